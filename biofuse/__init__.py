@@ -1,0 +1,32 @@
+"""1:N biometric identification that asks its matchers for as few scores as it can.
+
+Everything exported here keeps working in later releases. The modules below are private.
+"""
+
+from biofuse.errors import BiofuseError, GalleryError, InputError, MatcherError, SampleError
+from biofuse.gallery.api import Gallery
+from biofuse.gallery.options import Options
+from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
+from biofuse.matchers.contract import Calibration, Matcher, Screen, ScreenCalibration, hookimpl
+from biofuse.matchers.registry import register
+from biofuse.samples.sample import Sample
+
+__all__ = [
+    "BiofuseError",
+    "Calibration",
+    "Enrollment",
+    "Gallery",
+    "GalleryError",
+    "GalleryInfo",
+    "Identification",
+    "InputError",
+    "Matcher",
+    "MatcherError",
+    "Options",
+    "Sample",
+    "SampleError",
+    "Screen",
+    "ScreenCalibration",
+    "hookimpl",
+    "register",
+]

@@ -1,0 +1,11 @@
+"""Names for the array types that cross module edges."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Pixels = NDArray[np.uint8]

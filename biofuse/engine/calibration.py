@@ -1,0 +1,106 @@
+"""What a modality's scores and pseudo-scores say about a claimant, learned from examples."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from biofuse.arrays import Floats
+from biofuse.engine.ratios import Line, fit_ratio
+from biofuse.engine.tails import Tail
+
+FEWEST_GENUINE = 5
+FEWEST_FOR_GUIDE = 30
+# A starting calibration counts as this many genuine pairs.
+_START_WEIGHT = 30
+_MOST_IMPOSTORS = 50_000
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The score that a mate will get: `mean` of its pseudo-score, give or take `spread`."""
+
+    mean: Line
+    spread: float
+
+
+@dataclass(frozen=True)
+class ScoreModel:
+    """F of Eq. 14 and, where known, how mates score (a forecast that ignores pseudo-scores)."""
+
+    ratio: Line
+    mates: Forecast | None = None
+
+
+@dataclass(frozen=True)
+class GuideModel:
+    """G of Eq. 15 and, where known, what the pseudo-score foretells of a mate's score."""
+
+    ratio: Line
+    forecast: Forecast | None = None
+
+
+def fit_scores(genuine: Floats, impostor: Floats, start: ScoreModel | None) -> ScoreModel | None:
+    """Refine `start` by labelled scores. None means that there is nothing to decide by."""
+    genuine, impostor = genuine[np.isfinite(genuine)], impostor[np.isfinite(impostor)]
+    if min(len(genuine), len(impostor)) < FEWEST_GENUINE:
+        return start
+    ratio = fit_ratio(genuine, _thinned(impostor))
+    if start is not None:
+        ratio = start.ratio.toward(ratio, len(genuine) / (len(genuine) + _START_WEIGHT))
+    return ScoreModel(ratio, Forecast(Line(0.0, float(genuine.mean())), float(genuine.std(ddof=1))))
+
+
+def fit_guide(genuine: Floats, impostor: Floats, genuine_scores: Floats) -> GuideModel | None:
+    """From the pseudo-scores of labelled pairs, and the real scores of the genuine ones."""
+    usable = np.isfinite(genuine) & np.isfinite(genuine_scores)
+    genuine, genuine_scores = genuine[usable], genuine_scores[usable]
+    impostor = impostor[np.isfinite(impostor)]
+    if min(len(genuine), len(impostor)) < FEWEST_FOR_GUIDE:
+        return None
+    ratio = fit_ratio(genuine, _thinned(impostor))
+    # Giving up is decided on unpromising people, so the forecast must fit those best.
+    weakest = np.argsort(ratio(genuine))[: max(FEWEST_FOR_GUIDE, len(genuine) // 3)]
+    x, y = genuine[weakest].astype(np.float64), genuine_scores[weakest]
+    if np.ptp(x) == 0:
+        return GuideModel(ratio)
+    mean = Line(*map(float, np.polyfit(x, y, 1)))
+    return GuideModel(ratio, Forecast(mean, float(np.std(y - mean(x), ddof=2))))
+
+
+def implied_guide(impostor: Floats, correlation: float, ratio_spread: float) -> GuideModel:
+    """G with no genuine pair at hand.
+
+    A pseudo-score x matters only through the score s that it predicts, so G(x) is
+    log E[exp F(s) | x] over impostors. Taking x and F(s) as jointly normal makes that a line.
+    `correlation` is theirs, and `ratio_spread` is the standard deviation of F(s).
+    """
+    spread = float(impostor.std())
+    if spread == 0:
+        return GuideModel(Line(0.0, 0.0))
+    shift = correlation * ratio_spread
+    slope = shift / spread
+    return GuideModel(Line(slope, -slope * float(impostor.mean()) - shift**2 / 2))
+
+
+def equal_error_rate(model: ScoreModel, tail: Tail, genuine: Floats, people: int) -> float:
+    """EER(N) of §4.2.1, with FAR(N) from Eq. 1. Without genuine scores, mates are as forecast."""
+    genuine = genuine[np.isfinite(genuine)]
+    if len(genuine) < FEWEST_GENUINE:
+        if model.mates is None:
+            return 0.5
+        shares = (np.arange(200) + 0.5) / 200
+        logistic = np.log(shares / (1 - shares)) * math.sqrt(3) / math.pi
+        genuine = model.mates.mean.intercept + model.mates.spread * logistic
+    levels = np.sort(model.ratio(genuine))
+    false_rejects = np.arange(len(levels)) / len(levels)
+    false_accepts = -np.expm1(people * np.log1p(-tail.chance(levels)))
+    return float(np.maximum(false_rejects, false_accepts).min())
+
+
+def _thinned(values: Floats) -> Floats:
+    """Evenly spaced quantiles: a fit on them is as good as on all, and repeats exactly."""
+    stride = -(-len(values) // _MOST_IMPOSTORS)
+    return np.sort(values)[stride // 2 :: stride]

@@ -1,0 +1,75 @@
+"""One modality as a search sees it: whose templates there are, and how to get their scores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from biofuse.arrays import Floats, Ints
+from biofuse.engine.calibration import GuideModel, ScoreModel
+
+if TYPE_CHECKING:
+    from biofuse.engine.pivots import PivotIndex
+
+
+class Roster:
+    """Which of `people` owns each template of a modality. `owners` is sorted."""
+
+    def __init__(self, owners: Ints, people: int) -> None:
+        self.owners = owners
+        self.samples = np.bincount(owners, minlength=people)
+        self.enrolled = self.samples > 0
+        self.all_rows = np.arange(len(owners))
+        self.one_each = bool((self.samples == 1).all())
+        self._starts = np.cumsum(self.samples) - self.samples
+
+    def rows(self, people: Ints) -> Ints:
+        """The templates of these people, a person's side by side."""
+        if self.one_each:
+            return people
+        counts = self.samples[people]
+        offsets = np.cumsum(counts) - counts
+        return np.repeat(self._starts[people] - offsets, counts) + np.arange(counts.sum())
+
+    def best(self, values: Floats, people: Ints | None = None) -> Floats:
+        """Each person's highest value, NaN if they have none; `values` follows `rows(people)`.
+
+        Samples of one trait are not independent evidence, so only the best one counts.
+        """
+        if self.one_each:
+            return values
+        counts = self.samples if people is None else self.samples[people]
+        best = np.full(len(counts), np.nan)
+        if len(values):
+            best[counts > 0] = np.fmax.reduceat(values, (np.cumsum(counts) - counts)[counts > 0])
+        return best
+
+
+@dataclass(frozen=True)
+class Screening:
+    """A pseudo-score for every template, which costs no real score."""
+
+    values: Callable[[], Floats]
+    model: GuideModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Channel:
+    """A modality and the probe that was presented for it.
+
+    Channels of one `reading` are fused. A sample of unknown trait has one reading for each trait
+    that it could be, and every pair of a reading and a person is a hypothesis of its own.
+    """
+
+    name: str
+    roster: Roster
+    score: Callable[[Ints], Floats]
+    model: ScoreModel
+    error_rate: float = 0.5
+    seconds_per_score: float = 1e-3
+    pivots: PivotIndex | None = None
+    screening: Screening | None = None
+    reading: int = 0

@@ -1,0 +1,186 @@
+"""Naive Bayes Fusion (§4.3.2) of the scores that one attempt has bought so far."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from biofuse.arrays import Bools, Floats, Ints
+from biofuse.engine.channel import Channel
+
+# Weights above exp(25) are capped in the running sum, or taking one out would leave only noise.
+_CAP = 25.0
+
+
+def score_budget(possible: int, penetration: float) -> int:
+    """MP + T: the scores that a required penetration, from 0 to 1, allows."""
+    return math.floor(possible * penetration + 1e-9)
+
+
+class Fusion:
+    """Asks channels for scores, within a budget, and keeps Z′ of Eq. 19 for each hypothesis.
+
+    Hypothesis `reading * people + person` says that the claimant is that person. Those who have
+    none of a reading's traits cannot be told from strangers, and their Z′ is −∞.
+    """
+
+    def __init__(
+        self,
+        channels: Sequence[Channel],
+        *,
+        penetration: float = 1.0,
+        stranger_prior: float | None = None,
+    ) -> None:
+        self.channels = channels
+        self.people = len(channels[0].roster.samples)
+        self.readings = [
+            [m for m, channel in enumerate(channels) if channel.reading == reading]
+            for reading in range(1 + max(channel.reading for channel in channels))
+        ]
+        self.scored = [~channel.roster.enrolled for channel in channels]
+        self.evidence = np.zeros(len(self.readings) * self.people)
+        absent = self._all_scored()
+        self.evidence[absent] = -np.inf
+        self.hypotheses = len(absent) - int(np.count_nonzero(absent))
+        self.possible = sum(len(channel.roster.owners) for channel in channels)
+        self.budget = score_budget(self.possible, penetration)
+        self.spent = 0
+        # P(H0) / P(Hi); 1 is the paper's uniform prior.
+        self.stranger_odds = (
+            1.0
+            if stranger_prior is None
+            else self.hypotheses * stranger_prior / (1 - stranger_prior)
+        )
+        self._scores: dict[int, Floats] = {}
+        self._mass: float | None = None
+        self._leaders: list[tuple[float, int]] | None = None
+
+    @property
+    def exhausted(self) -> bool:
+        return self.spent >= self.budget
+
+    def hypotheses_of(self, m: int) -> slice:
+        first = self.channels[m].reading * self.people
+        return slice(first, first + self.people)
+
+    def scores(self, m: int) -> Floats:
+        """Channel m's score for each of its templates, NaN where there is none yet."""
+        if m not in self._scores:
+            self._scores[m] = np.full(len(self.channels[m].roster.owners), np.nan)
+        return self._scores[m]
+
+    def score(self, m: int, people: Ints) -> Ints:
+        """Score distinct people on channel m, in order, and return those that the budget paid."""
+        channel = self.channels[m]
+        people = people[~self.scored[m][people]]
+        people = people[np.cumsum(channel.roster.samples[people]) <= self.budget - self.spent]
+        if len(people):
+            rows = channel.roster.rows(people)
+            self.scores(m)[rows] = scores = channel.score(rows)
+            self.scored[m][people] = True
+            self.spent += len(rows)
+            gain = channel.model.ratio(channel.roster.best(scores, people))
+            self._add(people + channel.reading * self.people, _missing_as_neutral(gain))
+        return people
+
+    def scan(self, m: int) -> None:
+        """Score everyone on channel m."""
+        channel = self.channels[m]
+        rows = channel.roster.all_rows
+        if m in self._scores or len(rows) > self.budget - self.spent:
+            self.score(m, np.arange(self.people))
+            return
+        self._scores[m] = scores = channel.score(rows)
+        self.scored[m][:] = True
+        self.spent += len(rows)
+        gain = channel.model.ratio(channel.roster.best(scores))
+        self.evidence[self.hypotheses_of(m)] += _missing_as_neutral(gain)
+        self._mass = self._leaders = None
+
+    def unscored(self, hypothesis: int) -> list[int]:
+        """The channels on which this hypothesis has a template but no score yet."""
+        reading, person = divmod(hypothesis, self.people)
+        return [m for m in self.readings[reading] if not self.scored[m][person]]
+
+    def best_scores(self, hypothesis: int) -> dict[int, float]:
+        """The scores behind this hypothesis's evidence, by channel."""
+        reading, person = divmod(hypothesis, self.people)
+        found = {}
+        for m in self.readings[reading]:
+            rows = self.channels[m].roster.rows(np.array([person]))
+            scores = [score for score in self.scores(m)[rows].tolist() if not math.isnan(score)]
+            if scores:
+                found[m] = max(scores)
+        return found
+
+    def leader(self) -> int | None:
+        """The hypothesis with the most evidence, if any has evidence in its favour."""
+        if self._leaders is None:
+            favoured = np.flatnonzero(self.evidence > 0)
+            self._leaders = list(
+                zip((-self.evidence[favoured]).tolist(), favoured.tolist(), strict=True)
+            )
+            heapq.heapify(self._leaders)
+        while self._leaders and -self._leaders[0][0] != self.evidence[self._leaders[0][1]]:
+            heapq.heappop(self._leaders)
+        return self._leaders[0][1] if self._leaders else None
+
+    def log_total(self) -> float:
+        """The log of Eq. 18's denominator over P(Hi). It costs O(N)."""
+        stranger = math.log(self.stranger_odds)
+        top = max(float(self.evidence.max()), stranger)
+        weights = self.evidence - top
+        return top + math.log(np.exp(weights, out=weights).sum() + math.exp(stranger - top))
+
+    def posterior_at_most(self, hypothesis: int | None) -> float:
+        """An upper bound on Eq. 18, in O(1), exact for moderate evidence. None is the stranger."""
+        if self._mass is None:
+            self._mass = _capped_mass(self.evidence)
+        if hypothesis is None:
+            return self.stranger_odds / (self.stranger_odds + max(self._mass, 0.0))
+        evidence = float(self.evidence[hypothesis])
+        rivals = max(self._mass - math.exp(min(evidence, _CAP)), 0.0) + self.stranger_odds
+        return 1 / (1 + rivals * math.exp(-evidence))
+
+    def ranked(self, count: int) -> list[int]:
+        """The hypotheses with the most evidence among those that have a score, best first."""
+        evidence = self.evidence
+        if self.spent < self.possible:
+            evidence = np.where(self._any_scored(), evidence, -np.inf)
+        # The count-th best of a sample is a floor that leaves few to sort.
+        sample = np.sort(evidence[:: max(1, len(evidence) // 2000)])
+        floor = max(sample[-min(count, len(sample))], -np.finfo(float).max)
+        contenders = np.flatnonzero(evidence >= floor)
+        return contenders[np.argsort(-evidence[contenders], kind="stable")[:count]].tolist()
+
+    def _add(self, hypotheses: Ints, gain: Floats) -> None:
+        before = self.evidence[hypotheses]
+        self.evidence[hypotheses] = after = before + gain
+        if self._mass is not None:
+            self._mass += _capped_mass(after) - _capped_mass(before)
+        if self._leaders is not None:
+            for at in np.flatnonzero(after > 0).tolist():
+                heapq.heappush(self._leaders, (-float(after[at]), int(hypotheses[at])))
+
+    def _all_scored(self) -> Bools:
+        return np.concatenate(
+            [np.logical_and.reduce([self.scored[m] for m in reading]) for reading in self.readings]
+        )
+
+    def _any_scored(self) -> Bools:
+        found = np.zeros(len(self.evidence), dtype=bool)
+        for m, channel in enumerate(self.channels):
+            found[self.hypotheses_of(m)] |= self.scored[m] & channel.roster.enrolled
+        return found
+
+
+def _missing_as_neutral(ratios: Floats) -> Floats:
+    ratios[np.isnan(ratios)] = 0.0
+    return ratios
+
+
+def _capped_mass(evidence: Floats) -> float:
+    return float(np.exp(np.minimum(evidence, _CAP)).sum())

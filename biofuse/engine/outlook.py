@@ -1,0 +1,129 @@
+"""A joint model of scores and pseudo-scores: how promising each hypothesis still is."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from biofuse.arrays import Floats, Ints
+from biofuse.engine.calibration import Forecast, GuideModel
+from biofuse.engine.frontier import Frontier
+from biofuse.engine.fusion import Fusion
+
+# Evidence forecast for a mate when nothing is known of mates: enough for any threshold.
+_UNLIMITED = 1e3
+# A logistic distribution's standard deviation over its scale.
+_LOGISTIC = math.pi / math.sqrt(3)
+
+
+@dataclass(frozen=True)
+class _Prospect:
+    """For each person, on one channel: G, and the F that they would score as the mate."""
+
+    ratio: Floats
+    mean: Floats
+    variance: Floats
+
+
+class Outlook:
+    """Given its real score, a pseudo-score says nothing more, so F replaces G and is not added.
+
+    With a `floor`, a hypothesis also counts only by its chance of ending above that evidence:
+    a mate who would be refused anyway is not worth finding.
+    """
+
+    def __init__(self, fusion: Fusion, channels: list[int], floor: float | None) -> None:
+        self._fusion, self._floor = fusion, floor
+        self._prospects = {m: self._unguided(m) for m in channels}
+        self._informed = fusion.spent > 0
+
+    def guide(self, m: int, pseudo_scores: Floats, model: GuideModel) -> None:
+        """Take in channel m's pseudo-score for each person, NaN where there is none."""
+        plain, missing = self._prospects[m], np.isnan(pseudo_scores)
+        mean, variance = plain.mean, plain.variance
+        if model.forecast and self._floor is not None:
+            foretold, spread = self._in_evidence(m, model.forecast, pseudo_scores)
+            mean, variance = (
+                np.where(missing, mean, foretold),
+                np.where(missing, variance, spread**2),
+            )
+        ratio = np.where(missing, 0.0, model.ratio(pseudo_scores))
+        self._prospects[m] = _Prospect(ratio, mean, variance)
+        self._informed = True
+
+    def keys(self, hypotheses: Ints | None = None) -> Floats:
+        """The log of each one's weight as the unfound mate; −∞ once all its scores are in."""
+        fusion = self._fusion
+        if hypotheses is None:
+            everyone = range(len(fusion.readings))
+            return np.concatenate([self._keys(reading, slice(None)) for reading in everyone])
+        if len(fusion.readings) == 1:
+            return self._keys(0, hypotheses)
+        readings, people = np.divmod(hypotheses, fusion.people)
+        keys = np.empty(len(hypotheses))
+        for reading in np.unique(readings).tolist():
+            keys[readings == reading] = self._keys(reading, people[readings == reading])
+        return keys
+
+    def risk(self, keys: Floats) -> float:
+        """The chance that a member's search ends with its mate among these hypotheses.
+
+        It is a bound over all searches, and needs no prior: a likelihood ratio's mean over
+        impostors is the share of mates that look like them.
+        """
+        people = self._fusion.hypotheses
+        return float(np.exp(np.minimum(keys, math.log(people))).sum()) / people
+
+    def favourites(self, count: int) -> Ints:
+        """The best few of one reading, if the first is already likelier than not."""
+        if self._informed:
+            keys = self.keys()
+            best, people = int(keys.argmax()), self._fusion.people
+            if keys[best] > math.log(self._fusion.hypotheses):
+                first = best - best % people
+                return first + Frontier(keys[first : first + people]).pop(count)
+        return np.empty(0, dtype=np.intp)
+
+    def convincing(self, hypothesis: int) -> bool:
+        return bool(self._fusion.evidence[hypothesis] > math.log(self._fusion.hypotheses))
+
+    def appeal(self, m: int, people: Ints) -> Floats:
+        """How much channel m is the one to score next for each; −∞ where it has been."""
+        screened = self._fusion.channels[m].screening is not None
+        appeal = np.maximum(self._prospects[m].ratio[people], 0) if screened else 0.0
+        return np.where(self._fusion.scored[m][people], -np.inf, appeal)
+
+    def complete(self, hypothesis: int) -> None:
+        for m in self._fusion.unscored(hypothesis):
+            self._fusion.score(m, np.array([hypothesis % self._fusion.people]))
+
+    def _keys(self, reading: int, people: Ints | slice) -> Floats:
+        fusion = self._fusion
+        evidence = fusion.evidence.reshape(-1, fusion.people)[reading][people]
+        weight, mean, variance = evidence.copy(), evidence.copy(), np.full(len(evidence), 1e-6)
+        pending = np.zeros(len(evidence), dtype=bool)
+        for m in fusion.readings[reading]:
+            if prospect := self._prospects.get(m):
+                unscored = ~fusion.scored[m][people]
+                pending |= unscored
+                weight += unscored * prospect.ratio[people]
+                if self._floor is not None:
+                    mean += unscored * prospect.mean[people]
+                    variance += unscored * prospect.variance[people]
+        if self._floor is not None:
+            shortfall = (self._floor - mean) * (_LOGISTIC / np.sqrt(variance))
+            # Within 0.7 above the log of the logistic's tail, and far quicker to compute.
+            weight -= np.maximum(shortfall, 0)
+        return np.where(pending, weight, -np.inf)
+
+    def _unguided(self, m: int) -> _Prospect:
+        mates = self._fusion.channels[m].model.mates
+        mean, spread = self._in_evidence(m, mates, np.zeros(1)) if mates else (_UNLIMITED, 0.0)
+        people = self._fusion.people
+        return _Prospect(*(np.broadcast_to(x, people) for x in (0.0, mean, spread**2)))
+
+    def _in_evidence(self, m: int, forecast: Forecast, pseudo: Floats) -> tuple[Floats, float]:
+        ratio = self._fusion.channels[m].model.ratio
+        return ratio(forecast.mean(pseudo)), abs(ratio.slope) * forecast.spread

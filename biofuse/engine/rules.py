@@ -1,0 +1,83 @@
+"""Decision rules: when fused evidence is enough to name someone."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from biofuse.engine.fusion import Fusion
+from biofuse.engine.tails import Impostors
+
+
+class Rule(Protocol):
+    def match(self, fusion: Fusion) -> int | None:
+        """The hypothesis to accept if the search ends here."""
+
+    def settled(self, fusion: Fusion) -> bool:
+        """Step 4-1 of §4.4: whether the search may end here."""
+
+    def floor(self, fusion: Fusion) -> float:
+        """The least evidence that could be accepted."""
+
+
+@dataclass(frozen=True)
+class PosteriorRule:
+    """The paper's rule: accept the most probable hypothesis if its posterior exceeds A."""
+
+    threshold: float
+
+    def match(self, fusion: Fusion) -> int | None:
+        leader = fusion.leader()
+        if leader is None or fusion.posterior_at_most(leader) <= self.threshold:
+            return None
+        evidence = fusion.evidence[leader]
+        likely = evidence - fusion.log_total() > math.log(self.threshold)
+        return leader if likely and evidence > math.log(fusion.stranger_odds) else None
+
+    def settled(self, fusion: Fusion) -> bool:
+        stranger = fusion.posterior_at_most(None) > max(self.threshold, 0.5)
+        return stranger or self.match(fusion) is not None
+
+    def floor(self, fusion: Fusion) -> float:
+        return math.log(fusion.stranger_odds * max(1, self.threshold / (1 - self.threshold)))
+
+
+@dataclass(frozen=True)
+class FpirRule:
+    """Accept evidence that a stranger reaches, against anyone, with a chance of at most `fpir`.
+
+    Each hypothesis gets an equal share of that chance. The search ends only on a leader whose
+    scores are all in, so that stopping early accepts nobody whom a full scan would refuse.
+    """
+
+    fpir: float
+    impostors: Impostors
+
+    def match(self, fusion: Fusion) -> int | None:
+        leader = fusion.leader()
+        if leader is None or fusion.evidence[leader] < self._threshold(fusion, leader):
+            return None
+        return leader
+
+    def settled(self, fusion: Fusion) -> bool:
+        leader = fusion.leader()
+        return leader is not None and not fusion.unscored(leader) and self.match(fusion) is not None
+
+    def floor(self, fusion: Fusion) -> float:
+        sets = [[m] for m in range(len(fusion.channels))] + fusion.readings
+        return max(0.0, min(self._level(fusion, channels, tries=1) for channels in sets))
+
+    def _threshold(self, fusion: Fusion, hypothesis: int) -> float:
+        channels = list(fusion.best_scores(hypothesis))
+        person = hypothesis % fusion.people
+        # Every choice of one sample a trait is another try, and so is every subset of modalities
+        # on which a search might have stopped.
+        tries = math.prod(int(fusion.channels[m].roster.samples[person]) for m in channels)
+        if missing := fusion.unscored(hypothesis):
+            tries *= 2 ** (len(channels) + len(missing))
+        return self._level(fusion, channels, tries)
+
+    def _level(self, fusion: Fusion, channels: list[int], tries: int) -> float:
+        tail = self.impostors.tail(frozenset(fusion.channels[m].name for m in channels))
+        return tail.level(self.fpir / (fusion.hypotheses * tries))
