@@ -14,7 +14,7 @@ from biofuse.arrays import Floats
 # A rarity r stands for a chance of exp(−r). The last is below any usable false-match rate.
 RARITIES = np.arange(0.05, 40, 0.1)
 FEWEST_IMPOSTORS = 100
-_PRIOR_WEIGHT = 30
+_ENOUGH = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,26 +34,32 @@ class Tail:
 BOUND = Tail(RARITIES)
 
 
-def fit_tail(ratios: Floats) -> Tail:
+def fit_tail(ratios: Floats, least_decay: float = 0.0) -> Tail:
     """The impostors' own quantiles, continued by an exponential fitted to the top 1%."""
     ordered = np.sort(ratios[np.isfinite(ratios)])[::-1]
     if len(ordered) < FEWEST_IMPOSTORS:
         return BOUND
-    top = max(min(100, len(ordered) // 5), len(ordered) // 100)
+    top = max(min(_ENOUGH, len(ordered) // 5), len(ordered) // 100)
     start, start_rarity = ordered[top], math.log(len(ordered) / top)
     seen = np.quantile(ordered, 1 - np.exp(-RARITIES))
-    beyond = start + _decay(ordered[:top] - start) * (RARITIES - start_rarity)
+    beyond = start + max(_decay(ordered, top), least_decay) * (RARITIES - start_rarity)
     return Tail(np.maximum.accumulate(np.where(start_rarity > RARITIES, seen, beyond)))
 
 
-def _decay(excess: Floats) -> float:
-    """The exponential's scale, plus one standard error, since too small a scale lets people in."""
+def _decay(ordered: Floats, top: int) -> float:
+    """The exponential's scale. Too small a one lets strangers in, so doubt only ever raises it."""
+    wide = max(top, len(ordered) // 10)
+    excess, wide_excess = ordered[:top] - ordered[top], ordered[:wide] - ordered[wide]
     # One person enrolled under two names puts a genuine score among the impostors'.
-    robust_scale = max(float(np.median(excess)) / math.log(2), 1.0)
-    kept = excess[excess <= robust_scale * (math.log(len(excess)) + 5)]
-    # The bound's scale of 1 steadies a small sample.
-    count = len(kept) + _PRIOR_WEIGHT
-    return float((kept.sum() + _PRIOR_WEIGHT) / count * (1 + count**-0.5))
+    robust = max(np.median(excess), np.median(wide_excess)) / math.log(2) or math.inf
+    scale, wide_scale = (
+        float(values[values <= robust * (math.log(len(values)) + 5)].mean())
+        for values in (excess, wide_excess)
+    )
+    # The top tenth gives a steadier figure, which counts as far as the top itself allows.
+    steadied = min(wide_scale * (1 + 2 / math.sqrt(wide)), scale * (1 + 1.3 / math.sqrt(top)))
+    # A small sample may not promise much more than the bound does.
+    return max(scale, steadied, 1 - top / _ENOUGH, 0.05)
 
 
 def independent_sum(tails: Sequence[Tail]) -> Tail:

@@ -68,7 +68,9 @@ def test_a_few_genuine_pairs_move_a_starting_calibration_only_a_little():
     assert fit_scores(rng.normal(20, 1, 6), impostor, start).ratio.slope > 4
 
 
-@pytest.mark.parametrize("law", [stats.expon(), stats.norm(0, 3), stats.gumbel_r(), stats.gamma(3)])
+@pytest.mark.parametrize(
+    "law", [stats.expon(), stats.expon(0, 5), stats.norm(0, 3), stats.gumbel_r(), stats.gamma(3)]
+)
 def test_a_tail_extrapolates_a_thousandfold_without_letting_more_in(law):
     rng = np.random.default_rng(3)
     levels = [fit_tail(law.rvs(5000, random_state=rng)).level(1e-6) for _ in range(100)]

@@ -124,7 +124,7 @@ def test_nbs_finds_mates_sooner_than_pseudo_scores_alone():
         total = 0
         for seed in range(40):
             world = World(seed, people=100, modalities=4)
-            method_named(name).search(Fusion(world.channels, penetration=0.2), None)
+            method_named(name).search(Fusion(world.channels, penetration=0.1), None)
             total += sum(row == world.mate for _, row in world.asked)
         return total
 

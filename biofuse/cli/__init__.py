@@ -1,0 +1,44 @@
+"""The command line: one module a command, each of which parses, calls the API and prints."""
+
+from __future__ import annotations
+
+import errno
+from typing import Any
+
+import click
+
+from biofuse.cli import calibrate, demo, enroll, identify, info, remove, verify
+from biofuse.cli.output import COULD_NOT_RUN, INTERRUPTED, complain
+from biofuse.errors import BiofuseError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BiofuseError as error:
+            complain(f"Error: {error}")
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            complain(f"Error: {error.filename or 'system'}: {error.strerror or error}")
+        except KeyboardInterrupt:
+            complain("Interrupted. Finished work is kept; run the command again to go on.")
+            raise click.exceptions.Exit(INTERRUPTED) from None
+        raise click.exceptions.Exit(COULD_NOT_RUN)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="biofuse-id")
+def main() -> None:
+    """Identify people from fingerprints and faces, with as few matcher scores as possible.
+
+    Exit status: 0 done; 1 ran, but something did not match or was skipped; 2 could not run.
+    """
+
+
+for _module in (demo, enroll, calibrate, identify, verify, remove, info):
+    main.add_command(_module.command)

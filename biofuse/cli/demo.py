@@ -1,0 +1,86 @@
+from __future__ import annotations
+
+import shlex
+import tempfile
+from pathlib import Path
+
+import click
+from PIL import Image
+
+from biofuse import Gallery, InputError, progress
+from biofuse.cli.output import INCOMPLETE, say, say_table
+from biofuse.text import duration, percent
+
+_PEOPLE, _MEMBERS_TRIED, _STRANGERS = 60, 8, 4
+_TRAITS = ("right_index", "left_index")
+_MARKER = "SYNTHETIC.txt"
+
+
+@click.command("demo")
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+def command(folder: Path | None) -> None:
+    """Enroll synthetic fingerprints, then identify members and strangers.
+
+    With DIR, the images and the gallery are kept there to try other commands on.
+    """
+    if folder is None:
+        with tempfile.TemporaryDirectory() as scratch:
+            _run(Path(scratch))
+        say("Run `biofuse demo DIR` to keep the images and the gallery.")
+        return
+    if folder.exists() and any(folder.iterdir()) and not (folder / _MARKER).exists():
+        raise InputError(f"{folder} is not empty; name a new folder for the demo")
+    _run(folder)
+    gallery, probe = folder / "gallery.db", folder / "probes" / "person-01" / "right_index.png"
+    say(f"Next, try: {shlex.join(['biofuse', 'identify', str(gallery), str(probe)])}")
+
+
+def _run(folder: Path) -> None:
+    say(f"Drawing two synthetic fingers for each of {_PEOPLE} people and {_STRANGERS} strangers...")
+    _draw(folder)
+    with Gallery(folder / "gallery.db", create=True) as gallery:
+        say(f"Enrolling {_PEOPLE} people...")
+        gallery.enroll(folder / "enroll")
+        say("Identifying new impressions (the first search on a machine compiles its screen)...")
+        answers = list(gallery.identify_all([folder / "probes"]))
+    say()
+    rows = [
+        [
+            answer.probe,
+            answer.person or "nobody",
+            f"{answer.scores_computed} of {answer.scores_possible}",
+            duration(answer.seconds.search),
+        ]
+        for answer in answers
+    ]
+    say_table([["claimant", "identified as", "scores", "search"], *rows], "  ")
+    right = sum(a.person == (a.probe if a.probe.startswith("person") else None) for a in answers)
+    computed = sum(answer.scores_computed for answer in answers)
+    possible = sum(answer.scores_possible for answer in answers)
+    say()
+    say(
+        f"{right} of {len(answers)} answers are right. The search computed {computed:,} of "
+        f"{possible:,} scores, and saved {percent(1 - computed / possible)} of a full scan's."
+    )
+    if right < len(answers):
+        raise click.exceptions.Exit(INCOMPLETE)
+
+
+def _draw(folder: Path) -> None:
+    from biofuse.samples.synthetic import SyntheticFinger  # It imports OpenCV.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).write_text("Made by `biofuse demo`. These fingerprints are synthetic.\n")
+    with progress.bar("Drawing", _PEOPLE + _STRANGERS, "people") as bar:
+        for number in range(_PEOPLE + _STRANGERS):
+            member = number < _PEOPLE
+            name = f"person-{number + 1:02}" if member else f"stranger-{number - _PEOPLE + 1}"
+            wanted = {"enroll": member, "probes": not member or number < _MEMBERS_TRIED}
+            for hand, trait in enumerate(_TRAITS):
+                finger = SyntheticFinger(len(_TRAITS) * number + hand)
+                for impression, part in enumerate(wanted):
+                    if wanted[part]:
+                        path = folder / part / name / f"{trait}.png"
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        Image.fromarray(finger.impression(impression)).save(path, dpi=(500, 500))
+            bar.update()

@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from biofuse import Enrollment, Gallery
+from biofuse.cli import options
+from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
+from biofuse.text import plural
+
+
+@click.command("enroll")
+@options.gallery
+@options.folder
+@options.pattern
+@options.matchers
+@options.dpi
+@click.option("--dry-run", is_flag=True, help="Show how the folder is read, and change nothing.")
+@options.list_passed_over
+@options.as_json
+def command(
+    gallery: Path,
+    folder: Path,
+    pattern: str | None,
+    matchers: tuple[str, ...],
+    dpi: float | None,
+    dry_run: bool,
+    list_passed_over: bool,
+    as_json: bool,
+) -> None:
+    """Add a folder of samples to a gallery, which is made if need be.
+
+    Without --pattern, FOLDER holds person/trait/any.png, person/right_index.png, person/any.png
+    or person.png. Files that the gallery already has are skipped.
+    """
+    with Gallery(gallery, create=True) as opened:
+        report = opened.enroll(folder, pattern=pattern, matchers=matchers, dpi=dpi, dry_run=dry_run)
+    conclude(report, "Would enroll" if dry_run else "Enrolled", list_passed_over, as_json)
+
+
+def conclude(report: Enrollment, verb: str, list_passed_over: bool, as_json: bool) -> None:
+    """Print a report, and exit with the status that it deserves."""
+    for note in report.notes:
+        complain(f"Note: {note.path}: {note.reason}")
+    for failure in report.failures:
+        complain(f"Failed: {failure.path}: {failure.reason}")
+    report_passed_over(report.passed_over, listed=list_passed_over)
+    for warning in report.warnings:
+        complain(f"Warning: {warning}")
+    if as_json:
+        say_json(report.as_dict())
+    else:
+        known = f"; {report.known:,} already known" if report.known else ""
+        failed = f"; {len(report.failures):,} failed" if report.failures else ""
+        people = plural(report.people, "person", "people")
+        say(f"{verb} {plural(report.added, 'sample')} of {people}{known}{failed}.")
+        say_table([[name, f"{count:,}"] for name, count in report.modalities.items()], "  ")
+        if report.preview:
+            say("The first files are read as:")
+            say_table([["file", "person", "trait"], *report.preview], "  ")
+    if report.failures:
+        raise click.exceptions.Exit(INCOMPLETE)

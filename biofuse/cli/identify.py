@@ -1,0 +1,78 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from biofuse import Gallery, InputError, Options
+from biofuse.cli import options
+from biofuse.cli.answers import show_all
+from biofuse.engine.adaptive import MISS_BUDGET
+from biofuse.engine.methods import NAMES
+
+
+@click.command("identify")
+@options.gallery
+@options.inputs
+@options.pattern
+@options.dpi
+@options.fpir
+@options.threshold
+@click.option(
+    "--penetration",
+    type=float,
+    metavar="PCT",
+    help="Compute at most this percentage of the scores, and do not give up before that.",
+)
+@click.option(
+    "--miss-budget",
+    type=float,
+    metavar="X",
+    help=f"The share of members who may be lost by giving up early.  [default: {MISS_BUDGET}]",
+)
+@click.option("--exhaustive", is_flag=True, help="Compute every score.")
+@click.option("--method", metavar="NAME", help=f"How to search: {NAMES}.")
+@click.option(
+    "--prior",
+    type=float,
+    metavar="X",
+    help="The chance that a claimant is a stranger, for posteriors.  [default: 1/(N+1)]",
+)
+@click.option("--top", default=3, show_default=True, metavar="K", help="Candidates to show.")
+@options.list_passed_over
+@options.as_json
+def command(
+    gallery: Path,
+    inputs: tuple[str, ...],
+    pattern: str | None,
+    dpi: float | None,
+    fpir: float | None,
+    threshold: float | None,
+    penetration: float | None,
+    miss_budget: float | None,
+    exhaustive: bool,
+    method: str | None,
+    prior: float | None,
+    top: int,
+    list_passed_over: bool,
+    as_json: bool,
+) -> None:
+    """Say who each claimant is, or that it is nobody.
+
+    A bare file is one attempt, of any trait. TRAIT=FILE arguments together make one attempt.
+    A folder is read like an enrollment folder, and its {person} only labels the answers.
+    """
+    if exhaustive and (method or penetration not in (None, 100)):
+        raise InputError("--exhaustive computes every score; leave out --method and --penetration")
+    chosen = Options(
+        fpir=fpir,
+        threshold=threshold,
+        penetration=None if penetration is None else penetration / 100,
+        miss_budget=miss_budget,
+        method="exhaustive" if exhaustive else method or "default",
+        prior=prior,
+        top=top,
+    )
+    with Gallery(gallery) as opened:
+        answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi)
+        show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

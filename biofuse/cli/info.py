@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from biofuse import Gallery, GalleryInfo
+from biofuse.cli import options
+from biofuse.cli.output import say, say_json, say_table
+from biofuse.gallery.results import ModalityInfo
+from biofuse.text import duration, plural
+
+
+@click.command("info")
+@options.gallery
+@click.option("--people", is_flag=True, help="List everyone's name too.")
+@options.as_json
+def command(gallery: Path, people: bool, as_json: bool) -> None:
+    """Show what a gallery holds."""
+    with Gallery(gallery) as opened:
+        info, names = opened.info(), opened.people() if people else []
+    if as_json:
+        say_json(info.as_dict() | ({"names": names} if people else {}))
+        return
+    _show(gallery, info)
+    for name in names:
+        say(name)
+
+
+def _show(gallery: Path, info: GalleryInfo) -> None:
+    people = plural(info.people, "person", "people")
+    say(f"{gallery}: {people}, {plural(info.templates, 'template')} (format {info.format})")
+    if info.modalities:
+        header = ["modality", "version", "templates", "pivots", "screen", "a score", "calibration"]
+        say_table([header, *map(_row, info.modalities)], "  ")
+
+
+def _row(modality: ModalityInfo) -> list[str]:
+    pairs = f"{modality.genuine_pairs:,} genuine, {modality.impostor_pairs:,} impostor pairs"
+    return [
+        modality.name,
+        modality.version,
+        f"{modality.templates:,}",
+        str(modality.pivots),
+        "yes" if modality.screen else "no",
+        duration(modality.seconds_per_score) if modality.seconds_per_score else "-",
+        "none" if modality.calibration == "none" else f"{modality.calibration} ({pairs})",
+    ]

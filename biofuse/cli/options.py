@@ -1,0 +1,41 @@
+"""Arguments and options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+gallery = click.argument("gallery", type=click.Path(path_type=Path))
+folder = click.argument("folder", type=click.Path(path_type=Path))
+inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+pattern = click.option(
+    "--pattern",
+    metavar="P",
+    help="A path below the folder with {person}, {trait}, {sample} and *, "
+    "such as '{person}_{trait}.png'.",
+)
+dpi = click.option(
+    "--dpi", type=float, metavar="N", help="Resolution of fingerprints.  [default: the tag, or 500]"
+)
+matchers = click.option(
+    "--matcher",
+    "matchers",
+    multiple=True,
+    metavar="NAME",
+    help="A matcher, as [TRAIT=]NAME[:KEY=VALUE,...]. May be repeated.  "
+    "[default: face for faces, else sourceafis]",
+)
+fpir = click.option(
+    "--fpir",
+    type=float,
+    metavar="X",
+    help="The share of strangers who may be accepted.  [default: 0.001]",
+)
+threshold = click.option(
+    "--threshold", type=float, metavar="A", help="Accept a posterior above A, in place of --fpir."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+list_passed_over = click.option(
+    "--list-passed-over", is_flag=True, help="Name each file that was not taken as a sample."
+)

@@ -1,0 +1,51 @@
+"""Printing. Names come from users' files, so nothing reaches a terminal unescaped."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+from tqdm import tqdm
+
+from biofuse.samples.folders import Remark
+from biofuse.text import plural, printable
+
+INCOMPLETE, COULD_NOT_RUN, INTERRUPTED = 1, 2, 130
+
+
+def say(line: str = "", **style: Any) -> None:
+    with tqdm.external_write_mode():
+        click.secho(_encodable(line, sys.stdout.encoding), **style)
+
+
+def complain(line: str) -> None:
+    with tqdm.external_write_mode():
+        click.echo(printable(line), err=True)
+
+
+def say_json(fields: Mapping[str, Any]) -> None:
+    with tqdm.external_write_mode():
+        click.echo(json.dumps(fields, allow_nan=False))
+
+
+def say_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say(indent + "  ".join(c.ljust(w) for c, w in zip(row, widths, strict=True)).rstrip())
+
+
+def report_passed_over(passed_over: Sequence[Remark], *, listed: bool) -> None:
+    if listed:
+        for remark in passed_over:
+            complain(f"Passed over {remark.path}: {remark.reason}")
+    elif passed_over:
+        complain(f"Passed over {plural(len(passed_over), 'file')}; --list-passed-over names them.")
+
+
+def _encodable(line: str, encoding: str | None) -> str:
+    encoding = encoding or "utf-8"
+    return printable(line).encode(encoding, "backslashreplace").decode(encoding)

@@ -1,0 +1,40 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from biofuse import Gallery, Options
+from biofuse.cli import options
+from biofuse.cli.answers import show_all
+
+
+@click.command("verify")
+@options.gallery
+@click.argument("person")
+@options.inputs
+@options.pattern
+@options.dpi
+@options.fpir
+@options.threshold
+@options.list_passed_over
+@options.as_json
+def command(
+    gallery: Path,
+    person: str,
+    inputs: tuple[str, ...],
+    pattern: str | None,
+    dpi: float | None,
+    fpir: float | None,
+    threshold: float | None,
+    list_passed_over: bool,
+    as_json: bool,
+) -> None:
+    """Say whether each claimant is PERSON.
+
+    INPUT is as for identify. Only PERSON is tried, so --fpir is the 1:1 false-match rate.
+    """
+    chosen = Options(fpir=fpir, threshold=threshold)
+    with Gallery(gallery) as opened:
+        answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi, claimed=person)
+        show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

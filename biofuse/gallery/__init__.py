@@ -1,0 +1,1 @@
+"""The store, and enrolling, calibrating and identifying as people call them."""

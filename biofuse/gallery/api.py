@@ -1,0 +1,260 @@
+"""The gallery as programs and the command line use it."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from biofuse import workers
+from biofuse.engine.calibration import FEWEST_GENUINE
+from biofuse.errors import MatcherError
+from biofuse.gallery.acquisition import acquire
+from biofuse.gallery.assignment import Assignment
+from biofuse.gallery.enrollment import Enroller, Plan
+from biofuse.gallery.erasure import delete_people
+from biofuse.gallery.identification import Claim
+from biofuse.gallery.inventory import read_info, read_names
+from biofuse.gallery.modalities import Modality, read_modalities
+from biofuse.gallery.options import Options
+from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
+from biofuse.gallery.snapshot import Snapshot
+from biofuse.gallery.store import Store
+from biofuse.gallery.training import bring_up_to_date
+from biofuse.matchers.runner import Runners
+from biofuse.samples.attempts import Attempt, SampleLike, attempt_of, read_inputs
+from biofuse.samples.folders import Listing, Remark, list_samples
+from biofuse.samples.names import person_name
+from biofuse.samples.sample import check_dpi
+
+PathLike = str | os.PathLike[str]
+Samples = SampleLike | Mapping[str, SampleLike]
+_DEFAULTS = Options()
+_ONE_TO_ONE = Options(method="exhaustive")
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Identifications, each computed as the iteration reaches it."""
+
+    _results: Iterator[Identification]
+    attempts: int
+    passed_over: tuple[Remark, ...]
+
+    def __iter__(self) -> Iterator[Identification]:
+        return self._results
+
+
+class Gallery:
+    """One gallery file. Threads may share it, and it sees other processes' changes at once.
+
+    With `create`, a file that does not exist is made by the first enrollment that has something
+    to enroll. Matchers start on first use; do not fork the process after that.
+    """
+
+    def __init__(self, path: PathLike, *, create: bool = False) -> None:
+        self.path = Path(path)
+        self._opened = (
+            None if create and not self.path.exists() else Store(self.path, create=create)
+        )
+        self._runners = Runners()
+        self._current: Snapshot | None = None
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Gallery:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._current = None
+        if self._opened:
+            self._opened.close()
+
+    def enroll(
+        self,
+        folder: PathLike,
+        *,
+        pattern: str | None = None,
+        matchers: Sequence[str] = (),
+        dpi: float | None = None,
+        dry_run: bool = False,
+        executor: Executor | None = None,
+    ) -> Enrollment:
+        """Add the samples in a folder. Files that fail are reported, and the rest go on.
+
+        A matcher is written `[TRAIT=]NAME[:KEY=VALUE,...]`. Extraction runs on all cores, or on
+        `executor`. An interrupted run is finished by running it again.
+        """
+        check_dpi(dpi)
+        assignment = Assignment(
+            [matchers] if isinstance(matchers, str) else matchers, self._modalities()
+        )
+        listing = list_samples(Path(folder), pattern, assignment.suffixes())
+        plan = Plan.of(listing.entries, assignment)
+        if dry_run:
+            return replace(plan.preview(), passed_over=tuple(listing.passed_over))
+        return self._add(plan, listing, dpi, enrolled=True, executor=executor)
+
+    def calibrate(
+        self, folder: PathLike, *, pattern: str | None = None, dpi: float | None = None
+    ) -> Enrollment:
+        """Refine the calibration from further labelled samples, which are kept but not searched.
+
+        They are of enrolled people, or of others who have two or more of a trait.
+        """
+        check_dpi(dpi)
+        modalities = self._modalities()
+        assignment = Assignment([], modalities)
+        listing = list_samples(Path(folder), pattern, assignment.suffixes())
+        plan = Plan.of(listing.entries, assignment).only(
+            {m.trait for m in modalities}, listing.passed_over
+        )
+        report = self._add(plan, listing, dpi, enrolled=False)
+        unchanged = [
+            f"{modality.name} has {modality.model.genuine_pairs} genuine pairs and keeps its "
+            f"starting calibration; it takes {FEWEST_GENUINE} new samples of people with a mate"
+            for modality in self._modalities()
+            if modality.trait in plan.specs and modality.model
+            if modality.model.genuine_pairs < FEWEST_GENUINE
+        ]
+        return replace(report, warnings=(*report.warnings, *unchanged))
+
+    def identify(
+        self, samples: Samples, options: Options = _DEFAULTS, *, dpi: float | None = None
+    ) -> Identification:
+        """Who presented this: one sample of any trait, or a mapping of traits to samples.
+
+        It costs one extraction a sample, and then few scores. A sample that gives no template is
+        left out with a warning; if none is left, the decision is "failed".
+        """
+        (claim,) = self._claims([attempt_of(samples)], options, dpi)
+        return claim.identify(options)
+
+    def identify_all(
+        self,
+        inputs: PathLike | Sequence[PathLike],
+        options: Options = _DEFAULTS,
+        *,
+        pattern: str | None = None,
+        dpi: float | None = None,
+        claimed: str | None = None,
+        executor: Executor | None = None,
+    ) -> Answers:
+        """One answer for each attempt in files, folders and `TRAIT=FILE` strings, in order.
+
+        With `claimed`, each attempt is verified against that person alone.
+        """
+        texts = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        suffixes = Assignment([], self._modalities()).suffixes()
+        attempts, passed_over = read_inputs([os.fspath(text) for text in texts], pattern, suffixes)
+        results = (
+            claim.identify(options)
+            if claimed is None
+            else claim.verify(person_name(claimed), options)
+            for claim in self._claims(
+                attempts, options if claimed is None else _ONE_TO_ONE, dpi, executor
+            )
+        )
+        return Answers(results, len(attempts), tuple(passed_over))
+
+    def verify(
+        self,
+        person: str,
+        samples: Samples,
+        options: Options = _DEFAULTS,
+        *,
+        dpi: float | None = None,
+    ) -> Identification:
+        """Whether the claimant is this person. Here `options.fpir` is the false-match rate."""
+        (claim,) = self._claims([attempt_of(samples)], _ONE_TO_ONE, dpi)
+        return claim.verify(person_name(person), options)
+
+    def remove(self, *people: str) -> list[str]:
+        """Erase everything about these people for good. Returns the names that were there."""
+        store = self._store()
+        with store.sole_writer():
+            with store.writing() as db:
+                removed = delete_people(db, [person_name(person) for person in people])
+            store.finish_erasure()
+            self._current = None
+            # Erasing must not depend on a matcher. The next enrollment replaces lost pivots.
+            with suppress(MatcherError):
+                bring_up_to_date(store, self._runners)
+        return removed
+
+    def people(self) -> list[str]:
+        with self._store().reading() as db:
+            return read_names(db)
+
+    def info(self) -> GalleryInfo:
+        with self._store().reading() as db:
+            return read_info(db)
+
+    def _store(self) -> Store:
+        with self._lock:
+            self._opened = self._opened or Store(self.path, create=True)
+            return self._opened
+
+    def _modalities(self) -> list[Modality]:
+        if self._opened is None:
+            return []
+        with self._opened.reading() as db:
+            return read_modalities(db)
+
+    def _snapshot(self) -> Snapshot:
+        store = self._store()
+        with self._lock:
+            with store.reading() as db:
+                (revision,) = db.execute("SELECT revision FROM state").fetchone()
+            if self._current is None or self._current.revision != revision:
+                self._current = Snapshot(store, self._runners, self._current)
+            return self._current
+
+    def _add(
+        self,
+        plan: Plan,
+        listing: Listing,
+        dpi: float | None,
+        *,
+        enrolled: bool,
+        executor: Executor | None = None,
+    ) -> Enrollment:
+        if self._opened is None:
+            # A matcher that cannot start should leave no empty gallery behind.
+            for specs in plan.specs.values():
+                for spec in specs:
+                    self._runners[spec]
+        store = self._store()
+        with store.sole_writer():
+            report = Enroller(store, self._runners, dpi, enrolled, executor).run(plan)
+            warnings = bring_up_to_date(store, self._runners)
+            store.finish_erasure()
+        warnings += [
+            f"{modality.name} cannot identify until it is calibrated; run `biofuse calibrate` "
+            "with further samples of at least five people"
+            for modality in self._modalities()
+            if modality.model is None
+        ]
+        return replace(report, passed_over=tuple(listing.passed_over), warnings=tuple(warnings))
+
+    def _claims(
+        self,
+        attempts: Sequence[Attempt],
+        options: Options,
+        dpi: float | None,
+        executor: Executor | None = None,
+    ) -> Iterator[Claim]:
+        """Extraction and search take turns, so that each has all cores and its own time."""
+        check_dpi(dpi)
+        block = 8 * workers.CORES if executor is None else 256
+        for start in range(0, len(attempts), block):
+            snapshot = self._snapshot()
+            chunk, preload = attempts[start : start + block], options.method == "default"
+            for probe in acquire(snapshot, chunk, dpi, executor, preload=preload):
+                yield Claim(snapshot, probe)

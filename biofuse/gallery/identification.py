@@ -1,0 +1,164 @@
+"""Searching a snapshot for one probe, and saying what was found."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from biofuse.engine.adaptive import AdaptiveSearch
+from biofuse.engine.channel import Channel, Roster
+from biofuse.engine.fusion import Fusion
+from biofuse.engine.search import Exhaustive, Method, NaiveBayesSearch, PivotOrder
+from biofuse.errors import InputError
+from biofuse.gallery.acquisition import Probe
+from biofuse.gallery.options import Options, method_of, rule_of
+from biofuse.gallery.results import Candidate, Identification, Seconds
+from biofuse.gallery.snapshot import Shelf, Snapshot
+from biofuse.matchers.scorer import Scorer
+
+
+class Claim:
+    """A probe before one snapshot. It keeps its scores, so a second search pays only for more."""
+
+    def __init__(self, snapshot: Snapshot, probe: Probe) -> None:
+        self._snapshot, self._probe = snapshot, probe
+        self._scorers: dict[str, Scorer] = {}
+
+    def identify(self, options: Options) -> Identification:
+        shelves = self._shelves()
+        if not shelves:
+            return self._nothing_to_compare()
+        method = method_of(options)
+        guides = [self._guides(shelf, method, options, len(shelves)) for shelf in shelves]
+        started = time.perf_counter()
+        channels = [
+            shelf.channel(self._scorer(shelf), reading, screen=screen, pivots=pivots)
+            for shelf, reading, (screen, pivots) in zip(
+                shelves, self._readings(shelves), guides, strict=True
+            )
+        ]
+        result = self._search(shelves, channels, self._snapshot.names, method, options, started)
+        if isinstance(method, NaiveBayesSearch | PivotOrder):
+            plain = [
+                f"{c.name} has no pivots; it was searched without" for c in channels if not c.pivots
+            ]
+            result = replace(result, warnings=(*result.warnings, *plain))
+        return result
+
+    def verify(self, name: str, options: Options) -> Identification:
+        """The same decision on a gallery of one."""
+        if name not in self._snapshot.names:
+            raise InputError(f"{name} is not enrolled; `biofuse info --people` lists who is")
+        person = self._snapshot.names.index(name)
+        shelves = [shelf for shelf in self._shelves() if shelf.roster.enrolled[person]]
+        if not shelves:
+            if self._shelves():
+                self._probe.failures.append(f"{name} has enrolled none of these traits")
+            return self._nothing_to_compare()
+        started = time.perf_counter()
+        channels = [
+            self._one_person(shelf, person, reading)
+            for shelf, reading in zip(shelves, self._readings(shelves), strict=True)
+        ]
+        return self._search(shelves, channels, [name], Exhaustive(), options, started)
+
+    def _shelves(self) -> list[Shelf]:
+        return [s for s in self._snapshot.shelves if s.modality.name in self._probe.templates]
+
+    def _readings(self, shelves: list[Shelf]) -> list[int]:
+        traits = list(dict.fromkeys(shelf.modality.trait for shelf in shelves))
+        return [traits.index(s.modality.trait) if self._probe.bare else 0 for s in shelves]
+
+    def _scorer(self, shelf: Shelf) -> Scorer:
+        name = shelf.modality.name
+        if name not in self._scorers:
+            self._scorers[name] = Scorer(self._probe.templates[name], shelf.templates)
+        return self._scorers[name]
+
+    @staticmethod
+    def _guides(shelf: Shelf, method: Method, options: Options, among: int) -> tuple[bool, bool]:
+        """Whether the search will use the shelf's screen, and its pivots; those are loaded now."""
+        steered = isinstance(method, AdaptiveSearch) and (
+            shelf.steered(among) or (options.penetration or 1) < 1
+        )
+        screen = steered and shelf.screened
+        pivots = (steered and not screen) or isinstance(method, NaiveBayesSearch | PivotOrder)
+        shelf.load(screen=screen, pivots=pivots)
+        return screen, pivots
+
+    def _one_person(self, shelf: Shelf, person: int, reading: int) -> Channel:
+        scorer, own = self._scorer(shelf), shelf.roster.rows(np.array([person]))
+        return replace(
+            shelf.channel(scorer, reading, screen=False, pivots=False),
+            roster=Roster(np.zeros(len(own), dtype=int), 1),
+            score=lambda rows: scorer(own[rows]),
+        )
+
+    def _search(
+        self,
+        shelves: list[Shelf],
+        channels: list[Channel],
+        names: list[str],
+        method: Method,
+        options: Options,
+        started: float,
+    ) -> Identification:
+        fusion = Fusion(
+            channels, penetration=options.penetration or 1, stranger_prior=options.prior
+        )
+        rule = rule_of(options, self._snapshot.impostors)
+        method.search(fusion, rule)
+        match = rule.match(fusion)
+        candidates = _candidates(fusion, shelves, names, options.top)
+        missing = [
+            f"{name} gave no score for {scorer.missing} of {scorer.computed} pairs"
+            for name, scorer in self._scorers.items()
+            if scorer.missing
+        ]
+        return Identification(
+            probe=self._probe.label,
+            decision="no_match" if match is None else "match",
+            person=None if match is None else names[match % fusion.people],
+            posterior=candidates[0].posterior if candidates else 0.0,
+            candidates=candidates,
+            scores_computed=sum(scorer.computed for scorer in self._scorers.values()),
+            scores_possible=fusion.possible,
+            screened=sum(scorer.screened for scorer in self._scorers.values()),
+            seconds=Seconds(extract=self._probe.seconds, search=time.perf_counter() - started),
+            warnings=(*self._probe.failures, *self._probe.notes, *missing),
+        )
+
+    def _nothing_to_compare(self) -> Identification:
+        failures = self._probe.failures
+        return Identification(
+            probe=self._probe.label,
+            decision="failed" if failures else "no_match",
+            seconds=Seconds(extract=self._probe.seconds, search=0.0),
+            warnings=tuple(self._probe.notes if failures else ["the gallery is empty"]),
+            reason="; ".join(failures) or None,
+        )
+
+
+def _candidates(
+    fusion: Fusion, shelves: list[Shelf], names: list[str], top: int
+) -> tuple[Candidate, ...]:
+    """The best people, each under their best reading; their posterior is over all readings."""
+    log_total = fusion.log_total()
+    candidates: dict[int, Candidate] = {}
+    for hypothesis in fusion.ranked(top * len(fusion.readings)):
+        person = hypothesis % fusion.people
+        scores = fusion.best_scores(hypothesis)
+        if scores and person not in candidates and len(candidates) < top:
+            readings = fusion.evidence[person :: fusion.people].tolist()
+            candidates[person] = Candidate(
+                person=names[person],
+                posterior=min(1.0, sum(math.exp(evidence - log_total) for evidence in readings)),
+                scores={
+                    shelves[m].modality.name: shelves[m].runner.sign * score
+                    for m, score in scores.items()
+                },
+            )
+    return tuple(candidates.values())

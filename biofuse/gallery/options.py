@@ -1,0 +1,64 @@
+"""How to search, and how to decide."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from biofuse.engine.adaptive import MISS_BUDGET
+from biofuse.engine.methods import method_named
+from biofuse.engine.rules import FpirRule, PosteriorRule, Rule
+from biofuse.engine.search import Method
+from biofuse.engine.tails import Impostors
+from biofuse.errors import InputError
+
+DEFAULT_FPIR = 0.001
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Every rate is a share from 0 to 1."""
+
+    #: The share of strangers who may be accepted as someone; 0.001 unless `threshold` is given.
+    fpir: float | None = None
+    #: The paper's A: accept a posterior above it, in place of `fpir`.
+    threshold: float | None = None
+    #: The most scores to compute, as a share of all. Giving it turns early rejection off,
+    #: unless `miss_budget` is given too.
+    penetration: float | None = None
+    #: The share of members who may be lost by giving up early; 0 never gives up.
+    miss_budget: float | None = None
+    #: "default", "exhaustive", or one of the paper's, such as "pi-phi-nbs-nbf".
+    method: str = "default"
+    #: The chance that a claimant is a stranger; by default that of any one person.
+    prior: float | None = None
+    #: How many candidates to return.
+    top: int = 3
+
+    def __post_init__(self) -> None:
+        for name in ("fpir", "threshold", "prior"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < 1:
+                raise InputError(f"--{name} must be above 0 and below 1, not {value:g}")
+        if self.fpir is not None and self.threshold is not None:
+            raise InputError("give --fpir or --threshold, not both")
+        if self.penetration is not None and not 0 < self.penetration <= 1:
+            raise InputError(
+                f"--penetration must be above 0% and at most 100%, not {100 * self.penetration:g}%"
+            )
+        if self.miss_budget is not None and not 0 <= self.miss_budget < 1:
+            raise InputError(f"--miss-budget must be from 0 to below 1, not {self.miss_budget:g}")
+        if self.top < 1:
+            raise InputError(f"--top must be at least 1, not {self.top}")
+        method_named(self.method)
+
+
+def method_of(options: Options) -> Method:
+    default_budget = MISS_BUDGET if options.penetration is None else 0.0
+    miss_budget = default_budget if options.miss_budget is None else options.miss_budget
+    return method_named(options.method, miss_budget, options.top)
+
+
+def rule_of(options: Options, impostors: Impostors) -> Rule:
+    if options.threshold is not None:
+        return PosteriorRule(options.threshold)
+    return FpirRule(options.fpir or DEFAULT_FPIR, impostors)

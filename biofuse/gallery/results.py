@@ -1,0 +1,100 @@
+"""What the gallery's operations return."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from biofuse.samples.folders import Remark
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    person: str
+    posterior: float
+    #: By modality, in the matcher's own units; only those that were computed.
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seconds:
+    extract: float
+    search: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identification:
+    probe: str
+    decision: Literal["match", "no_match", "failed"]
+    person: str | None = None
+    #: Of the best candidate (Eq. 18). The decision rests on the false-positive rate, not on this.
+    posterior: float = 0.0
+    candidates: tuple[Candidate, ...] = ()
+    scores_computed: int = 0
+    scores_possible: int = 0
+    #: Templates that a screen looked at. They are not part of the penetration.
+    screened: int = 0
+    seconds: Seconds
+    warnings: tuple[str, ...] = ()
+    reason: str | None = None
+
+    @property
+    def penetration(self) -> float:
+        return self.scores_computed / self.scores_possible if self.scores_possible else 0.0
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        fields = {**asdict(self), "penetration": self.penetration}
+        if self.reason is None:
+            del fields["reason"]
+        return fields
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enrollment:
+    """Of an `enroll`, `calibrate` or `reextract`. A dry run says what would have been tried."""
+
+    #: Samples that gave a new template, and the people whom they belong to.
+    added: int = 0
+    people: int = 0
+    #: Samples that the gallery already held.
+    known: int = 0
+    #: Samples by modality.
+    modalities: dict[str, int] = field(default_factory=dict)
+    failures: tuple[Remark, ...] = ()
+    notes: tuple[Remark, ...] = ()
+    passed_over: tuple[Remark, ...] = ()
+    warnings: tuple[str, ...] = ()
+    #: In a dry run, the path, person and trait of the first few files.
+    preview: tuple[tuple[str, str, str], ...] = ()
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModalityInfo:
+    name: str
+    trait: str
+    matcher: str
+    version: str
+    settings: dict[str, str]
+    templates: int
+    pivots: int
+    screen: bool
+    calibration: Literal["none", "starting", "labelled"]
+    genuine_pairs: int
+    impostor_pairs: int
+    seconds_per_score: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GalleryInfo:
+    people: int
+    templates: int
+    calibration_samples: int
+    format: int
+    modalities: tuple[ModalityInfo, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)

@@ -1,0 +1,1 @@
+"""The plugin contract, and the one door through which every real score is asked for."""

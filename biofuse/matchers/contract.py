@@ -1,0 +1,146 @@
+"""What a matcher plugin implements."""
+
+from __future__ import annotations
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pluggy
+from numpy.typing import ArrayLike
+
+from biofuse.samples.pixels import IMAGE_SUFFIXES
+from biofuse.samples.sample import Sample
+
+hookimpl = pluggy.HookimplMarker("biofuse")
+ANY_KIND = "sample"
+
+
+@pluggy.HookspecMarker("biofuse")
+def biofuse_matchers() -> list[type[Matcher]]:
+    """Return a plugin's matcher classes. Keep its import light: every command runs it."""
+    return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """What a score means before any labelled samples are seen, in the matcher's own units.
+
+    `slope * score + intercept` is the natural log of how much likelier the score is for a mate
+    than for an impostor. The mates' mean and standard deviation, if given, let a search give up
+    sooner and choose between modalities. `impostor_decay` is the step in score that makes
+    impostors e times rarer, far out in their tail; a gallery's own estimate is kept above it.
+    """
+
+    slope: float
+    intercept: float
+    mate_mean: float | None = None
+    mate_spread: float = 0.0
+    impostor_decay: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenCalibration:
+    """`slope * value + intercept` is a screen value's log-likelihood ratio.
+
+    A mate with an unpromising value is expected to score `score_slope * value + score_intercept`,
+    with a standard deviation of `score_spread`.
+    """
+
+    slope: float
+    intercept: float
+    score_slope: float
+    score_intercept: float
+    score_spread: float
+
+
+class Screen(ABC):
+    """A cheap likeness to every template, higher for likelier mates.
+
+    It decides only whom to score first and when to give up, never who matches.
+    """
+
+    #: Sketches are made again from the templates when this changes.
+    version: str
+    calibration: ScreenCalibration
+
+    @abstractmethod
+    def sketch(self, template: Any) -> bytes:
+        """What the screen needs to know of a template. The gallery stores it."""
+
+    @abstractmethod
+    def pack(self, sketches: Sequence[bytes]) -> Any:
+        """A gallery's sketches in the form that `values` reads. Called once, then reused."""
+
+    @abstractmethod
+    def values(self, template: Any, packed: Any) -> ArrayLike:
+        """One value for each packed sketch, given the probe's template."""
+
+    def warm_up(self) -> None:  # noqa: B027 - optional
+        """Slow one-time work, such as compiling. It runs beside the first extraction."""
+
+
+class Matcher(ABC):
+    """Turns samples into templates, and scores pairs of them.
+
+    biofuse makes one instance when it first needs it, so start runtimes and load models in
+    `__init__`. Its keyword arguments are the user's settings, as strings.
+    """
+
+    name: str
+    #: Templates of different versions are never mixed. Include the model's checksum, if any.
+    version: str
+    #: The trait of samples that name none, such as "fingerprint" or "face".
+    kind: str = ANY_KIND
+    #: Whether this matcher serves traits of its kind when the user names no matcher.
+    default: bool = False
+    #: The files in a folder that may be samples.
+    suffixes: Sequence[str] = IMAGE_SUFFIXES
+    #: True if a lower score means more alike.
+    distance: bool = False
+    #: True if threads may call every method at once, also on one prepared probe.
+    thread_safe: bool = False
+    #: Seconds a score, if it should not be measured.
+    cost: float | None = None
+    #: Without one, a gallery must be calibrated before it can identify.
+    calibration: Calibration | None = None
+    screen: Screen | None = None
+
+    @abstractmethod
+    def extract(self, sample: Sample) -> Any:
+        """A template. Raise `SampleError` with the reason if the sample gives none."""
+
+    @abstractmethod
+    def score(self, probe: Any, template: Any) -> float:
+        """How alike the two are; it need not be symmetric. NaN means that there is no score."""
+
+    def prepare(self, template: Any) -> Any:
+        """Work done once for a probe. `score` and `score_many` receive the result."""
+        return template
+
+    def pack(self, templates: Sequence[Any]) -> Any:
+        """Templates in the form that `score_many` reads. A whole gallery's is kept and reused."""
+        return templates
+
+    def score_many(self, probe: Any, packed: Any) -> ArrayLike:
+        """Override this if many scores together are cheaper than each alone."""
+        return [self.score(probe, template) for template in packed]
+
+    def dump(self, template: Any) -> bytes:
+        """A template as bytes. The default takes bytes and numpy arrays, and never pickles."""
+        if isinstance(template, bytes):
+            return b"b" + template
+        if not isinstance(template, np.ndarray):
+            raise TypeError(f"define dump and load for templates of type {type(template).__name__}")
+        buffer = io.BytesIO()
+        np.save(buffer, template, allow_pickle=False)
+        return b"a" + buffer.getvalue()
+
+    def load(self, data: bytes) -> Any:
+        """The inverse of `dump`."""
+        if data[:1] == b"b":
+            return data[1:]
+        return np.load(io.BytesIO(data[1:]), allow_pickle=False)

@@ -1,0 +1,100 @@
+"""Finding the installed matchers. One broken plugin leaves the others usable."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+
+import pluggy
+
+from biofuse.errors import InputError, MatcherError
+from biofuse.matchers import contract
+from biofuse.matchers.contract import Matcher
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A matcher's name and settings, written `name` or `name:key=value,key=value`."""
+
+    name: str
+    settings: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> Spec:
+        name, colon, rest = text.partition(":")
+        # A comma inside a value, as in a file name, does not start a setting.
+        pairs = [item.partition("=") for item in re.split(r",(?=\s*\w+=)", rest)] if colon else []
+        if not name or not all(key and equals for key, equals, _ in pairs):
+            raise InputError(f"write the matcher {text!r} as NAME or NAME:KEY=VALUE,KEY=VALUE")
+        return cls(name.strip().lower(), tuple(sorted((k.strip(), v) for k, _, v in pairs)))
+
+    @property
+    def settings_json(self) -> str:
+        return json.dumps(dict(self.settings))
+
+    def __str__(self) -> str:
+        settings = ",".join(f"{key}={value}" for key, value in self.settings)
+        return f"{self.name}:{settings}" if settings else self.name
+
+
+@dataclass
+class Registry:
+    matchers: dict[str, type[Matcher]] = field(default_factory=dict)
+    #: Why each plugin that did not load did not, by entry point.
+    broken: dict[str, str] = field(default_factory=dict)
+
+    def add(self, matcher: type[Matcher]) -> None:
+        if not (isinstance(matcher, type) and issubclass(matcher, Matcher)):
+            raise MatcherError(f"{matcher!r} is not a subclass of biofuse.Matcher")
+        if not re.fullmatch(r"[\w.-]+", str(getattr(matcher, "name", ""))):
+            raise MatcherError(f"{matcher.__name__} needs a name of letters, digits, _, . or -")
+        self.matchers[matcher.name.lower()] = matcher
+
+    def find(self, name: str) -> type[Matcher]:
+        if name in self.matchers:
+            return self.matchers[name]
+        if name in self.broken:
+            raise MatcherError(f"the plugin {name} cannot load: {self.broken[name]}")
+        raise MatcherError(
+            f"no matcher {name!r} is installed; there is {', '.join(sorted(self.matchers))}"
+            " (see `biofuse plugins list`)"
+        )
+
+    def default_for(self, kind: str) -> Spec:
+        for name, matcher in sorted(self.matchers.items()):
+            if matcher.default and matcher.kind == kind:
+                return Spec(name)
+        raise MatcherError(f"no default {kind} matcher is installed; name one with --matcher")
+
+    def suffixes(self) -> set[str]:
+        return {suffix.lower() for m in self.matchers.values() for suffix in m.suffixes}
+
+
+@cache
+def registry() -> Registry:
+    found = Registry()
+    manager = pluggy.PluginManager("biofuse")
+    manager.add_hookspecs(contract)
+    for entry in entry_points(group="biofuse"):
+        try:
+            plugin = entry.load()
+            manager.register(plugin, entry.name)
+            others = manager.get_plugins() - {plugin}
+            offered = manager.subset_hook_caller("biofuse_matchers", others)()
+            if not offered:
+                raise MatcherError("it has no @biofuse.hookimpl function biofuse_matchers")
+            for matcher in offered[0]:
+                if getattr(matcher, "name", "").lower() in found.matchers:
+                    raise MatcherError(f"another plugin has a matcher named {matcher.name}")
+                found.add(matcher)
+        except (Exception, SystemExit) as error:
+            found.broken[entry.name.lower()] = f"{type(error).__name__}: {error}"
+    return found
+
+
+def register(matcher: type[Matcher]) -> None:
+    """Make a matcher class available in this process by its name, without packaging it."""
+    registry().add(matcher)

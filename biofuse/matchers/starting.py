@@ -1,0 +1,31 @@
+"""A plugin's starting calibration in the engine's terms, where every score is a similarity."""
+
+from __future__ import annotations
+
+from biofuse.engine.calibration import Forecast, GuideModel, ScoreModel
+from biofuse.engine.ratios import Line
+from biofuse.errors import MatcherError
+from biofuse.matchers.runner import Runner
+
+
+def score_model(runner: Runner) -> ScoreModel | None:
+    given = runner.matcher.calibration
+    if given is None:
+        return None
+    if runner.sign * given.slope <= 0:
+        raise MatcherError(
+            f"the calibration of {runner.spec.name} favours unlike samples; its slope must be "
+            "positive for similarities and negative for distances"
+        )
+    mates = None
+    if given.mate_mean is not None:
+        mates = Forecast(Line(0.0, runner.sign * given.mate_mean), given.mate_spread)
+    return ScoreModel(Line(runner.sign * given.slope, given.intercept), mates)
+
+
+def screen_model(runner: Runner) -> GuideModel | None:
+    if runner.matcher.screen is None:
+        return None
+    given = runner.matcher.screen.calibration
+    mean = Line(runner.sign * given.score_slope, runner.sign * given.score_intercept)
+    return GuideModel(Line(given.slope, given.intercept), Forecast(mean, given.score_spread))

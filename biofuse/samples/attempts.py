@@ -1,0 +1,84 @@
+"""Grouping samples into what one claimant presents together."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from biofuse.errors import InputError
+from biofuse.samples.folders import Entry, Remark, list_samples
+from biofuse.samples.names import trait_name
+from biofuse.samples.sample import Sample, Source, name_of
+
+SampleLike = str | os.PathLike[str] | Sample
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Samples by trait. The key None marks a sample that could be any trait, and stands alone."""
+
+    label: str
+    samples: Mapping[str | None, Source]
+
+
+def as_source(sample: SampleLike) -> Source:
+    return sample if isinstance(sample, Sample) else Path(sample)
+
+
+def attempt_of(samples: SampleLike | Mapping[str, SampleLike]) -> Attempt:
+    if isinstance(samples, Mapping):
+        return _named(list(samples.items()))
+    label = samples.name if isinstance(samples, Sample) else os.fspath(samples)
+    return Attempt(label, {None: as_source(samples)})
+
+
+def group(entries: Iterable[Entry]) -> list[Attempt]:
+    """A person's files with the same sample field, or else their n-th file of each trait."""
+    seen: Counter[object] = Counter()
+    attempts: dict[tuple[str, str | None, bool, int], dict[str | None, Source]] = {}
+    for entry in entries:
+        label = entry.label
+        seen[label] += 1
+        key = (label.person, label.sample, label.trait is None, seen[label])
+        attempts.setdefault(key, {})[label.trait] = entry.source
+    return [Attempt(key[0], samples) for key, samples in attempts.items()]
+
+
+def read_inputs(
+    inputs: Sequence[str], pattern: str | None, suffixes: Collection[str]
+) -> tuple[list[Attempt], list[Remark]]:
+    """Attempts from files, folders and `TRAIT=FILE` arguments, and the files passed over."""
+    attempts: list[Attempt] = []
+    passed_over: list[Remark] = []
+    named: list[tuple[str, SampleLike]] = []
+    place = 0
+    for text in inputs:
+        trait, equals, file = text.partition("=")
+        if Path(text).is_dir():
+            listing = list_samples(Path(text), pattern, suffixes)
+            attempts += group(listing.entries)
+            passed_over += listing.passed_over
+        elif Path(text).exists():
+            attempts.append(attempt_of(text))
+        elif trait and equals and Path(file).expanduser().exists():
+            place = place if named else len(attempts)
+            named.append((trait, Path(file).expanduser()))
+        else:
+            raise InputError(f"no file or folder {file if trait and equals else text}")
+    if named:
+        attempts.insert(place, _named(named))
+    return attempts, passed_over
+
+
+def _named(pairs: Sequence[tuple[str, SampleLike]]) -> Attempt:
+    samples: dict[str | None, Source] = {}
+    for trait, sample in pairs:
+        if trait_name(trait) in samples:
+            raise InputError(f"{trait} is given twice; an attempt has one sample of each trait")
+        samples[trait_name(trait)] = as_source(sample)
+    if not samples:
+        raise InputError("an attempt needs at least one sample")
+    return Attempt(" ".join(map(name_of, samples.values())), samples)

@@ -1,0 +1,93 @@
+"""Finding the samples in a folder."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from biofuse.errors import InputError
+from biofuse.samples.names import is_text
+from biofuse.samples.patterns import Label, Pattern
+from biofuse.samples.sample import Source
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    label: Label
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """Something to say about one file."""
+
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: list[Entry]
+    passed_over: list[Remark]
+
+
+def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -> Listing:
+    """Every sample below `folder`, in natural order, and every file that is not one."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder" if folder.exists() else f"no folder {folder}")
+    layout, listing = Pattern(pattern), Listing([], [])
+    example = None
+    for path, relative in _walk(folder, "", {folder.resolve()}, listing.passed_over):
+        suffix = path.suffix.lower()
+        if suffix not in suffixes and not layout.names_suffix(suffix):
+            listing.passed_over.append(Remark(str(path), "not a type of sample"))
+        elif not is_text(relative):
+            listing.passed_over.append(Remark(str(path), "its name is not valid text"))
+        elif label := layout.label(relative):
+            listing.entries.append(Entry(label, path))
+        else:
+            example = example or relative
+            listing.passed_over.append(Remark(str(path), "does not fit the pattern"))
+    if not listing.entries:
+        raise InputError(_nothing_found(folder, pattern, example))
+    return listing
+
+
+def _nothing_found(folder: Path, pattern: str | None, example: str | None) -> str:
+    if example is None:
+        return f"no samples in {folder}; give a folder of images, or name a type in --pattern"
+    if pattern is None:
+        return f"cannot tell whose sample {example!r} in {folder} is; describe it with --pattern"
+    return f"--pattern {pattern!r} matches nothing in {folder}; make it fit a path like {example!r}"
+
+
+def _walk(
+    folder: Path, prefix: str, ancestors: set[Path], passed_over: list[Remark]
+) -> Iterator[tuple[Path, str]]:
+    try:
+        with os.scandir(folder) as scan:
+            children = sorted(scan, key=lambda child: _natural(child.name))
+    except OSError as error:
+        passed_over.append(Remark(str(folder), f"cannot be listed: {error.strerror}"))
+        return
+    for child in children:
+        path = folder / child.name
+        if child.name.startswith(".") or child.name in ("__MACOSX", "@eaDir"):
+            passed_over.append(Remark(str(path), "hidden"))
+        elif path.is_file():
+            yield path, prefix + child.name
+        elif not path.is_dir():
+            passed_over.append(Remark(str(path), "a broken link, or not a regular file"))
+        elif (real := path.resolve()) in ancestors or any(real in a.parents for a in ancestors):
+            passed_over.append(Remark(str(path), "a link loop"))
+        else:
+            yield from _walk(path, f"{prefix}{child.name}/", ancestors | {real}, passed_over)
+
+
+def _natural(name: str) -> tuple[list[str], str]:
+    return [
+        part.rjust(20, "0") if part.isdigit() else part for part in re.split(r"(\d+)", name)
+    ], name

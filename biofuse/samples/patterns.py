@@ -1,0 +1,79 @@
+"""Reading a person, a trait and a sample off a file's path."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from biofuse.errors import InputError
+from biofuse.samples.names import KNOWN_TRAIT_PATTERN, person_name, trait_name
+
+_FIELDS = ("person", "trait", "sample")
+_LAYOUTS = [
+    re.compile(layout, re.IGNORECASE)
+    for layout in (
+        r"(?P<person>[^/]+)/(?P<trait>[^/]+)/[^/]+",
+        rf"(?P<person>[^/]+)/(?P<trait>{KNOWN_TRAIT_PATTERN})(?:[ _-]*\(?\d+\)?)?\.[^./]+",
+        r"(?P<person>[^/]+)/[^/]+",
+        r"(?P<person>[^/]+)\.[^./]+",
+    )
+]
+
+
+@dataclass(frozen=True)
+class Label:
+    person: str
+    trait: str | None = None
+    sample: str | None = None
+
+
+class Pattern:
+    """A path below a folder with `{person}`, `{trait}`, `{sample}` and `*`; or the usual layouts.
+
+    Where a name splits in several ways, a known trait is kept whole, and otherwise the earlier
+    field takes the most.
+    """
+
+    def __init__(self, text: str | None) -> None:
+        self.text = text
+        self._readings = _LAYOUTS if text is None else _compile(text)
+
+    def label(self, path: str) -> Label | None:
+        """`path` is relative and uses `/`."""
+        for reading in self._readings:
+            if found := reading.fullmatch(person_name(path)):
+                fields = found.groupdict()
+                trait = trait_name(fields["trait"]) if "trait" in fields else None
+                return Label(fields["person"], trait or None, fields.get("sample"))
+        return None
+
+    def names_suffix(self, suffix: str) -> bool:
+        return bool(self.text and suffix and self.text.lower().endswith(suffix))
+
+
+def _compile(text: str) -> list[re.Pattern[str]]:
+    parts = re.split(r"(\{[^{}]*\}|\*+)", person_name(text).replace("\\", "/").removeprefix("./"))
+    fields = [part[1:-1].strip().lower() for part in parts[1::2] if part[0] == "{"]
+    if unknown := [field for field in fields if field not in _FIELDS]:
+        raise InputError(
+            f"--pattern has no field {{{unknown[0]}}}; use {{person}}, {{trait}} and {{sample}}"
+        )
+    if "person" not in fields:
+        raise InputError(f"--pattern {text!r} needs a {{person}} field, as in '{{person}}.png'")
+    general = _expression(parts, dict.fromkeys(_FIELDS, "[^/]+"))
+    known = _expression(parts, {**dict.fromkeys(_FIELDS, "[^/]+?"), "trait": KNOWN_TRAIT_PATTERN})
+    return [known, general] if "trait" in fields else [general]
+
+
+def _expression(parts: list[str], fields: dict[str, str]) -> re.Pattern[str]:
+    pieces, seen = [], set()
+    for place, part in enumerate(parts):
+        field = part[1:-1].strip().lower()
+        if place % 2 == 0:
+            pieces.append(re.escape(part))
+        elif part[0] == "*":
+            pieces.append("[^/]*")
+        else:
+            pieces.append(f"(?P={field})" if field in seen else f"(?P<{field}>{fields[field]})")
+            seen.add(field)
+    return re.compile("".join(pieces), re.IGNORECASE)

@@ -1,0 +1,59 @@
+"""Spreading work over this machine's cores. A task on the pool never waits for another."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Tag = TypeVar("Tag")
+Result = TypeVar("Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+POOL = ThreadPoolExecutor(CORES, thread_name_prefix="biofuse")
+
+
+def done(result: Result) -> Future[Result]:
+    future: Future[Result] = Future()
+    future.set_result(result)
+    return future
+
+
+def in_order(
+    jobs: Iterable[tuple[Tag, list[Future[Result]]]], ahead: int = 8 * CORES
+) -> Iterator[tuple[Tag, list[Result]]]:
+    """Wait for each job in turn, drawing no more than `ahead` from the lazy `jobs` in advance."""
+    waiting: deque[tuple[Tag, list[Future[Result]]]] = deque()
+    try:
+        for job in jobs:
+            waiting.append(job)
+            if len(waiting) > ahead:
+                tag, futures = waiting.popleft()
+                yield tag, [future.result() for future in futures]
+        while waiting:
+            tag, futures = waiting.popleft()
+            yield tag, [future.result() for future in futures]
+    finally:
+        for _, futures in waiting:
+            for future in futures:
+                future.cancel()
+
+
+def share_out(work: Callable[[int], None], count: int) -> None:
+    """Call `work(0)` to `work(count - 1)` on all cores, the caller's among them."""
+    indices = iter(range(count))
+
+    def drain() -> None:
+        for index in indices:
+            work(index)
+
+    helpers = [POOL.submit(drain) for _ in range(min(CORES, count) - 1)]
+    try:
+        drain()
+    finally:
+        deque(indices, maxlen=0)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

@@ -1,0 +1,75 @@
+"""The `sourceafis` matcher."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cbor2
+
+from biofuse import Calibration, Matcher, Sample, SampleError
+from biofuse_sourceafis import jars, java
+from biofuse_sourceafis.java import sourceafis
+from biofuse_sourceafis.screen import MinutiaScreen
+from biofuse_sourceafis.template import Template
+
+FEWEST_MINUTIAE = 5
+
+
+class SourceAfis(Matcher):
+    """Fingerprints, by SourceAFIS. Impostors score about 3, and 1 in 10,000 passes 35."""
+
+    name = "sourceafis"
+    version = jars.VERSION
+    kind = "fingerprint"
+    default = True
+    suffixes = (*Matcher.suffixes, ".cbor")
+    thread_safe = True
+    # Fitted on NIST's MINEX inked cards, where one mate in five is too poor to match.
+    calibration = Calibration(
+        slope=0.235, intercept=-2.5, mate_mean=100, mate_spread=80, impostor_decay=4
+    )
+
+    def __init__(self) -> None:
+        java.start()
+        self.screen = MinutiaScreen()
+
+    def extract(self, sample: Sample) -> Template:
+        data = _native(sample.data) if sample.data[:1] == b"\xbf" else _from_image(sample)
+        found = len(cbor2.loads(data)["types"])
+        if found < FEWEST_MINUTIAE:
+            raise SampleError(
+                f"too few minutiae ({found}, and {FEWEST_MINUTIAE} are needed); "
+                "is it a fingerprint, and is --dpi right?"
+            )
+        return Template(data)
+
+    def prepare(self, template: Template) -> Any:
+        return sourceafis("FingerprintMatcher")(template.java).match
+
+    def score(self, probe: Any, template: Template) -> float:
+        return float(probe(template.java))
+
+    def dump(self, template: Template) -> bytes:
+        return template.data
+
+    def load(self, data: bytes) -> Template:
+        return Template(data)
+
+
+def _from_image(sample: Sample) -> bytes:
+    pixels = sample.grey()
+    options = sourceafis("FingerprintImageOptions")().dpi(float(sample.dpi))
+    image = sourceafis("FingerprintImage")(*pixels.shape[::-1], pixels.tobytes(), options)
+    return bytes(sourceafis("FingerprintTemplate")(image).toByteArray())
+
+
+def _native(data: bytes) -> bytes:
+    """SourceAFIS's own serialised template, which starts as a CBOR map."""
+    try:
+        version = str(cbor2.loads(data)["version"])
+        sourceafis("FingerprintTemplate")(data)
+    except Exception:
+        raise SampleError("not an image, nor a whole SourceAFIS template") from None
+    if version.partition("-")[0] != jars.VERSION:
+        raise SampleError(f"a template of another SourceAFIS version than {jars.VERSION}")
+    return data

@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+import biofuse
+from biofuse.cli import main
+from tests import toys
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+for matcher in toys.MATCHERS:
+    biofuse.register(matcher)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not Path(os.environ.get("BIOFUSE_DATA", "/nowhere")).is_dir():
+        pytest.skip("needs the real test data: set BIOFUSE_DATA")
+    return Path(os.environ["BIOFUSE_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    return Path(__file__).parent.parent / "fixtures"
+
+
+@pytest.fixture(scope="session")
+def cli():
+    def run(*arguments):
+        return CliRunner().invoke(main, [str(a) for a in arguments], catch_exceptions=False)
+
+    return run
+
+
+@pytest.fixture
+def calls():
+    toys.CALLS.clear()
+    return toys.CALLS
+
+
+@pytest.fixture
+def gallery(tmp_path):
+    with biofuse.Gallery(tmp_path / "gallery.db", create=True) as opened:
+        yield opened

@@ -1,0 +1,112 @@
+import csv
+import shutil
+
+import numpy as np
+import pytest
+
+import biofuse
+from biofuse import Gallery, Options, Sample
+from biofuse_sourceafis import jars
+from biofuse_sourceafis.matcher import SourceAfis
+from tools import datasets
+from tools.outcomes import Outcomes, penetration
+
+
+@pytest.fixture(scope="module")
+def minex(data, tmp_path_factory):
+    """The one-finger split, enrolled from images."""
+    scratch = tmp_path_factory.mktemp("minex")
+    split = datasets.minex(scratch, four_fingers=False)
+    with Gallery(scratch / "gallery.db", create=True) as gallery:
+        assert gallery.enroll(split.enroll, pattern=split.pattern).added == 317
+        yield gallery, split
+
+
+@pytest.fixture(scope="module")
+def probes(minex, tmp_path_factory):
+    """Extracted once, and saved under the images' names."""
+    folder, matcher = tmp_path_factory.mktemp("probes"), SourceAfis()
+    files = sorted(minex[1].probes.iterdir())
+    templates = biofuse.workers.POOL.map(lambda file: matcher.extract(Sample.read(file)), files)
+    for file, template in zip(files, templates, strict=True):
+        (folder / file.name).write_bytes(template.data)
+    return folder
+
+
+def outcomes(gallery, folder, pattern="{person}.png", **options):
+    answers = gallery.identify_all(folder, Options(**options), pattern=pattern)
+    return Outcomes(answers, set(gallery.people()))
+
+
+@pytest.fixture(scope="module")
+def exhaustive(minex, probes):
+    return outcomes(minex[0], probes, method="exhaustive", top=317)
+
+
+def test_scores_equal_the_reference(data, exhaustive):
+    with (data / "scores/minex-sourceafis/probe-vs-gallery.csv").open() as file:
+        reference = {row[""]: row for row in csv.DictReader(file)}
+    errors = [
+        candidate.scores["fingerprint/sourceafis"]
+        - float(reference[answer.probe][candidate.person])
+        for answer in exhaustive.answers
+        for candidate in answer.candidates
+    ]
+    assert len(errors) == 400 * 317
+    assert np.abs(errors).max() <= 0.001
+
+
+def test_one_finger(minex, probes, exhaustive):
+    default = outcomes(minex[0], probes)
+    assert default.rate >= max(0.58, exhaustive.rate - 0.01)
+    assert not default.wrong + exhaustive.wrong
+    assert penetration(default.identified) <= 0.05
+    assert penetration(default.answers) <= 0.15
+
+
+def test_one_finger_with_pivots_alone(minex, probes, exhaustive):
+    pivots = outcomes(minex[0], probes, method="pi-phi-nbs-nbf")
+    assert pivots.rate >= exhaustive.rate - 0.01
+    assert not pivots.wrong
+    assert penetration(pivots.identified) <= 0.46
+
+
+def test_four_fingers(data, gallery, tmp_path):
+    split = datasets.minex(tmp_path, four_fingers=True)
+    gallery.enroll(split.enroll, pattern=split.pattern)
+    default = outcomes(gallery, split.probes, split.pattern)
+    assert len(default.identified) >= 37
+    assert not default.wrong
+    assert penetration(default.identified) <= 0.3
+
+
+def test_calibrating_on_half_keeps_the_other_halfs_answers(minex, probes, exhaustive, tmp_path):
+    files = sorted(probes.iterdir())
+    with Gallery(shutil.copy(minex[0].path, tmp_path)) as gallery:
+        gallery.calibrate(
+            datasets.linked(tmp_path / "labelled", files[:160]), pattern="{person}.png"
+        )
+        rest = outcomes(gallery, datasets.linked(tmp_path / "rest", files[160:]))
+    before = sum(answer.probe > files[159].stem for answer in exhaustive.identified)
+    assert len(rest.identified) >= before - 3
+    assert not rest.wrong
+    assert penetration(rest.answers) <= 0.15
+
+
+def test_an_image_with_no_print_fails(data):
+    for name in ("black", "white", "gradient"):
+        with pytest.raises(biofuse.SampleError, match="too few minutiae"):
+            SourceAfis().extract(Sample.read(data / f"fingerprints/not-fingerprints/{name}.png"))
+
+
+def test_a_folder_of_jars_serves_and_a_damaged_one_is_fetched_again(tmp_path, monkeypatch):
+    copies = [shutil.copy(jar, tmp_path) for jar in jars.classpath()]
+    monkeypatch.setenv(jars.FOLDER_VARIABLE, str(tmp_path))
+    assert [str(jar) for jar in jars.classpath()] == copies
+    (tmp_path / "slf4j-nop-2.0.9.jar").write_bytes(b"cut short")
+    with pytest.raises(biofuse.MatcherError, match="slf4j-nop"):
+        jars.classpath()
+    fetched = []
+    monkeypatch.setattr(jars, "_download", lambda jar, folder: fetched.append(jar))
+    jars.fetch(tmp_path)
+    assert fetched == ["org.slf4j:slf4j-nop:2.0.9"]
