@@ -17,7 +17,7 @@ from biofuse.engine.pseudo import WhitenedCosine
 from biofuse.engine.rules import Rule
 from biofuse.engine.search import pivot_distances
 
-MISS_BUDGET = 0.005
+MISS_BUDGET = 0.001
 # Steering costs about 3 µs a score and 2 ms a search. Under these, it could add more than 10%.
 _CHEAP_SCORE = 30e-6
 _CHEAP_SCAN = 20e-3
@@ -48,9 +48,10 @@ class AdaptiveSearch:
         steered = self._scan_the_cheap(fusion)
         if not steered:
             return
-        outlook = Outlook(
-            fusion, steered, rule.floor(fusion) if rule and self.miss_budget else None
-        )
+        # Only a screen foretells scores well enough to write off mates who would be refused.
+        screened = any(fusion.channels[m].screening for m in steered)
+        floor = rule.floor(fusion) if rule and self.miss_budget and screened else None
+        outlook = Outlook(fusion, steered, floor)
         for m in steered:
             if rule and self._confirm_favourite(fusion, outlook, rule, steered):
                 return
@@ -109,7 +110,7 @@ class AdaptiveSearch:
         # Beside the cost of guiding, a look at the first few is free.
         fewest = math.sqrt(fusion.hypotheses) / 16
         while not fusion.exhausted and not (rule and rule.settled(fusion)):
-            if rule and risk < self.miss_budget and self.miss_budget and taken > fewest:
+            if rule and taken > fewest and max(risk, 0) < outlook.allowance(self.miss_budget):
                 return
             chosen = frontier.pop(max(self.candidates - taken, 1 + int(taken * _GROWTH)))
             if not len(chosen):

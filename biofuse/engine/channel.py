@@ -68,6 +68,8 @@ class Channel:
     roster: Roster
     score: Callable[[Ints], Floats]
     model: ScoreModel
+    #: Every score at once, if that is quicker than asking for each row.
+    score_all: Callable[[], Floats] | None = None
     error_rate: float = 0.5
     seconds_per_score: float = 1e-3
     pivots: PivotIndex | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -42,9 +42,11 @@ class Fusion:
         ]
         self.scored = [~channel.roster.enrolled for channel in channels]
         self.evidence = np.zeros(len(self.readings) * self.people)
-        absent = self._all_scored()
-        self.evidence[absent] = -np.inf
-        self.hypotheses = len(absent) - int(np.count_nonzero(absent))
+        self.hypotheses = len(self.evidence)
+        if not all(channel.roster.one_each for channel in channels):
+            absent = self._all_scored()
+            self.evidence[absent] = -np.inf
+            self.hypotheses -= int(np.count_nonzero(absent))
         self.possible = sum(len(channel.roster.owners) for channel in channels)
         self.budget = score_budget(self.possible, penetration)
         self.spent = 0
@@ -61,6 +63,11 @@ class Fusion:
     @property
     def exhausted(self) -> bool:
         return self.spent >= self.budget
+
+    @property
+    def asked(self) -> Collection[int]:
+        """The channels that may have a score."""
+        return self._scores.keys()
 
     def hypotheses_of(self, m: int) -> slice:
         first = self.channels[m].reading * self.people
@@ -93,11 +100,16 @@ class Fusion:
         if m in self._scores or len(rows) > self.budget - self.spent:
             self.score(m, np.arange(self.people))
             return
-        self._scores[m] = scores = channel.score(rows)
+        self._scores[m] = scores = channel.score_all() if channel.score_all else channel.score(rows)
         self.scored[m][:] = True
         self.spent += len(rows)
-        gain = channel.model.ratio(channel.roster.best(scores))
-        self.evidence[self.hypotheses_of(m)] += _missing_as_neutral(gain)
+        gain = channel.roster.best(scores) * channel.model.ratio.slope
+        gain += channel.model.ratio.intercept
+        if len(self.channels) == 1 and channel.roster.one_each:
+            # Beside a bare matrix product, even one more pass over everyone shows.
+            self.evidence = _missing_as_neutral(gain)
+        else:
+            self.evidence[self.hypotheses_of(m)] += _missing_as_neutral(gain)
         self._mass = self._leaders = None
 
     def unscored(self, hypothesis: int) -> list[int]:
@@ -118,6 +130,9 @@ class Fusion:
 
     def leader(self) -> int | None:
         """The hypothesis with the most evidence, if any has evidence in its favour."""
+        if self.spent == self.possible:
+            best = int(self.evidence.argmax())
+            return best if self.evidence[best] > 0 else None
         if self._leaders is None:
             favoured = np.flatnonzero(self.evidence > 0)
             self._leaders = list(
@@ -131,9 +146,12 @@ class Fusion:
     def log_total(self) -> float:
         """The log of Eq. 18's denominator over P(Hi). It costs O(N)."""
         stranger = math.log(self.stranger_odds)
-        top = max(float(self.evidence.max()), stranger)
-        weights = self.evidence - top
-        return top + math.log(np.exp(weights, out=weights).sum() + math.exp(stranger - top))
+        best = int(self.evidence.argmax())
+        top = float(self.evidence[best])
+        # Single precision is several times quicker, and enough once the best is kept apart.
+        weights = np.subtract(self.evidence, top, dtype=np.float32)
+        np.exp(np.maximum(weights, -80, out=weights), out=weights)[best] = 0
+        return float(np.logaddexp(top + math.log1p(weights.sum()), stranger))
 
     def posterior_at_most(self, hypothesis: int | None) -> float:
         """An upper bound on Eq. 18, in O(1), exact for moderate evidence. None is the stranger."""
@@ -151,8 +169,8 @@ class Fusion:
         if self.spent < self.possible:
             evidence = np.where(self._any_scored(), evidence, -np.inf)
         # The count-th best of a sample is a floor that leaves few to sort.
-        sample = np.sort(evidence[:: max(1, len(evidence) // 2000)])
-        floor = max(sample[-min(count, len(sample))], -np.finfo(float).max)
+        sample = np.sort(evidence[:: max(1, len(evidence) // 500)])
+        floor = max(sample[-min(count, len(sample))], np.finfo(evidence.dtype).min)
         contenders = np.flatnonzero(evidence >= floor)
         return contenders[np.argsort(-evidence[contenders], kind="stable")[:count]].tolist()
 
@@ -178,9 +196,10 @@ class Fusion:
 
 
 def _missing_as_neutral(ratios: Floats) -> Floats:
-    ratios[np.isnan(ratios)] = 0.0
+    if math.isnan(ratios.sum()):
+        ratios[np.isnan(ratios)] = 0.0
     return ratios
 
 
 def _capped_mass(evidence: Floats) -> float:
-    return float(np.exp(np.minimum(evidence, _CAP)).sum())
+    return float(np.exp(np.minimum(evidence, _CAP), dtype=np.float64).sum())

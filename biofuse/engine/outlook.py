@@ -14,6 +14,8 @@ from biofuse.engine.fusion import Fusion
 
 # Evidence forecast for a mate when nothing is known of mates: enough for any threshold.
 _UNLIMITED = 1e3
+# The least F that one low score is taken for: at all, and when nothing is known of mates.
+_WORST, _WORST_UNKNOWN = -4.5, -3.0
 # A logistic distribution's standard deviation over its scale.
 _LOGISTIC = math.pi / math.sqrt(3)
 
@@ -76,6 +78,16 @@ class Outlook:
         people = self._fusion.hypotheses
         return float(np.exp(np.minimum(keys, math.log(people))).sum()) / people
 
+    def allowance(self, miss_budget: float) -> float:
+        """The risk that may be left. A fully scored leader makes every other mate less likely."""
+        fusion = self._fusion
+        leader = fusion.leader()
+        if leader is None or fusion.unscored(leader):
+            return miss_budget
+        odds = math.exp(min(fusion.evidence[leader], 50)) / fusion.hypotheses
+        # Below 1, so that nobody who is likely in their own right is left unscored.
+        return min(miss_budget * max(1, odds), max(miss_budget, 0.5))
+
     def favourites(self, count: int) -> Ints:
         """The best few of one reading, if the first is already likelier than not."""
         if self._informed:
@@ -105,6 +117,8 @@ class Outlook:
         weight, mean, variance = evidence.copy(), evidence.copy(), np.full(len(evidence), 1e-6)
         pending = np.zeros(len(evidence), dtype=bool)
         for m in fusion.readings[reading]:
+            if m in fusion.asked:
+                weight += self._benefit_of_doubt(m, people)
             if prospect := self._prospects.get(m):
                 unscored = ~fusion.scored[m][people]
                 pending |= unscored
@@ -117,6 +131,24 @@ class Outlook:
             # Within 0.7 above the log of the logistic's tail, and far quicker to compute.
             weight -= np.maximum(shortfall, 0)
         return np.where(pending, weight, -np.inf)
+
+    def _benefit_of_doubt(self, m: int, people: Ints | slice) -> Floats:
+        """A poor sample makes a mate score like anyone, which a line for F cannot express.
+
+        So a low score counts against someone no further than the share of mates who score low.
+        """
+        channel = self._fusion.channels[m]
+        worst = _WORST_UNKNOWN
+        if channel.model.mates:
+            mean, spread = self._in_evidence(m, channel.model.mates, np.zeros(1))
+            worst = -float(np.logaddexp(0, mean[0] * _LOGISTIC / max(spread, 1e-6)))
+        scores = self._fusion.scores(m)
+        if isinstance(people, slice):
+            best = channel.roster.best(scores)
+        else:
+            best = channel.roster.best(scores[channel.roster.rows(people)], people)
+        # A tenth of the rest still counts, to keep the order.
+        return 0.9 * np.fmax(max(worst, _WORST) - channel.model.ratio(best), 0)
 
     def _unguided(self, m: int) -> _Prospect:
         mates = self._fusion.channels[m].model.mates

@@ -31,7 +31,7 @@ class PosteriorRule:
         leader = fusion.leader()
         if leader is None or fusion.posterior_at_most(leader) <= self.threshold:
             return None
-        evidence = fusion.evidence[leader]
+        evidence = float(fusion.evidence[leader])
         likely = evidence - fusion.log_total() > math.log(self.threshold)
         return leader if likely and evidence > math.log(fusion.stranger_odds) else None
 

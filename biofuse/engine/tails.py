@@ -14,7 +14,8 @@ from biofuse.arrays import Floats
 # A rarity r stands for a chance of exp(−r). The last is below any usable false-match rate.
 RARITIES = np.arange(0.05, 40, 0.1)
 FEWEST_IMPOSTORS = 100
-_ENOUGH = 100
+# Top scores that it takes to place the tail, and also to tell how fast it falls.
+_FOR_A_LEVEL, _FOR_A_SLOPE = 30, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,32 +35,37 @@ class Tail:
 BOUND = Tail(RARITIES)
 
 
-def fit_tail(ratios: Floats, least_decay: float = 0.0) -> Tail:
-    """The impostors' own quantiles, continued by an exponential fitted to the top 1%."""
+def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
+    """The impostors' own quantiles, continued by an exponential from near the top.
+
+    Too steep a decay lets strangers in, so doubt only ever slows it. `known_decay` is the
+    exponential's scale as measured elsewhere; the scores here can raise it but not lower it.
+    """
     ordered = np.sort(ratios[np.isfinite(ratios)])[::-1]
-    if len(ordered) < FEWEST_IMPOSTORS:
+    count = len(ordered)
+    if count < FEWEST_IMPOSTORS:
         return BOUND
-    top = max(min(_ENOUGH, len(ordered) // 5), len(ordered) // 100)
-    start, start_rarity = ordered[top], math.log(len(ordered) / top)
+    top = max(min(_FOR_A_LEVEL if known_decay else _FOR_A_SLOPE, count // 5), count // 200)
+    wide = max(top, count // 10)
+    scale, wide_scale = _mean_excesses(ordered, top, wide)
+    if known_decay:
+        decay = max(known_decay, (known_decay + scale) / 2, scale * (1 - top**-0.5))
+    else:
+        # The top tenth gives a steadier figure, which counts as far as the top itself allows.
+        steadied = min(wide_scale * (1 + 2 * wide**-0.5), scale * (1 + 1.3 * top**-0.5))
+        # A small sample may not promise much more than the bound does.
+        decay = max(scale, steadied, 1 - top / _FOR_A_SLOPE, 0.05)
+    start_rarity = math.log(count / top)
     seen = np.quantile(ordered, 1 - np.exp(-RARITIES))
-    beyond = start + max(_decay(ordered, top), least_decay) * (RARITIES - start_rarity)
+    beyond = ordered[top] + decay * (RARITIES - start_rarity)
     return Tail(np.maximum.accumulate(np.where(start_rarity > RARITIES, seen, beyond)))
 
 
-def _decay(ordered: Floats, top: int) -> float:
-    """The exponential's scale. Too small a one lets strangers in, so doubt only ever raises it."""
-    wide = max(top, len(ordered) // 10)
-    excess, wide_excess = ordered[:top] - ordered[top], ordered[:wide] - ordered[wide]
-    # One person enrolled under two names puts a genuine score among the impostors'.
-    robust = max(np.median(excess), np.median(wide_excess)) / math.log(2) or math.inf
-    scale, wide_scale = (
-        float(values[values <= robust * (math.log(len(values)) + 5)].mean())
-        for values in (excess, wide_excess)
-    )
-    # The top tenth gives a steadier figure, which counts as far as the top itself allows.
-    steadied = min(wide_scale * (1 + 2 / math.sqrt(wide)), scale * (1 + 1.3 / math.sqrt(top)))
-    # A small sample may not promise much more than the bound does.
-    return max(scale, steadied, 1 - top / _ENOUGH, 0.05)
+def _mean_excesses(ordered: Floats, *counts: int) -> list[float]:
+    """Without outliers: one person enrolled twice puts a genuine score among the impostors'."""
+    excesses = [ordered[:count] - ordered[count] for count in counts]
+    robust = max(float(np.median(excess)) for excess in excesses) / math.log(2) or math.inf
+    return [float(x[x <= robust * (math.log(len(x)) + 5)].mean()) for x in excesses]
 
 
 def independent_sum(tails: Sequence[Tail]) -> Tail:

@@ -36,8 +36,9 @@ Ints = NDArray[np.int64]
 
 # One cache line.
 LANES = 64
-# Eight cells must add up within a byte.
-_CELL_SCALE, _CELL_MOST = 8.0, 255 // NEIGHBOURS
+# A cell is a log of odds, looked up. Eight cells must add up within a byte.
+_ODDS_STEPS = 16
+_CELLS = np.rint(8 * np.log1p(np.arange(768) / _ODDS_STEPS)).clip(0, 255 // NEIGHBOURS).astype("u1")
 # A pair of minutiae this similar happens by chance.
 _CHANCE_LEVEL = 40
 _PAIRS = 32
@@ -74,14 +75,19 @@ def _raise_to_similarity(context: Any, table: Any, keys: Any, lanes: Any) -> Any
 
 
 @_compiled
-def _wrapped(angle: float) -> float:
-    return angle - 2 * math.pi * math.floor(angle / (2 * math.pi) + 0.5)
+def _bell(weights: Floats, centre: float, width: float) -> None:
+    """A normal curve over bins around a circle, cut off at three widths. Units are bins."""
+    weights[:] = 0
+    for step in range(math.ceil(centre - 3 * width), math.floor(centre + 3 * width) + 1):
+        weights[step % len(weights)] = math.exp(-0.5 * ((step - centre) / width) ** 2)
 
 
 @_compiled
 def fill_table(table: Bytes, length: Floats, bearing: Floats, turn: Floats) -> None:
-    odds = np.zeros((LENGTHS * BEARINGS, TURNS), np.float32)
-    along_turns = np.zeros(TURNS, np.float32)
+    odds = np.empty(NO_EDGE, np.float32)
+    around, patch = np.empty(BEARINGS, np.float32), np.empty(BEARINGS * TURNS, np.float32)
+    along_turns = np.empty(TURNS, np.float32)
+    per_sector, per_twist = BEARINGS / (2 * math.pi), TURNS / (2 * math.pi)
     for lane in range(min(LANES, len(length))):
         odds[:] = 0
         near = np.flatnonzero(length[lane] < SHORTEST + LENGTHS * LENGTH_STEP + 5)
@@ -96,22 +102,20 @@ def fill_table(table: Bytes, length: Floats, bearing: Floats, turn: Floats) -> N
             # Near minutiae share the ridge flow: parallel ones are common and prove less.
             commonness = 1 + 0.5 * math.exp(-distance / 150) * math.cos(2 * turn[lane, other])
             peak = 6500 / (crowding * commonness * radial * angular * distance)
-            for twist in range(TURNS):
-                error = _wrapped(twist * 2 * math.pi / TURNS - turn[lane, other]) / 0.2
-                along_turns[twist] = math.exp(-0.5 * error**2) if abs(error) < 4 else 0
+            _bell(along_turns, turn[lane, other] * per_twist, 0.2 * per_twist)
+            _bell(around, bearing[lane, other] * per_sector - 0.5, angular * per_sector)
+            for sector in range(BEARINGS):
+                for twist in range(TURNS):
+                    patch[sector * TURNS + twist] = around[sector] * along_turns[twist]
             for ring in range(LENGTHS):
                 stretch = (SHORTEST + (ring + 0.5) * LENGTH_STEP - distance) / radial
-                for sector in range(BEARINGS if abs(stretch) < 3 else 0):
-                    middle = (sector + 0.5) * 2 * math.pi / BEARINGS
-                    swing = _wrapped(middle - bearing[lane, other]) / angular
-                    if abs(swing) < 3:
-                        weight = peak * math.exp(-0.5 * (stretch**2 + swing**2))
-                        for twist in range(TURNS):
-                            odds[ring * BEARINGS + sector, twist] += weight * along_turns[twist]
-        by_key = odds.reshape(NO_EDGE)
+                if abs(stretch) < 3:
+                    weight = np.float32(peak * math.exp(-0.5 * stretch**2))
+                    for cell in range(BEARINGS * TURNS):
+                        odds[ring * BEARINGS * TURNS + cell] += weight * patch[cell]
         for key in range(NO_EDGE):
-            if by_key[key] > 0.06:
-                table[key, lane] = min(_CELL_MOST, _CELL_SCALE * math.log(1 + by_key[key]) + 0.5)
+            step = np.uint32(min(odds[key] * np.float32(_ODDS_STEPS), np.float32(len(_CELLS) - 1)))
+            table[key, lane] = _CELLS[step]
 
 
 @_compiled
@@ -146,34 +150,48 @@ def _best_pairs(table: Bytes, rows: Rows, similarity: Bytes, pairs: Ints) -> int
             above = np.int32(above + (similarity[cell] > cut))
         low, high = (low, int(cut)) if above <= _PAIRS else (int(cut) + 1, high)
     count = 0
-    for cell in range(cells):
-        if similarity[cell] > low:
+    for row in range(len(rows)):
+        highest = np.uint8(0)
+        for lane in range(LANES):
+            highest = max(highest, similarity[row * LANES + lane])
+        for cell in range(row * LANES, (row + 1) * LANES if highest > low else 0):
             pairs[count] = cell
-            count += 1
+            count += similarity[cell] > low
     return count
 
 
 @_compiled
-def _agreement(a: Floats, b: Floats) -> float:
+def _fill_agreement(geometry: Floats, agreement: Floats) -> None:
     """From 0 to 1: whether two pairs imply the same rotation and shift.
 
-    A pair is the probe's x and y, the gallery's, and the cosine and sine of the rotation.
+    A column of `geometry` is a pair: the probe's x and y, the gallery's, and the cosine and sine
+    of the rotation. Single precision and no branches let the inner loop vectorise.
     """
-    same_rotation = a[4] * b[4] + a[5] * b[5]
-    if same_rotation < 0.8:
-        return 0.0
-    px, py, gx, gy = b[0] - a[0], b[1] - a[1], b[2] - a[2], b[3] - a[3]
-    distance, seen = math.sqrt(px * px + py * py), math.sqrt(gx * gx + gy * gy)
-    if distance == 0 or seen == 0:
-        return 0.0
-    cosine, sine = a[4] + b[4], a[5] + b[5]
-    norm = math.sqrt(cosine * cosine + sine * sine)
-    ex, ey = (px * cosine - py * sine) / norm, (px * sine + py * cosine) / norm
-    if ex * gx + ey * gy < 0:
-        return 0.0
-    stretch = (seen - distance) / (10 + 0.08 * distance)
-    swing = (ex * gy - ey * gx) / distance / (10 + 0.2 * distance)
-    return max(0.0, 1 - stretch**2) * max(0.0, 1 - swing**2) * (same_rotation - 0.8) * 5
+    real = np.float32
+    zero, one = real(0), real(1)
+    for a in range(_PAIRS):
+        for b in range(_PAIRS):
+            px, py = geometry[0, b] - geometry[0, a], geometry[1, b] - geometry[1, a]
+            gx, gy = geometry[2, b] - geometry[2, a], geometry[3, b] - geometry[3, a]
+            distance, seen = np.sqrt(px * px + py * py), np.sqrt(gx * gx + gy * gy)
+            same_rotation = geometry[4, a] * geometry[4, b] + geometry[5, a] * geometry[5, b]
+            cosine, sine = geometry[4, a] + geometry[4, b], geometry[5, a] + geometry[5, b]
+            ex, ey = px * cosine - py * sine, px * sine + py * cosine
+            expected = np.sqrt(ex * ex + ey * ey) + real(1e-3)
+            stretch = (seen - distance) / (real(10) + real(0.08) * distance)
+            swing = (ex * gy - ey * gx) / (expected * (real(10) + real(0.2) * distance))
+            fit = max(zero, one - stretch * stretch) * max(zero, one - swing * swing)
+            fit *= max(zero, same_rotation - real(0.8)) * real(5)
+            agreement[a, b] = fit if ex * gx + ey * gy > zero else zero
+
+
+@_compiled
+def _weigh(agreement: Floats, weights: Floats, out: Floats) -> None:
+    for a in range(_PAIRS):
+        total = np.float32(0)
+        for b in range(_PAIRS):
+            total += agreement[a, b] * weights[b]
+        out[a] = total
 
 
 @_compiled
@@ -182,28 +200,25 @@ def global_scores(
 ) -> None:
     """Second stage: the most support that any pair has from pairs that agree with it."""
     similarity = np.empty(MOST_MINUTIAE * LANES, np.uint8)
-    pairs = np.empty(_PAIRS, np.int64)
-    geometry = np.empty((_PAIRS, 6), np.float32)
-    weight, support = np.empty(_PAIRS), np.empty(_PAIRS)
-    agreement = np.zeros((_PAIRS, _PAIRS))
+    pairs = np.empty(_PAIRS + 1, np.int64)
+    geometry, agreement = np.zeros((6, _PAIRS), np.float32), np.empty((_PAIRS, _PAIRS), np.float32)
+    weight, support = np.empty(_PAIRS, np.float32), np.empty(_PAIRS, np.float32)
     for at, template in enumerate(templates):
         own = rows[starts[template] : starts[template + 1]]
-        count = _best_pairs(table, own, similarity, pairs)
-        for a in range(count):
+        weight[:] = 0
+        for a in range(_best_pairs(table, own, similarity, pairs)):
             row, lane = divmod(pairs[a], LANES)
             rotation = (own[row, DIRECTION] - probe[lane, DIRECTION]) % DIRECTION_STEPS
-            geometry[a, 0], geometry[a, 1] = probe[lane, X], probe[lane, Y]
-            geometry[a, 2], geometry[a, 3] = own[row, X], own[row, Y]
-            geometry[a, 4], geometry[a, 5] = _COSINES[rotation], _SINES[rotation]
-            weight[a], support[a] = similarity[pairs[a]] / 10, 0.0
-            for b in range(a):
-                agreement[a, b] = agreement[b, a] = _agreement(geometry[a], geometry[b])
-                support[a] += agreement[a, b] * weight[b]
-                support[b] += agreement[a, b] * weight[a]
-        most = 0.0
-        for a in range(count):
-            total = 0.0
-            for b in range(count):
-                total += agreement[a, b] * weight[b] * support[b]
-            most = max(most, total)
+            geometry[0, a], geometry[1, a] = probe[lane, X], probe[lane, Y]
+            geometry[2, a], geometry[3, a] = own[row, X], own[row, Y]
+            geometry[4, a], geometry[5, a] = _COSINES[rotation], _SINES[rotation]
+            weight[a] = similarity[pairs[a]] / 10
+        _fill_agreement(geometry, agreement)
+        _weigh(agreement, weight, support)
+        for a in range(_PAIRS):
+            support[a] *= weight[a]
+        _weigh(agreement, support, weight)
+        most = np.float32(0)
+        for a in range(_PAIRS):
+            most = max(most, weight[a] if support[a] > 0 else np.float32(0))
         out[at] = math.sqrt(most)

@@ -26,7 +26,7 @@ class SourceAfis(Matcher):
     thread_safe = True
     # Fitted on NIST's MINEX inked cards, where one mate in five is too poor to match.
     calibration = Calibration(
-        slope=0.235, intercept=-2.5, mate_mean=100, mate_spread=80, impostor_decay=4
+        slope=0.235, intercept=-2.5, mate_mean=100, mate_spread=80, impostor_decay=4.2
     )
 
     def __init__(self) -> None:

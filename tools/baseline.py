@@ -1,0 +1,38 @@
+"""SourceAFIS's own scan, as its author advises, with nothing of biofuse in the loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import jpype
+import numpy as np
+
+from biofuse import workers
+from biofuse.arrays import Floats
+from biofuse_sourceafis.java import sourceafis
+
+
+class Scan:
+    """All templates loaded, one `FingerprintMatcher` a probe, and a parallel Java stream."""
+
+    def __init__(self, templates: Sequence[bytes]) -> None:
+        self._template = sourceafis("FingerprintTemplate")
+        self._gallery = self._template[len(templates)]
+        workers.share_out(
+            lambda at: self._gallery.__setitem__(at, self._template(templates[at])), len(templates)
+        )
+        method = sourceafis("FingerprintMatcher").class_.getMethod("match", self._template)
+        self._match = _java("lang.invoke.MethodHandles").publicLookup().unreflect(method)
+
+    def scores(self, probe: bytes) -> Floats:
+        matcher = sourceafis("FingerprintMatcher")(self._template(probe))
+        match = _java("lang.invoke.MethodHandleProxies").asInterfaceInstance(
+            _java("util.function.ToDoubleFunction"), self._match.bindTo(matcher)
+        )
+        stream = _java("util.Arrays").stream(self._gallery).parallel()
+        return np.array(stream.mapToDouble(match).toArray())
+
+
+def _java(name: str) -> Any:
+    return jpype.JClass(f"java.{name}")

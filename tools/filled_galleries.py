@@ -1,0 +1,91 @@
+"""Galleries of real MINEX prints among synthetic distractors, built by the real command."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from biofuse import Sample, workers
+from biofuse_sourceafis.matcher import SourceAfis
+from tools import datasets
+from tools.distractors import Distractors
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+# A child's peak memory counts that of its parent at the fork, so a small process stands between.
+_MEASURE = """import resource, subprocess, sys
+status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status not in (0, 1))"""
+
+
+def command_cost(*arguments: str | Path) -> Cost:
+    """Of one `biofuse` command in a new process."""
+    command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "biofuse", *arguments]
+    started = time.perf_counter()
+    peak = int(subprocess.check_output(command))
+    return Cost(
+        time.perf_counter() - started, peak / (2**20 if sys.platform == "darwin" else 2**10)
+    )
+
+
+class Builder:
+    """Keeps what it builds in `work`, and builds nothing twice."""
+
+    def __init__(self, work: Path) -> None:
+        self.work = work
+        self.real = self._extracted()
+        self.distractors = Distractors(list(self.real.values()))
+
+    def split(self, fingers: int) -> datasets.Split:
+        return datasets.minex(self.work / f"minex-{fingers}", four_fingers=fingers == 4)
+
+    def gallery(self, people: int, fingers: int) -> tuple[Path, Cost]:
+        """The gallery, and what enrolling its templates cost."""
+        path = self.work / f"gallery-{people}x{fingers}.db"
+        record = path.with_suffix(".json")
+        if not record.exists():
+            path.unlink(missing_ok=True)
+            pattern = self.split(fingers).pattern.replace(".png", ".cbor")
+            cost = command_cost("enroll", path, self.folder(people, fingers), "--pattern", pattern)
+            record.write_text(json.dumps(asdict(cost)))
+        return path, Cost(**json.loads(record.read_text()))
+
+    def folder(self, people: int, fingers: int) -> Path:
+        folder = self.work / f"templates-{people}x{fingers}"
+        if not folder.exists():
+            partial = folder.with_suffix(".partial")
+            partial.mkdir(exist_ok=True)
+            stems = sorted(file.stem for file in self.split(fingers).enroll.iterdir())
+            stems = stems[: people * fingers]
+            for stem in stems:
+                (partial / f"{stem}.cbor").write_bytes(self.real[f"a/{stem}"])
+            real_people = len({stem[:3] for stem in stems}) if fingers == 4 else len(stems)
+            for seed in range((people - real_people) * fingers):
+                trait = f"_{datasets.FOUR_FINGERS[seed % 4]}" if fingers == 4 else ""
+                name = f"synthetic-{seed // fingers}{trait}.cbor"
+                (partial / name).write_bytes(self.distractors.template(seed))
+            partial.rename(folder)
+        return folder
+
+    def _extracted(self) -> dict[str, bytes]:
+        root, matcher = datasets.data_folder() / "fingerprints" / "minex", SourceAfis()
+
+        def template(image: Path) -> tuple[str, bytes]:
+            name = f"{image.parent.name}/{image.stem}"
+            kept = self.work / "extracted" / f"{name}.cbor"
+            if not kept.exists():
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                kept.write_bytes(matcher.extract(Sample.read(image)).data)
+            return name, kept.read_bytes()
+
+        return dict(workers.POOL.map(template, sorted(root.glob("*/*.png"))))

@@ -1,0 +1,180 @@
+"""The default search against SourceAFIS's own scan, from 1,000 to 100,000 templates."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+import numpy as np
+
+from biofuse import Gallery, Identification, Options
+from biofuse.samples.attempts import Attempt, read_inputs
+from biofuse_sourceafis.matcher import SourceAfis
+from tools.baseline import Scan
+from tools.filled_galleries import Builder, command_cost
+from tools.outcomes import Outcomes
+from tools.realism import report_realism
+
+GALLERIES = ("1000x1", "10000x1", "100000x1", "25000x4")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Seconds for each probe of one kind."""
+
+    search: list[float]
+    extract: list[float]
+    baseline: list[float]
+
+    @property
+    def speedup(self) -> float:
+        return float(np.mean(self.baseline) / np.mean(self.search))
+
+    def cells(self) -> str:
+        whole = np.add(self.search, self.extract)
+        whole_speedup = (np.mean(self.baseline) + np.mean(self.extract)) / whole.mean()
+        return (
+            f"{_spread(self.baseline)} | {_spread(self.search)} | **{self.speedup:.1f}×** "
+            f"| {_spread(whole.tolist())} | {whole_speedup:.1f}×"
+        )
+
+
+def _spread(seconds: list[float]) -> str:
+    return f"{1e3 * np.mean(seconds):,.0f} / {1e3 * np.percentile(seconds, 95):,.0f}"
+
+
+def measure(
+    builder: Builder, people: int, fingers: int, scans: int
+) -> tuple[dict[str, Timing], str]:
+    """Every probe is searched from its image. Some, evenly spread, are also scanned in between."""
+    path, enrolling = builder.gallery(people, fingers)
+    split, folder = builder.split(fingers), builder.folder(people, fingers)
+    attempts, _ = read_inputs([str(split.probes)], split.pattern, {".png"})
+    baselines = {
+        trait: Scan([f.read_bytes() for f in folder.glob(f"*_{trait}.cbor" if trait else "*.cbor")])
+        for trait in attempts[0].samples
+    }
+
+    def scan(attempt: Attempt) -> float:
+        probes = {
+            t: builder.real[f"b/{Path(file.name).stem}"] for t, file in attempt.samples.items()
+        }
+        started = time.perf_counter()
+        for trait, probe in probes.items():
+            baselines[trait].scores(probe)
+        return time.perf_counter() - started
+
+    with Gallery(path) as gallery:
+        enrolled = set(gallery.people())
+        kinds = {
+            "mates": [attempt for attempt in attempts if attempt.label in enrolled],
+            "strangers": [attempt for attempt in attempts if attempt.label not in enrolled],
+        }
+        for attempt in attempts[-max(1, min(50, 50_000 // (people * fingers))) :]:
+            scan(attempt)
+            gallery.identify(_samples(attempt))
+        timings, answers = {}, []
+        for kind, own in kinds.items():
+            timing = timings[kind] = Timing([], [], [])
+            stride = max(1, round(len(own) / max(scans, 500_000 // (people * fingers))))
+            for number, attempt in enumerate(own):
+                answer = gallery.identify(_samples(attempt))
+                answers.append(Identification(**{**vars(answer), "probe": attempt.label}))
+                timing.search.append(answer.seconds.search)
+                timing.extract.append(answer.seconds.extract)
+                if number % stride == stride // 2:
+                    timing.baseline.append(scan(attempt))
+        # A full scan can name a member only if the mate's own scores pass the same threshold.
+        same_threshold = Options(fpir=0.001 / people)
+        reachable = sum(
+            gallery.verify(attempt.label, _samples(attempt), same_threshold).decision == "match"
+            for attempt in kinds["mates"]
+        )
+    baselines.clear()
+    found = Outcomes(answers, enrolled)
+    cold = min(
+        (command_cost("identify", path, *_arguments(attempts[0])) for _ in range(3)),
+        key=lambda c: c.seconds,
+    )
+    row = (
+        f"{len(found.identified)} of {len(found.members)} | {reachable} | {len(found.wrong)} "
+        f"| {np.mean([a.scores_computed for a in found.members]):.0f} / "
+        f"{np.mean([a.scores_computed for a in found.strangers]):.0f} "
+        f"| {cold.seconds:.1f} s, {cold.megabytes:.0f} MB "
+        f"| {enrolling.seconds:.0f} s, {enrolling.megabytes:.0f} MB"
+    )
+    return timings, row
+
+
+def _samples(attempt: Attempt) -> dict[str, str]:
+    return {trait or "fingerprint": str(file) for trait, file in attempt.samples.items()}
+
+
+def _arguments(attempt: Attempt) -> list[str]:
+    return [f"{trait}={file}" for trait, file in _samples(attempt).items()]
+
+
+def draw(results: dict[tuple[int, int], dict[str, Timing]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    sizes = sorted(people for people, fingers in results if fingers == 1)
+    mates, strangers = ([results[n, 1][kind] for n in sizes] for kind in ("mates", "strangers"))
+    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for label, seconds, style in (
+        ("SourceAFIS's own scan", [t.baseline for t in mates], "s-k"),
+        ("biofuse, strangers", [t.search for t in strangers], "^--C1"),
+        ("biofuse, members", [t.search for t in mates], "o-C0"),
+    ):
+        axes.loglog(sizes, [1e3 * np.mean(times) for times in seconds], style, label=label)
+    for size, timing in zip(sizes, mates, strict=True):
+        place = (size, 1e3 * float(np.mean(timing.search)))
+        text = f"{timing.speedup:.{int(timing.speedup < 10)}f}×"
+        axes.annotate(
+            text, place, xytext=(0, -15), textcoords="offset points", ha="center", color="C0"
+        )
+    axes.set(xlabel="Fingers enrolled", ylabel="Mean search time (ms)")
+    axes.set_ylim(bottom=axes.get_ylim()[0] / 1.6)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(path, metadata={"Date": None})
+
+
+@click.command(help=__doc__)
+@click.argument("galleries", nargs=-1, metavar="[PEOPLExFINGERS]...")
+@click.option("--work", type=click.Path(path_type=Path), help="Keep the galleries here for reuse.")
+@click.option("--scans", default=8, help="Full scans to time for each kind of probe, at least.")
+@click.option("--plot", type=click.Path(path_type=Path), default="scale.svg", show_default=True)
+def main(galleries: tuple[str, ...], work: Path | None, scans: int, plot: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        builder = Builder((work or Path(scratch)).resolve())
+        report_realism(builder, SourceAfis())
+        results, rows = {}, {}
+        for name in galleries or ("20x1", "100x1", *GALLERIES):
+            people, fingers = map(int, name.split("x"))
+            results[people, fingers], rows[people, fingers] = measure(
+                builder, people, fingers, scans
+            )
+            click.echo(f"measured {name}", err=True)
+    print("\n| people × fingers | claimants | scan | search | ratio | from the image | ratio |")
+    print("|---" * 7 + "|")
+    for (people, fingers), timings in results.items():
+        for kind, timing in timings.items():
+            print(f"| {people:,} × {fingers} | {kind} | {timing.cells()} |")
+    print(
+        "\n| people × fingers | identified | a full scan, at most | wrong "
+        "| scores, mates / strangers | cold `identify` | `enroll` |"
+    )
+    print("|---" * 7 + "|")
+    for (people, fingers), row in rows.items():
+        print(f"| {people:,} × {fingers} | {row} |")
+    draw(results, plot)
+
+
+if __name__ == "__main__":
+    main()
