@@ -22,7 +22,7 @@ KNOWN_TRAIT_PATTERN = "|".join(
 
 def person_name(text: str) -> str:
     """macOS stores accents apart from their letters; they are composed here."""
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def trait_name(text: str) -> str:

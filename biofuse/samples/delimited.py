@@ -1,0 +1,111 @@
+"""Rows of cells from a text table, however a person or a spreadsheet saved it."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from biofuse.errors import InputError
+
+_HEAD = 300
+_SPACES = " "
+_DECIMAL_COMMA = re.compile(r"[-+−]?\d+,\d+([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    cells: list[str]
+
+
+class Delimited:
+    """Empty rows, and empty columns at either side, are left out."""
+
+    def __init__(self, path: Path, most_bytes: int, *, spaces: bool = True) -> None:
+        from charset_normalizer import from_bytes
+
+        self.path = path
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"{path} is over the limit of {most_bytes // 2**20:,} MB")
+        decoded = from_bytes(
+            path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+        ).best()
+        self._text = str(decoded or "")
+        if decoded is None or "\0" in self._text:
+            raise InputError(f"{path} is not a text file; save it as CSV")
+        self._margin = 0
+        self._separator = self._choose_separator(spaces)
+        head = list(islice(self.rows(), _HEAD))
+        if not head:
+            raise InputError(f"{path} is empty")
+        body = [row for row in head if sum(map(bool, row.cells)) > 1] or head
+        self._margin = min(next(n for n, cell in enumerate(row.cells) if cell) for row in body)
+        #: The first rows, to tell the layout from.
+        self.head = list(islice(self.rows(), _HEAD))
+        widths = Counter(len(row.cells) for row in self.head)
+        self.width = max(widths, key=lambda width: (widths[width], width))
+
+    def rows(self, after: int = 0) -> Iterator[Row]:
+        """Those that end below line `after`."""
+        for line, cells in self._split(self._separator):
+            cells = [cell.strip() for cell in cells[self._margin :]]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and line > after:
+                yield Row(line, cells)
+
+    def header(
+        self, synonyms: Mapping[str, Collection[str]], required: Collection[str]
+    ) -> tuple[Row, dict[str, int]] | None:
+        """The first row that names the required columns, and the place of each known column."""
+        for row in self.head:
+            names = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in row.cells]
+            places = {
+                column: [place for place, name in enumerate(names) if name in spellings]
+                for column, spellings in synonyms.items()
+            }
+            if all(places[column] for column in required):
+                for column, found in places.items():
+                    if len(found) > 1:
+                        raise self.error(row, f"two columns could be the {column}; keep one")
+                return row, {column: found[0] for column, found in places.items() if found}
+        return None
+
+    def error(self, row: Row, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {row.line}: {problem}")
+
+    def _lines(self) -> Iterator[str]:
+        return (found[0] for found in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", self._text))
+
+    def _split(self, separator: str) -> Iterator[tuple[int, list[str]]]:
+        if separator == _SPACES:
+            yield from enumerate((line.split() for line in self._lines()), 1)
+            return
+        reader = csv.reader(self._lines(), delimiter=separator, skipinitialspace=True)
+        try:
+            for cells in reader:
+                yield reader.line_num, cells
+        except csv.Error as error:
+            raise InputError(f"{self.path}, line {reader.line_num}: {error}") from None
+
+    def _choose_separator(self, spaces: bool) -> str:
+        """The first that splits most lines. Commas come late, since they also mark decimals."""
+        lines = [line for line in islice(self._lines(), _HEAD) if line.strip()][-50:]
+        unquoted = [re.sub(r'"[^"]*"', "_", line) for line in lines]
+        for separator in "\t;|,":
+            if 2 * sum(separator in line.rstrip() for line in unquoted) <= len(lines):
+                continue
+            if separator != "," or not spaces or not self._commas_are_decimal(unquoted):
+                return separator
+        return _SPACES if spaces else ","
+
+    @staticmethod
+    def _commas_are_decimal(lines: list[str]) -> bool:
+        words = [word for line in lines[-20:] for word in line.split() if "," in word]
+        labels = {word.partition(",")[0] for word in words}
+        return all(map(_DECIMAL_COMMA.fullmatch, words)) and labels != {"1", "-1"}
