@@ -7,9 +7,12 @@ from biofuse.errors import BiofuseError, GalleryError, InputError, MatcherError,
 from biofuse.gallery.api import Gallery
 from biofuse.gallery.options import Options
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
+from biofuse.matchers.conformance import check_matcher
 from biofuse.matchers.contract import Calibration, Matcher, Screen, ScreenCalibration, hookimpl
 from biofuse.matchers.registry import register
 from biofuse.samples.sample import Sample
+from biofuse.scores.files import read_scores
+from biofuse.scores.table import ScoreTable
 
 __all__ = [
     "BiofuseError",
@@ -25,8 +28,11 @@ __all__ = [
     "Options",
     "Sample",
     "SampleError",
+    "ScoreTable",
     "Screen",
     "ScreenCalibration",
+    "check_matcher",
     "hookimpl",
+    "read_scores",
     "register",
 ]

@@ -30,7 +30,7 @@ def worth_steering(templates: int, seconds_per_score: float, *, screened: bool) 
     """Whether choosing what to score can be quicker than scoring everything."""
     scan = templates * seconds_per_score
     if screened:
-        return scan > _CHEAP_SCAN_WITH_SCREEN
+        return scan > _CHEAP_SCAN_WITH_SCREEN and pivot_count(templates) > 0
     return seconds_per_score > _CHEAP_SCORE and scan > _CHEAP_SCAN
 
 
@@ -90,9 +90,8 @@ class AdaptiveSearch:
     def _guide(fusion: Fusion, outlook: Outlook, m: int, *, first: bool) -> None:
         channel = fusion.channels[m]
         if channel.screening:
-            outlook.guide(
-                m, channel.roster.best(channel.screening.values()), channel.screening.model
-            )
+            values = fusion.clock.pseudo_scores(channel.screening.values)
+            outlook.guide(m, channel.roster.best(values), channel.screening.model)
         elif channel.pivots:
             share = (fusion.budget - fusion.spent) / len(fusion.channels)
             count = pivot_count(len(channel.roster.owners), at_most=share * 2 / 3)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Collection, Sequence
+from functools import partial
 
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
 from biofuse.engine.channel import Channel
+from biofuse.engine.clock import Clock
 
 # Weights above exp(25) are capped in the running sum, or taking one out would leave only noise.
 _CAP = 25.0
@@ -41,7 +43,7 @@ class Fusion:
             for reading in range(1 + max(channel.reading for channel in channels))
         ]
         self.scored = [~channel.roster.enrolled for channel in channels]
-        self.evidence = np.zeros(len(self.readings) * self.people)
+        self.evidence: Floats = np.zeros(len(self.readings) * self.people)
         self.hypotheses = len(self.evidence)
         if not all(channel.roster.one_each for channel in channels):
             absent = self._all_scored()
@@ -50,6 +52,7 @@ class Fusion:
         self.possible = sum(len(channel.roster.owners) for channel in channels)
         self.budget = score_budget(self.possible, penetration)
         self.spent = 0
+        self.clock = Clock()
         # P(H0) / P(Hi); 1 is the paper's uniform prior.
         self.stranger_odds = (
             1.0
@@ -86,7 +89,7 @@ class Fusion:
         people = people[np.cumsum(channel.roster.samples[people]) <= self.budget - self.spent]
         if len(people):
             rows = channel.roster.rows(people)
-            self.scores(m)[rows] = scores = channel.score(rows)
+            self.scores(m)[rows] = scores = self.clock.matcher(channel.score, rows)
             self.scored[m][people] = True
             self.spent += len(rows)
             gain = channel.model.ratio(channel.roster.best(scores, people))
@@ -100,7 +103,9 @@ class Fusion:
         if m in self._scores or len(rows) > self.budget - self.spent:
             self.score(m, np.arange(self.people))
             return
-        self._scores[m] = scores = channel.score_all() if channel.score_all else channel.score(rows)
+        self._scores[m] = scores = self.clock.matcher(
+            channel.score_all or partial(channel.score, rows)
+        )
         self.scored[m][:] = True
         self.spent += len(rows)
         gain = channel.roster.best(scores) * channel.model.ratio.slope

@@ -24,7 +24,8 @@ def pivot_distances(fusion: Fusion, m: int, guide: PivotGuide) -> Floats:
     """Steps 1 and 2 of §4.1 on channel m: each person's pseudo-score, NaN where there is none."""
     roster = fusion.channels[m].roster
     fusion.score(m, np.unique(roster.owners[guide.rows]))
-    nearest = -roster.best(-guide.distances(fusion.scores(m)[guide.rows]))
+    distances = fusion.clock.pseudo_scores(guide.distances, fusion.scores(m)[guide.rows])
+    nearest = -roster.best(-distances)
     return np.where(fusion.scored[m], np.nan, nearest)
 
 

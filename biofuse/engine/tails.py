@@ -42,12 +42,13 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
     exponential's scale as measured elsewhere; the scores here can raise it but not lower it.
     """
     ordered = np.sort(ratios[np.isfinite(ratios)])[::-1]
+    ordered = ordered[implausible(ordered) :]
     count = len(ordered)
     if count < FEWEST_IMPOSTORS:
         return BOUND
     top = max(min(_FOR_A_LEVEL if known_decay else _FOR_A_SLOPE, count // 5), count // 200)
     wide = max(top, count // 10)
-    scale, wide_scale = _mean_excesses(ordered, top, wide)
+    scale, wide_scale = (float(ordered[:n].mean() - ordered[n]) for n in (top, wide))
     if known_decay:
         decay = max(known_decay, (known_decay + scale) / 2, scale * (1 - top**-0.5))
     else:
@@ -61,11 +62,15 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
     return Tail(np.maximum.accumulate(np.where(start_rarity > RARITIES, seen, beyond)))
 
 
-def _mean_excesses(ordered: Floats, *counts: int) -> list[float]:
-    """Without outliers: one person enrolled twice puts a genuine score among the impostors'."""
-    excesses = [ordered[:count] - ordered[count] for count in counts]
-    robust = max(float(np.median(excess)) for excess in excesses) / math.log(2) or math.inf
-    return [float(x[x <= robust * (math.log(len(x)) + 5)].mean()) for x in excesses]
+def implausible(scores: Floats) -> int:
+    """How many impostor scores are so far out that they must be of one person under two names."""
+    if len(scores) < FEWEST_IMPOSTORS:
+        return 0
+    start, middle = np.quantile(scores, [0.9, 0.95])
+    if middle == start:
+        return 0
+    reach = (middle - start) / math.log(2) * (math.log(len(scores) / 10) + 6)
+    return int(np.count_nonzero(scores > start + reach))
 
 
 def independent_sum(tails: Sequence[Tail]) -> Tail:

@@ -32,7 +32,7 @@ class Calibration:
     `slope * score + intercept` is the natural log of how much likelier the score is for a mate
     than for an impostor. The mates' mean and standard deviation, if given, let a search give up
     sooner and choose between modalities. `impostor_decay` is the step in score that makes
-    impostors e times rarer, far out in their tail; a gallery's own estimate is kept above it.
+    impostors e times rarer, far out in their tail, which a small gallery cannot measure.
     """
 
     slope: float

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 
 import pluggy
 
@@ -29,7 +31,9 @@ class Spec:
         pairs = [item.partition("=") for item in re.split(r",(?=\s*\w+=)", rest)] if colon else []
         if not name or not all(key and equals for key, equals, _ in pairs):
             raise InputError(f"write the matcher {text!r} as NAME or NAME:KEY=VALUE,KEY=VALUE")
-        return cls(name.strip().lower(), tuple(sorted((k.strip(), v) for k, _, v in pairs)))
+        return cls(
+            name.strip().lower(), tuple(sorted((k.strip(), _anchored(v)) for k, _, v in pairs))
+        )
 
     @property
     def settings_json(self) -> str:
@@ -38,6 +42,12 @@ class Spec:
     def __str__(self) -> str:
         settings = ",".join(f"{key}={value}" for key, value in self.settings)
         return f"{self.name}:{settings}" if settings else self.name
+
+
+def _anchored(value: str) -> str:
+    """A gallery remembers settings, so one that names a file must work from any folder."""
+    path = Path(value).expanduser()
+    return str(path.absolute()) if re.search(r"[./\\]", value) and os.path.exists(path) else value  # noqa: PTH110 - it never raises
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import pickletools
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -32,6 +33,7 @@ class Extraction:
     failure: str = ""
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
+    decode_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -91,12 +93,13 @@ class Runner:
             if not own.data:
                 raise SampleError("the file is empty")
             with self.guard:
-                template = bytes(self.matcher.dump(self.matcher.extract(own)))
+                template = storable(self.matcher.dump(self.matcher.extract(own)))
         except SampleError as error:
             failure = str(error)
         except Exception as error:
             failure = f"{self.spec.name} failed on it: {describe(error)}"
-        return Extraction(template, failure, tuple(own.notes), time.perf_counter() - started)
+        seconds = time.perf_counter() - started
+        return Extraction(template, failure, tuple(own.notes), seconds, own.decode_seconds)
 
     def load(self, data: bytes | None) -> Any:
         return self._attempt(self.matcher.load, data)
@@ -136,7 +139,8 @@ class Runner:
             scores = self._together(probe, batch)
             if scores is None:
                 scores = self._singly(probe, batch.templates)
-        scores[np.isinf(scores)] = np.nan
+        if not np.isfinite(scores).all():
+            scores[np.isinf(scores)] = np.nan
         return -scores if self.matcher.distance else scores
 
     @property
@@ -154,10 +158,12 @@ class Runner:
 
     def _together(self, probe: Any, batch: Batch) -> Floats | None:
         """None if the batch fails, so that one bad pair does not cost the others their scores."""
-        scores = self._attempt(
-            lambda packed: np.array(self.matcher.score_many(probe, packed), dtype=np.float64),
-            batch.packed,
-        )
+
+        def ask(packed: Any) -> Floats:
+            scores = np.asarray(self.matcher.score_many(probe, packed))
+            return scores.astype(np.float32 if scores.dtype == np.float32 else np.float64)
+
+        scores = self._attempt(ask, batch.packed)
         return scores if np.shape(scores) == (len(batch.templates),) else None
 
     def _singly(self, probe: Any, templates: Sequence[Any]) -> Floats:
@@ -191,6 +197,20 @@ class Runners:
             if spec not in self._started:
                 self._started[spec] = Runner(spec)
             return self._started[spec]
+
+
+def storable(data: bytes) -> bytes:
+    """Loading a pickle runs code, so a gallery from someone else must never hold one."""
+    if not isinstance(data, bytes):
+        raise TypeError("dump must return bytes")
+    if data[:1] == b"\x80" and data[-1:] == b".":
+        try:
+            *_, (_, _, end) = pickletools.genops(data)
+        except ValueError:
+            return data
+        if end == len(data) - 1:
+            raise TypeError("dump gave a pickle, which a gallery never holds")
+    return data
 
 
 def describe(error: BaseException) -> str:

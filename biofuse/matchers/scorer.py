@@ -65,13 +65,16 @@ class Scorer:
             self.screened = len(self._screen_values)
         return self._screen_values
 
+    def everything(self) -> Floats:
+        if self._scores is not None:
+            return self(np.arange(self._templates.count))
+        self._scores = self._ask(self._templates.everything)
+        self._known[:] = True
+        return self._scores
+
     def __call__(self, rows: Ints) -> Floats:
         """Similarities for distinct rows, NaN where the matcher gave none."""
         if self._scores is None:
-            if len(rows) == self._templates.count and (rows[1:] > rows[:-1]).all():
-                self._scores = self._ask(self._templates.everything)
-                self._known[:] = True
-                return self._scores
             self._scores = np.empty(self._templates.count)
         new = rows[~self._known[rows]]
         if len(new):

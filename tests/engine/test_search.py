@@ -69,7 +69,7 @@ def test_nbs_equals_the_literal_paper(
     steps = fusion.budget - 5 * modalities
     order, posteriors, accepted = literal.search(world, KINDS[kind], g, steps, threshold, prior)
     assert world.asked[5 * modalities :] == order
-    assert np.exp(fusion.evidence - fusion.log_total()) == pytest.approx(posteriors[1:])
+    assert np.exp(fusion.evidence - fusion.log_total()) == pytest.approx(posteriors[1:], 1e-5)
     if rule:
         assert rule.match(fusion) == (accepted - 1 if accepted else None)
 

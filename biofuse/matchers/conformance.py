@@ -1,0 +1,204 @@
+"""Checking that a matcher keeps the contract, on real samples. Nothing here hides its faults."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from biofuse.arrays import Bools, Floats
+from biofuse.errors import InputError, SampleError
+from biofuse.matchers import starting
+from biofuse.matchers.registry import Spec
+from biofuse.matchers.runner import Runner, describe, storable
+from biofuse.samples.folders import Entry, list_samples
+from biofuse.samples.names import KNOWN_TRAITS
+from biofuse.samples.sample import Sample, load
+
+_SAMPLES, _SAMPLES_EACH, _THREADS = 24, 3, 4
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    outcome: Literal["passed", "failed", "skipped"]
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Conformance:
+    checks: tuple[Check, ...]
+
+    @property
+    def failures(self) -> list[str]:
+        return [f"{c.name}: {c.detail}" for c in self.checks if c.outcome == "failed"]
+
+
+class _Broken(Exception):
+    pass
+
+
+class _Inapplicable(Exception):
+    pass
+
+
+def check_matcher(
+    name: str,
+    folder: str | os.PathLike[str],
+    *,
+    pattern: str | None = None,
+    dpi: float | None = None,
+) -> Conformance:
+    """Try a matcher on a folder laid out for enrollment, with two samples of some people.
+
+    In a test: `assert check_matcher("mine", folder).failures == []`.
+    """
+    runner = Runner(Spec.parse(name))
+    listing = list_samples(Path(folder), pattern, {s.lower() for s in runner.matcher.suffixes})
+    trial = _Trial(runner, _choose(listing.entries, runner.matcher.kind), dpi)
+    extraction = _run("extraction", trial.extraction)
+    if extraction.outcome == "failed":
+        return Conformance((extraction,))
+    checks = {
+        "finite scores": trial.finite_scores,
+        "round trip": trial.round_trip,
+        "determinism": trial.determinism,
+        "score direction": trial.direction,
+        "batch scores": trial.batches,
+        "thread safety": trial.threads,
+        "screen": trial.screen,
+    }
+    return Conformance((extraction, *(_run(*check) for check in checks.items())))
+
+
+def _run(name: str, check: Callable[[], str | None]) -> Check:
+    try:
+        return Check(name, "passed", check() or "")
+    except _Inapplicable as reason:
+        return Check(name, "skipped", str(reason))
+    except _Broken as fault:
+        return Check(name, "failed", str(fault))
+    except Exception as error:
+        return Check(name, "failed", f"it raised {describe(error)}")
+
+
+def _identity(entry: Entry) -> tuple[str, str]:
+    return entry.label.person, entry.label.trait or ""
+
+
+def _choose(entries: Sequence[Entry], kind: str) -> list[Entry]:
+    """A few samples each of a few identities, those with mates first."""
+    fitting = [e for e in entries if KNOWN_TRAITS.get(e.label.trait or "", kind) == kind] or entries
+    if len(fitting) < 2:
+        raise InputError("a check needs at least two samples")
+    groups = [
+        list(own)[:_SAMPLES_EACH] for _, own in groupby(sorted(fitting, key=_identity), _identity)
+    ]
+    groups.sort(key=lambda own: len(own) < 2)
+    return [entry for own in groups for entry in own][:_SAMPLES]
+
+
+class _Trial:
+    def __init__(self, runner: Runner, entries: list[Entry], dpi: float | None) -> None:
+        self._runner, self._matcher, self._entries, self._dpi = runner, runner.matcher, entries, dpi
+        self._samples: list[Sample] = []
+        self._templates: list[Any] = []
+        self._identities: list[tuple[str, str]] = []
+
+    def extraction(self) -> str:
+        refusal = ""
+        for entry in self._entries:
+            try:
+                sample = load(entry.source, self._dpi)
+                self._templates.append(self._matcher.extract(sample))
+                self._samples.append(sample)
+                self._identities.append(_identity(entry))
+            except SampleError as error:
+                refusal = str(error)
+        if len(self._templates) < 2:
+            raise _Broken(f"fewer than two samples gave a template ({refusal})")
+        return f"{len(self._templates)} of {len(self._entries)} samples gave a template"
+
+    def finite_scores(self) -> None:
+        if bad := np.count_nonzero(~np.isfinite(self._scores)):
+            raise _Broken(f"{bad} of {self._scores.size} scores are NaN or infinite")
+
+    def round_trip(self) -> None:
+        stored = [storable(self._matcher.dump(template)) for template in self._templates]
+        loaded = [self._matcher.load(data) for data in stored]
+        self._expect(self._all_pairs(loaded), "scores change after dump and load")
+
+    def determinism(self) -> None:
+        self._expect(self._all_pairs(self._templates), "the same templates score differently")
+        again = [self._matcher.extract(load(sample, None)) for sample in self._samples]
+        self._expect(self._all_pairs(again), "the same sample gives different templates")
+
+    def direction(self) -> str:
+        starting.score_model(self._runner)
+        share = self._mates_ahead(self._runner.sign * self._scores)
+        if not share > 0.5:
+            advice = f"set distance = {not self._matcher.distance}" if share < 0.5 else "no signal"
+            raise _Broken(f"mates beat impostors in only {share:.0%} of pairs; {advice}")
+        return f"mates beat impostors in {share:.0%} of pairs"
+
+    def batches(self) -> None:
+        if not self._runner.batches:
+            raise _Inapplicable("it has no score_many")
+        matcher, templates = self._matcher, self._templates
+        packed = matcher.pack(templates)
+        together = [matcher.score_many(matcher.prepare(probe), packed) for probe in templates]
+        self._expect(np.array(together), "score_many and score disagree")
+
+    def threads(self) -> None:
+        if not self._matcher.thread_safe:
+            raise _Inapplicable("it does not claim to be thread-safe")
+        matcher = self._matcher
+        with ThreadPoolExecutor(_THREADS) as pool:
+            templates = list(pool.map(lambda s: matcher.extract(load(s, None)), self._samples))
+            probes = list(pool.map(matcher.prepare, templates))
+            for _ in range(3):
+                jobs = [[pool.submit(matcher.score, p, t) for t in templates] for p in probes]
+                scores = np.array([[job.result() for job in row] for row in jobs])
+                self._expect(scores, "scores change when threads share the matcher")
+
+    def screen(self) -> str:
+        screen = self._matcher.screen
+        if screen is None:
+            raise _Inapplicable("it has none")
+        packed = screen.pack([screen.sketch(template) for template in self._templates])
+        values = np.array([screen.values(template, packed) for template in self._templates])
+        if values.shape != self._scores.shape or not np.isfinite(values).all():
+            raise _Broken("it must give one finite value for each sketch")
+        if not (share := self._mates_ahead(values)) > 0.5:
+            raise _Broken(
+                f"mates beat impostors in only {share:.0%} of pairs; higher must be likelier"
+            )
+        return f"mates beat impostors in {share:.0%} of pairs"
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return self._all_pairs(self._templates)
+
+    def _all_pairs(self, templates: list[Any]) -> Floats:
+        probes = map(self._matcher.prepare, templates)
+        return np.array([[float(self._matcher.score(p, t)) for t in templates] for p in probes])
+
+    def _expect(self, scores: Floats, fault: str) -> None:
+        tolerance = 1e-5 * np.abs(self._scores).max(where=np.isfinite(self._scores), initial=0)
+        same_shape = scores.shape == self._scores.shape
+        if not (same_shape and np.allclose(scores, self._scores, 0, tolerance, equal_nan=True)):
+            raise _Broken(fault)
+
+    def _mates_ahead(self, values: Floats) -> float:
+        same: Bools = np.array([[a == b for b in self._identities] for a in self._identities])
+        genuine, impostor = values[same & ~np.eye(len(same), dtype=bool)], values[~same]
+        if not (len(genuine) and len(impostor)):
+            raise _Inapplicable("it takes two people, and two samples of one of them")
+        return float(np.nan_to_num(np.sign(genuine[:, None] - impostor)).mean() + 1) / 2

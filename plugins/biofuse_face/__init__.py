@@ -1,0 +1,9 @@
+"""Faces, by OpenCV's YuNet detector and SFace recogniser."""
+
+import biofuse
+from biofuse_face.matcher import Face
+
+
+@biofuse.hookimpl
+def biofuse_matchers() -> list[type[biofuse.Matcher]]:
+    return [Face]

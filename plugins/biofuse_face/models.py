@@ -1,0 +1,76 @@
+"""The two networks: from Hugging Face on first use, or from a folder, and always checksummed."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from biofuse import MatcherError
+
+FOLDER_VARIABLE = "BIOFUSE_MODELS"
+
+
+@dataclass(frozen=True)
+class Model:
+    repository: str
+    #: The SHA-256 of each file that serves. The first is the one to download.
+    files: dict[str, str]
+
+
+DETECTOR = Model(
+    "opencv/face_detection_yunet",
+    {
+        "face_detection_yunet_2023mar.onnx": (
+            "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
+        )
+    },
+)
+RECOGNISER = Model(
+    "opencv/face_recognition_sface",
+    {
+        "face_recognition_sface_2021dec.onnx": (
+            "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
+        ),
+        "face_recognition_sface_2021dec_int8bq.onnx": (
+            "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
+        ),
+    },
+)
+
+
+def locate(model: Model) -> Path:
+    given = os.environ.get(FOLDER_VARIABLE)
+    folder = Path(given) if given else user_cache_path("biofuse") / "models"
+    for name, checksum in model.files.items():
+        path = folder / name
+        if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == checksum:
+            return path
+    if given:
+        raise MatcherError(
+            f"{next(iter(model.files))} is missing or damaged in {folder} ({FOLDER_VARIABLE}); "
+            f"get it from huggingface.co/{model.repository}"
+        )
+    return _download(model, folder)
+
+
+def _download(model: Model, folder: Path) -> Path:
+    import pooch
+
+    name, checksum = next(iter(model.files.items()))
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    print(f"Fetching {name} (once)...", file=sys.stderr)
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        url = f"{hub}/{model.repository}/resolve/main/{name}"
+        return Path(pooch.retrieve(url, checksum, name, folder, progressbar=sys.stderr.isatty()))
+    except (OSError, ValueError) as error:
+        cause = "a wrong checksum" if isinstance(error, ValueError) else type(error).__name__
+        raise MatcherError(
+            f"cannot fetch {name} from Hugging Face ({cause}); check the connection, "
+            f"or set {FOLDER_VARIABLE} to a folder that holds the face models"
+        ) from error

@@ -1,0 +1,63 @@
+"""Finding faces in a photograph, and embedding one."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[Any]
+#: Rows of x, y, width, height, five landmarks' x and y, and confidence.
+Faces = NDArray[np.float32]
+
+_CONFIDENCE, _OVERLAP = 0.6, 0.3
+# YuNet sees faces of about 10 to 300 pixels, so a large photo is searched at several sizes.
+_SIDES, _LAST_RESORT_SIDE = (288, 720), 1600
+_ALIGNED_FACE_WIDTH = 160
+
+
+class Networks:
+    """Not for sharing between threads."""
+
+    def __init__(self, detector: Path, recogniser: Path) -> None:
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+        self._detector = cv2.FaceDetectorYN.create(
+            str(detector), "", (320, 320), _CONFIDENCE, _OVERLAP
+        )
+        self._aligner = cv2.FaceRecognizerSF.create(str(recogniser), "")
+        # FaceRecognizerSF.feature throws on the quantised model.
+        self._recogniser = cv2.dnn.readNet(str(recogniser))
+
+    def detect(self, rgb: Image) -> Faces:
+        longest = max(rgb.shape[:2])
+        scales = {min(1.0, side / longest) for side in _SIDES}
+        faces = np.concatenate([self._detect_at(rgb, scale) for scale in sorted(scales)])
+        if not len(faces) and longest > _SIDES[-1]:
+            faces = self._detect_at(rgb, min(1.0, _LAST_RESORT_SIDE / longest))
+        kept = cv2.dnn.NMSBoxes(faces[:, :4].tolist(), faces[:, -1].tolist(), 0, _OVERLAP)
+        return faces[np.array(kept, dtype=int)]
+
+    def embed(self, rgb: Image, face: Faces) -> NDArray[np.float32]:
+        """A unit vector."""
+        # Aligning samples single pixels, which would alias a large face.
+        scale = min(1.0, _ALIGNED_FACE_WIDTH / float(face[2]))
+        aligned = self._aligner.alignCrop(_resized(rgb, scale), face * np.float32(scale))
+        self._recogniser.setInput(cv2.dnn.blobFromImage(aligned), "data")
+        vector = np.array(self._recogniser.forward(), dtype=np.float32).ravel()
+        return vector / np.linalg.norm(vector)
+
+    def _detect_at(self, rgb: Image, scale: float) -> Faces:
+        bgr = cv2.cvtColor(_resized(rgb, scale), cv2.COLOR_RGB2BGR)
+        self._detector.setInputSize(bgr.shape[1::-1])
+        found = self._detector.detect(bgr)[1]
+        faces = np.array([] if found is None else found, dtype=np.float32).reshape(-1, 15)
+        faces[:, :14] /= scale
+        return faces
+
+
+def _resized(image: Image, scale: float) -> Image:
+    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    return image if scale == 1 else cv2.resize(image, size, interpolation=cv2.INTER_AREA)

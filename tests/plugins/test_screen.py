@@ -1,0 +1,61 @@
+import cbor2
+import numpy as np
+import pytest
+
+from biofuse import Sample
+from biofuse_sourceafis.matcher import SourceAfis
+from biofuse_sourceafis.template import Template
+from tools.screen import shares_ahead
+
+
+@pytest.fixture(scope="module")
+def matcher():
+    return SourceAfis()
+
+
+@pytest.fixture(scope="module")
+def prints(matcher, fixtures):
+    files = sorted((fixtures / "prints").glob("*/*/*.png"))
+    return {"/".join(file.parts[-3:]): matcher.extract(Sample.read(file)) for file in files}
+
+
+def moved(template, angle):
+    fields = cbor2.loads(template.data)
+    places = (np.array(fields["positionsX"]) + 1j * np.array(fields["positionsY"])) * np.exp(
+        1j * angle
+    ) + 700
+    fields["positionsX"], fields["positionsY"] = (
+        places.real.round().tolist(),
+        places.imag.round().tolist(),
+    )
+    fields["directions"] = ((np.array(fields["directions"]) + angle) % (2 * np.pi)).tolist()
+    return Template(cbor2.dumps(fields))
+
+
+@pytest.mark.parametrize("angle", [0, 1, np.pi])
+def test_the_mate_stands_out_at_any_rotation(matcher, prints, angle):
+    screen, names = matcher.screen, [name for name in prints if name.startswith("enroll")]
+    packed = screen.pack([screen.sketch(prints[name]) for name in names])
+    values = screen.values(moved(prints["probes/ben/left_index.png"], angle), packed)
+    assert names[values.argmax()] == "enroll/ben/left_index.png"
+    assert values.max() > 3 * np.sort(values)[-2]
+
+
+def test_threads_and_slices_give_every_copy_the_same_value(matcher, prints):
+    screen, templates = matcher.screen, list(prints.values())
+    sketches = [screen.sketch(template) for template in templates[1:6]] * 2000
+    values = screen.values(templates[6], screen.pack([*sketches, screen.sketch(templates[0])]))
+    alone = screen.values(templates[6], screen.pack([screen.sketch(templates[0])]))
+    assert values[-1] == alone[0] == values.max()
+    # Each of the five has one value from each stage.
+    assert len(set(values[:-1].tolist())) <= 10
+
+
+def test_damaged_sketches_never_reach_the_kernel(matcher):
+    with pytest.raises(ValueError, match="damaged"):
+        matcher.screen.pack([b"\xff" * 22])
+
+
+@pytest.mark.parametrize("name", ["FVC2002 DB1", "FVC2002 DB2"])
+def test_it_carries_over_to_other_sensors(data, name):
+    assert np.mean(shares_ahead(name) <= 0.02) >= 0.99

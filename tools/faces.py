@@ -1,0 +1,119 @@
+"""Faces from images, faces fused with fingers, and the cost of the default face search."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import biofuse
+from biofuse import Gallery, Options, Sample
+from biofuse_face.matcher import Face, Vector
+from tools import datasets
+from tools.outcomes import HEADER, Outcomes
+
+
+class StoredFace(Face):
+    """The face matcher, on embeddings that are already extracted."""
+
+    name = "stored-face"
+    default = False
+    suffixes = (".f32",)
+
+    def extract(self, sample: Sample) -> Vector:
+        return self.load(sample.data)
+
+
+def from_images(scratch: Path, split: datasets.Split, matchers: list[str]) -> Outcomes:
+    with Gallery(scratch / "gallery.db", create=True) as gallery:
+        gallery.enroll(split.enroll, pattern=split.pattern, matchers=matchers)
+        answers = gallery.identify_all(split.probes, pattern=split.pattern)
+        return Outcomes(
+            answers, {f.stem.rpartition("_")[0] or f.name for f in split.enroll.iterdir()}
+        )
+
+
+def fused(scratch: Path) -> dict[str, Outcomes]:
+    split = datasets.virtual_people(scratch)
+    with Gallery(scratch / "gallery.db", create=True) as gallery:
+        gallery.enroll(split.enroll)
+        patterns = {
+            "face": "{person}/{trait}/*.jpg",
+            "finger": "{person}/{trait}/*.png",
+            "both": None,
+        }
+        everyone = {folder.name for folder in split.enroll.iterdir()}
+        return {
+            name: Outcomes(gallery.identify_all(split.probes, pattern=pattern), everyone)
+            for name, pattern in patterns.items()
+        }
+
+
+def stored_gallery(scratch: Path, vectors: Vector) -> Gallery:
+    """Person n has row n."""
+    biofuse.register(StoredFace)
+    (scratch / "enroll").mkdir(parents=True)
+    for number, vector in enumerate(vectors):
+        (scratch / "enroll" / f"{number}.f32").write_bytes(vector.astype("<f4").tobytes())
+    gallery = Gallery(scratch / "gallery.db", create=True)
+    gallery.enroll(scratch / "enroll", matchers=[StoredFace.name])
+    return gallery
+
+
+def missed_by_pivots(scratch: Path, methods: list[str], penetration: float = 0.075) -> list[float]:
+    """The share of LFW probes whose mate is never scored, with 1,680 people enrolled."""
+    with np.load(datasets.data_folder() / "faces" / "lfw-sface.npz") as file:
+        vectors = file["embedding"].astype("<f4")
+        _, first, person = np.unique(file["person"], return_index=True, return_inverse=True)
+    probes = np.setdiff1d(np.arange(len(vectors)), first)
+    with stored_gallery(scratch, vectors[first]) as gallery:
+
+        def missed(probe: int, method: str) -> bool:
+            options = Options(method=method, penetration=penetration, top=len(first))
+            answer = gallery.identify(Sample(vectors[probe].tobytes()), options)
+            assert answer.penetration <= penetration
+            return str(person[probe]) not in {candidate.person for candidate in answer.candidates}
+
+        return [float(np.mean([missed(probe, method) for probe in probes])) for method in methods]
+
+
+def search_cost(scratch: Path, people: int) -> str:
+    """On synthetic embeddings, turn about with a bare matrix product."""
+    vectors = np.random.default_rng(0).normal(size=(people + 200, 128)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    matrix, search, product = vectors[:people], [], []
+    with stored_gallery(scratch, matrix) as gallery:
+        for probe in vectors[-300:]:
+            search.append(gallery.identify(Sample(probe.tobytes())).seconds.search)
+            started = time.perf_counter()
+            matrix @ probe
+            product.append(time.perf_counter() - started)
+    ours, bare = 1e3 * np.median(search), 1e3 * np.median(product)
+    return f"| {people:,} | {bare:.2f} ms | {ours:.2f} ms | {ours - bare:+.2f} ms |"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        print(HEADER)
+        for title, make in (("LFW", datasets.lfw), ("ORL", datasets.orl)):
+            print(
+                from_images(scratch / title, make(scratch / title), ["face"]).row(title), flush=True
+            )
+        for title, outcomes in fused(scratch / "virtual").items():
+            print(outcomes.row(f"virtual people, {title}"), flush=True)
+        methods = ["default", "pi-phi-nbs-nbf", "pi-pi-nbs-nbf"]
+        print("\n| method | LFW mates missed at 7.5% penetration |\n|---|---|")
+        for method, share in zip(
+            methods, missed_by_pivots(scratch / "pivots", methods), strict=True
+        ):
+            print(f"| {method} | {share:.2%} |")
+        print("\n| faces | matrix product | default search | difference |\n|---|---|---|---|")
+        for people in (150, 1_680, 20_000, 100_000):
+            print(search_cost(scratch / str(people), people), flush=True)
+
+
+if __name__ == "__main__":
+    main()
