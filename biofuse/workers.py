@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 Tag = TypeVar("Tag")
 Result = TypeVar("Result")
@@ -19,6 +19,11 @@ def done(result: Result) -> Future[Result]:
     future: Future[Result] = Future()
     future.set_result(result)
     return future
+
+
+def call(executor: Executor | None, task: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    """On `executor`, or else right here, for a task that spreads its own work."""
+    return executor.submit(task, *arguments) if executor else done(task(*arguments))
 
 
 def in_order(

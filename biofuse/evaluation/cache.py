@@ -1,0 +1,48 @@
+"""Work that a stopped evaluation need not do again."""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from biofuse.errors import InputError
+
+
+class Cache:
+    """Values under keys that name everything they depend on, so that none can be stale."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    @staticmethod
+    def key(*parts: object) -> bytes:
+        return hashlib.sha256(repr(parts).encode()).digest()
+
+    def get(self, key: bytes) -> bytes | None:
+        row = self._db.execute("SELECT value FROM cache WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def put(self, key: bytes, value: bytes, *, template: bool = False) -> None:
+        self._db.execute("REPLACE INTO cache VALUES (?, ?, ?)", (key, value, template))
+
+    def drop_templates(self) -> None:
+        """People share the output folder, so a finished run leaves only scores in it."""
+        self._db.execute("DELETE FROM cache WHERE template")
+        self._db.execute("VACUUM")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Cache]:
+    path.touch(0o600)
+    try:
+        with closing(sqlite3.connect(path, isolation_level=None)) as db:
+            db.execute("PRAGMA synchronous = OFF")
+            db.execute(
+                "CREATE TABLE IF NOT EXISTS cache (key BLOB PRIMARY KEY, value BLOB, template)"
+            )
+            yield Cache(db)
+    except sqlite3.Error as error:
+        raise InputError(f"cannot use {path} ({error}); delete it and run again") from error

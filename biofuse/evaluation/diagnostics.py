@@ -1,0 +1,84 @@
+"""Why the index works or does not: Figs. 6 and 7, and Table 3. All are of the first split."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from biofuse.arrays import Bools, Floats
+from biofuse.engine.pseudo import LpNorm
+from biofuse.engine.ratios import Line
+from biofuse.evaluation import trials
+from biofuse.evaluation.bench import Bench
+from biofuse.evaluation.corpus import Corpus
+from biofuse.evaluation.protocol import Settings, Split
+
+PIVOT_DRAWS = 10
+_BINS, _ATTEMPTS_A_DRAW = 40, 300
+
+
+def distributions(corpus: Corpus, split: Split, settings: Settings) -> dict[str, dict[str, Any]]:
+    """By modality and kind of value: histograms of the test pairs, and the fitted line."""
+    found = {}
+    for shelf in Bench(corpus, split, settings).shelves:
+        modality, channel, members = shelf.modality, shelf.blank, split.members
+        tested = modality.acquired[members.samples, members.people]
+        rows = (members.samples[tested], members.people[tested])
+        mates = rows[1][:, None] == shelf.columns
+        scores = modality.scores[rows][:, shelf.columns]
+        ratio = channel.model.ratio
+        kinds = {
+            "score": (modality.sign * scores, Line(modality.sign * ratio.slope, ratio.intercept))
+        }
+        if channel.pivots and len(scores):
+            guide = channel.pivots.guide(LpNorm)
+            distances = np.array([guide.distances(row[guide.rows]) for row in scores])
+            kinds["PIΦ pseudo-score"] = (distances, guide.model.ratio)
+        if modality.screen is not None and shelf.screen_model:
+            kinds["screen"] = (modality.screen[rows][:, shelf.columns], shelf.screen_model.ratio)
+        found[modality.name] = {
+            kind: _histograms(values, mates) | {"slope": line.slope, "intercept": line.intercept}
+            for kind, (values, line) in kinds.items()
+            if np.isfinite(values[mates]).any() and np.isfinite(values[~mates]).any()
+        }
+    return found
+
+
+def _histograms(values: Floats, mates: Bools) -> dict[str, Any]:
+    genuine, impostor = (values[kind & np.isfinite(values)] for kind in (mates, ~mates))
+    ends = np.r_[np.quantile(genuine, [0.001, 0.97]), np.quantile(impostor, [1e-4, 0.9999])]
+    edges = np.histogram_bin_edges(ends, _BINS)
+    ahead = np.searchsorted(np.sort(impostor), genuine).mean() / len(impostor)
+    return {
+        "edges": edges.tolist(),
+        "genuine": np.histogram(genuine, edges)[0].tolist(),
+        "impostor": np.histogram(impostor, edges)[0].tolist(),
+        "totals": [len(genuine), len(impostor)],
+        "separation": float(max(ahead, 1 - ahead)),
+    }
+
+
+def pivot_draw(corpus: Corpus, split: Split, settings: Settings, draw: int) -> dict[str, float]:
+    """Each indexed method's retrieval error at the budget, under one draw of pivots."""
+    bench, limit = Bench(corpus, split, settings, draw), trials.budget(split, settings)
+    most = _ATTEMPTS_A_DRAW if settings.most_attempts else None
+    members = split.members.thinned(most, np.random.default_rng(split.seed))
+    attempts = list(zip(members.samples.tolist(), members.people.tolist(), strict=True))
+    return {
+        name: float(
+            np.mean(
+                np.concatenate([trials.retrieval(bench, name, *a, limit) for a in attempts]) > limit
+            )
+        )
+        for name in trials.INDEXED
+    }
+
+
+def spread(draws: list[dict[str, float]]) -> dict[str, dict[str, float]]:
+    table = {}
+    for name in draws[0] if draws else ():
+        errors = np.array([draw[name] for draw in draws])
+        mean, deviation = float(errors.mean()), float(errors.std(ddof=1))
+        table[name] = {"mean": mean, "std": deviation, "cv": deviation / mean if mean else 0.0}
+    return table

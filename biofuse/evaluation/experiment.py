@@ -1,0 +1,186 @@
+"""A whole evaluation, from a folder or from score files to its results."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from biofuse import progress, workers
+from biofuse.errors import InputError
+from biofuse.evaluation import cache, diagnostics, metrics, report, timing, trials
+from biofuse.evaluation.corpus import Corpus, from_tables, modality_names
+from biofuse.evaluation.images import Images, Scoring
+from biofuse.evaluation.presets import Preset
+from biofuse.evaluation.protocol import Protocol, Settings
+from biofuse.evaluation.verdict import verdict
+from biofuse.gallery.assignment import Assignment
+from biofuse.gallery.enrollment import Plan
+from biofuse.samples.folders import list_samples
+from biofuse.samples.sample import check_dpi
+from biofuse.scores.files import read_scores
+from biofuse.text import plural
+
+Json = dict[str, Any]
+# Every sample is scored against every template, so the work grows with the square of these.
+_MOST_PEOPLE_FROM_IMAGES, _MOST_PEOPLE_FROM_SCORES = 1000, 5000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    out: Path
+    settings: Settings
+    preset: Preset | None = None
+    most_people: int | None = None
+    #: Seconds a score by modality, in place of the measured ones.
+    costs: Mapping[str, float] = field(default_factory=dict)
+    executor: Executor | None = None
+
+    def on_images(
+        self, folder: Path, pattern: str | None, matchers: Sequence[str], dpi: float | None
+    ) -> Json:
+        check_dpi(dpi)
+        assignment = Assignment(matchers)
+        listing = list_samples(
+            folder, pattern or (self.preset.pattern if self.preset else None), assignment.suffixes()
+        )
+        most, traits = (
+            self.most_people or _MOST_PEOPLE_FROM_IMAGES,
+            self.preset.traits if self.preset else (),
+        )
+        images = Images.of(
+            Plan.of(listing.entries, assignment), dpi, most, self.settings.seed, traits
+        )
+        if listing.passed_over:
+            images.notes.append(
+                f"Passed over as not samples: {plural(len(listing.passed_over), 'file')}."
+            )
+        self.out.mkdir(parents=True, exist_ok=True)
+        with cache.opened(self.out / "cache.db") as kept:
+            scoring = Scoring(images, kept, self.executor)
+            results = self._run(scoring.corpus(), folder.resolve().name, images)
+            kept.drop_templates()
+        return results | {"failed_files": scoring.failures}
+
+    def on_scores(
+        self,
+        files: Sequence[Path],
+        between: Sequence[Path],
+        *,
+        distance: bool,
+        missing: float | None,
+    ) -> Json:
+        if between and len(between) != len(files):
+            raise InputError("give one --gallery-scores for each --scores, in the same order")
+        tables = [
+            read_scores(file, distance=distance, missing=missing) for file in (*files, *between)
+        ]
+        names = modality_names(files)
+        corpus = from_tables(
+            dict(zip(names, tables, strict=False)),
+            tables[len(files) :],
+            most_people=self.most_people or _MOST_PEOPLE_FROM_SCORES,
+            seed=self.settings.seed,
+            distance=distance,
+            complete_only=self.preset is not None,
+        )
+        tables.clear()
+        self.out.mkdir(parents=True, exist_ok=True)
+        return self._run(corpus, ", ".join(names), None) | {"failed_files": []}
+
+    def _run(self, corpus: Corpus, title: str, images: Images | None) -> Json:
+        corpus, settings = self._with_costs(corpus), self.settings
+        protocol = Protocol(corpus, settings)
+        first = protocol.splits[0]
+        outcomes, retrievals, draws = self._simulate(corpus, protocol)
+        methods = {name: own.summary(trials.fpirs(settings)) for name, own in outcomes.items()}
+        for name, reached in retrievals.items():
+            methods[name]["retrieval"] = metrics.retrieval_curve(reached)
+        failures = metrics.failures(corpus)
+        why = (
+            "The gallery is too small for pivots."
+            if first.index_sample is not None
+            else (
+                "They need an index, which takes scores between templates (--gallery-scores) "
+                "or two probes a person."
+            )
+        )
+        results = {
+            "title": self.preset.title if self.preset else title,
+            "seed": settings.seed,
+            "versions": {
+                "biofuse": version("biofuse-id"),
+                "python": platform.python_version(),
+                **{name: version(name) for name in ("numpy", "scipy")},
+                "cores": workers.CORES,
+            },
+            "protocol": {
+                "split_seeds": [split.seed for split in protocol.splits],
+                "people": len(corpus.people),
+                "enrolled": len(first.enrolled),
+                "pivots": first.pivots,
+                "fpir": settings.fpir,
+                "penetration": trials.budget(first, settings),
+                "dpi": images.dpi if images else None,
+                "account": protocol.account() + corpus.notes,
+            },
+            "modalities": {
+                m.name: {
+                    "version": m.version,
+                    "seconds_per_score": m.seconds_per_score,
+                    **failures[m.name],
+                }
+                for m in corpus.modalities
+            },
+            "methods": methods,
+            "left_out": {name: why for name in trials.TITLES if name not in methods},
+            "default_minus": metrics.against_default(outcomes),
+            "pivot_draws": diagnostics.spread(draws),
+            "distributions": diagnostics.distributions(corpus, first, settings),
+            "timing": images and timing.measure(images, first, settings, list(methods)),
+        }
+        results["paper"] = self.preset and metrics.beside_the_paper(results, self.preset.published)
+        results["verdict"] = verdict(results)
+        report.write(results, self.out)
+        return results
+
+    def _simulate(
+        self, corpus: Corpus, protocol: Protocol
+    ) -> tuple[
+        dict[str, metrics.Outcomes], dict[str, list[tuple[int, float]]], list[dict[str, float]]
+    ]:
+        first, merged, draws = protocol.splits[0], trials.Results(), []
+        tasks: list[tuple[Any, ...]] = [
+            (trials.run_split, corpus, s, self.settings) for s in protocol.splits
+        ]
+        if first.pivots:
+            tasks += [
+                (diagnostics.pivot_draw, corpus, first, self.settings, n)
+                for n in range(diagnostics.PIVOT_DRAWS)
+            ]
+        jobs = ((None, [workers.call(self.executor, *task)]) for task in tasks)
+        with progress.bar("Searching", len(tasks), "rounds") as bar:
+            for _, (result,) in workers.in_order(jobs, len(tasks) if self.executor else 0):
+                bar.update()
+                if isinstance(result, trials.Results):
+                    merged.extend(result)
+                else:
+                    draws.append(result)
+        outcomes = {name: metrics.Outcomes(own) for name, own in merged.trials.items()}
+        return outcomes, {name: own for name, own in merged.retrievals.items() if own}, draws
+
+    def _with_costs(self, corpus: Corpus) -> Corpus:
+        names = [modality.name for modality in corpus.modalities]
+        if unknown := set(self.costs) - set(names):
+            raise InputError(
+                f"--cost names {min(unknown)}, but the modalities are {', '.join(names)}"
+            )
+        modalities = [
+            replace(m, seconds_per_score=self.costs.get(m.name, m.seconds_per_score))
+            for m in corpus.modalities
+        ]
+        return replace(corpus, modalities=modalities)

@@ -1,0 +1,34 @@
+"""Writing results.json, the figures, and the one-file report."""
+
+from __future__ import annotations
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from biofuse.evaluation.figures import draw_all
+from biofuse.evaluation.trials import TITLES
+from biofuse.evaluation.verdict import interval
+from biofuse.text import duration, percent, printable
+
+
+def write(results: dict[str, Any], folder: Path) -> None:
+    (folder / "results.json").write_text(json.dumps(results, indent=1, allow_nan=False), "utf-8")
+    figures = {
+        name: base64.b64encode((folder / f"{name}.svg").read_bytes()).decode()
+        for name in draw_all(results, folder)
+    }
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("biofuse", "evaluation"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters.update(
+        interval=interval, percent=percent, duration=duration, printable=printable
+    )
+    page = environment.get_template("report.html").render(**results, figures=figures, titles=TITLES)
+    (folder / "report.html").write_text(page, "utf-8")

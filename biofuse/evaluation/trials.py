@@ -1,0 +1,203 @@
+"""Running each method on each attempt, through the real engine."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from biofuse.arrays import Floats, Ints
+from biofuse.engine.adaptive import AdaptiveSearch
+from biofuse.engine.fusion import Fusion
+from biofuse.engine.methods import method_named
+from biofuse.engine.rules import FpirRule
+from biofuse.engine.search import NaiveBayesSearch, PivotOrder
+from biofuse.evaluation.bench import Bench, Door
+from biofuse.evaluation.corpus import Corpus
+from biofuse.evaluation.protocol import Settings, Split
+
+DEFAULT, UNIMODAL, EXHAUSTIVE, UNLIMITED = "default", "ub", "exhaustive", "pi-phi-nbs-nbf-100"
+INDEXED = ("pi-phi-nbf", "pi-pi-nbf", "pi-phi-nbs-nbf", "pi-pi-nbs-nbf")
+TITLES = {
+    DEFAULT: "biofuse default",
+    EXHAUSTIVE: "exhaustive NBF",
+    UNIMODAL: "UB",
+    **dict(zip(INDEXED, ("PIΦ-NBF", "PIΠ-NBF", "PIΦ-NBS-NBF", "PIΠ-NBS-NBF"), strict=True)),
+    UNLIMITED: "PIΦ-NBS-NBF at 100%",
+}
+RANKS = 20
+#: The thresholds A that the curves sweep, as log-odds.
+SWEEP = np.arange(-12, 30, 0.25)
+NOBODY, RIGHT, WRONG = 0, 1, 2
+
+
+@dataclass
+class Trial:
+    """One method on one attempt."""
+
+    person: int
+    member: bool
+    #: At the first FPIR: the mate's rank (0 if past `RANKS`), and the scores computed.
+    rank: int = 0
+    scores: int = 0
+    possible: int = 0
+    #: Who was named, and for how many scores: at each FPIR, and at each threshold of the sweep.
+    named: list[int] = field(default_factory=list)
+    swept: Ints = field(default_factory=lambda: np.zeros(len(SWEEP), np.int8))
+    swept_scores: Ints = field(default_factory=lambda: np.zeros(len(SWEEP), np.int32))
+
+
+@dataclass
+class Results:
+    trials: dict[str, list[Trial]] = field(default_factory=dict)
+    #: For each genuine template: whose it is, and the penetration at which a method reached it.
+    retrievals: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+
+    def extend(self, other: Results) -> None:
+        for name, trials in other.trials.items():
+            self.trials.setdefault(name, []).extend(trials)
+        for name, reached in other.retrievals.items():
+            self.retrievals.setdefault(name, []).extend(reached)
+
+
+def fpirs(settings: Settings) -> list[float]:
+    return list(dict.fromkeys([settings.fpir, 0.001, 0.01, 0.1]))
+
+
+def budget(split: Split, settings: Settings) -> float:
+    """The paper's methods need room for their pivots and a little more."""
+    return min(1.0, max(settings.penetration, (split.pivots + 2) / len(split.enrolled)))
+
+
+def run_split(corpus: Corpus, split: Split, settings: Settings) -> Results:
+    bench, results = Bench(corpus, split, settings), Results()
+    rules = [FpirRule(fpir, bench.impostors) for fpir in fpirs(settings)]
+    penetrations = dict.fromkeys((DEFAULT, EXHAUSTIVE, UNIMODAL), 1.0)
+    if split.pivots:
+        penetrations |= {**dict.fromkeys(INDEXED, budget(split, settings)), UNLIMITED: 1.0}
+    for attempts in (split.members, split.strangers):
+        for sample, person in zip(attempts.samples.tolist(), attempts.people.tolist(), strict=True):
+            for name, penetration in penetrations.items():
+                trial = _trial(bench, name, penetration, rules, sample, person)
+                results.trials.setdefault(name, []).append(trial)
+                if trial.member and name in (DEFAULT, *INDEXED):
+                    reached = retrieval(bench, name, sample, person)
+                    results.retrievals.setdefault(name, []).extend((person, at) for at in reached)
+    return results
+
+
+def retrieval(bench: Bench, name: str, sample: int, person: int, limit: float = 1.0) -> Floats:
+    """The penetration at which each genuine template is scored, if nothing stops the search."""
+    channels, door = bench.channels(sample, person)
+    if not door.mate_templates:
+        return np.empty(0)
+    fusion, method = Fusion(channels, penetration=limit), method_named(name, miss_budget=0)
+    if isinstance(method, PivotOrder):
+        order = method.order(fusion)
+        door.found_at += (
+            door.count + 1 + np.flatnonzero(order % fusion.people == door.mate)
+        ).tolist()
+    else:
+        method.search(fusion, _UntilFound(door))
+    missed = [math.inf] * (door.mate_templates - len(door.found_at))
+    return np.array(door.found_at + missed) / fusion.possible
+
+
+@dataclass(frozen=True)
+class _UntilFound:
+    door: Door
+
+    def settled(self, fusion: Fusion) -> bool:
+        return len(self.door.found_at) == self.door.mate_templates
+
+    def match(self, fusion: Fusion) -> int | None:
+        return None
+
+    def floor(self, fusion: Fusion) -> float:
+        return 0.0
+
+
+def _trial(
+    bench: Bench, name: str, penetration: float, rules: list[FpirRule], sample: int, person: int
+) -> Trial:
+    channels, door = bench.channels(sample, person)
+    trial = Trial(person, door.mate is not None, named=[NOBODY] * len(rules))
+    if not channels:
+        return trial
+    method = method_named(name.removesuffix("-100"), candidates=3)
+    fusion = Fusion(channels, penetration=penetration)
+    trial.possible = fusion.possible
+    recorder = _Recorder(trial, door, rules, by_posterior=name not in (DEFAULT, UNIMODAL))
+    if not isinstance(method, AdaptiveSearch):
+        method.search(fusion, recorder if isinstance(method, NaiveBayesSearch) else None)
+        recorder.finish(fusion)
+        return trial
+    # Where the default gives up depends on the threshold, so each FPIR is a search of its own.
+    method.search(fusion, rules[0])
+    recorder.finish(fusion)
+    for at, rule in enumerate(rules[1:], 1):
+        if fusion.spent < fusion.possible:
+            again = Fusion(bench.channels(sample, person)[0])
+            method.search(again, rule)
+            trial.named[at] = recorder.verdict(rule.match(again))
+    return trial
+
+
+class _Recorder:
+    """Stands for every rule at once: it notes where each would have stopped, and on whom."""
+
+    def __init__(
+        self, trial: Trial, door: Door, rules: list[FpirRule], *, by_posterior: bool
+    ) -> None:
+        self._trial, self._door, self._by_posterior = trial, door, by_posterior
+        self._open = dict(enumerate(rules))
+        self._floor: float | None = None
+        self._passed = 0
+
+    def verdict(self, named: int | None) -> int:
+        return NOBODY if named is None else RIGHT if named == self._door.mate else WRONG
+
+    def settled(self, fusion: Fusion) -> bool:
+        leader = fusion.leader()
+        if leader is not None:
+            self._sweep(fusion, leader)
+            if fusion.evidence[leader] >= self.floor(fusion):
+                for at in [at for at, rule in self._open.items() if rule.settled(fusion)]:
+                    self._close(fusion, at)
+        return not self._open and self._passed == len(SWEEP)
+
+    def match(self, fusion: Fusion) -> int | None:
+        return None
+
+    def floor(self, fusion: Fusion) -> float:
+        if self._floor is None:
+            self._floor = min(rule.floor(fusion) for rule in self._open.values())
+        return self._floor
+
+    def finish(self, fusion: Fusion) -> None:
+        for at in list(self._open):
+            self._close(fusion, at)
+        leader = fusion.leader() if self._by_posterior else next(iter(fusion.ranked(1)), None)
+        if leader is not None:
+            self._sweep(fusion, leader)
+        self._trial.swept_scores[self._passed :] = self._door.count
+
+    def _close(self, fusion: Fusion, at: int) -> None:
+        self._trial.named[at] = self.verdict(self._open.pop(at).match(fusion))
+        if at == 0:
+            ranked, mate = fusion.ranked(RANKS), self._door.mate
+            self._trial.rank = ranked.index(mate) + 1 if mate in ranked else 0
+            self._trial.scores = self._door.count
+
+    def _sweep(self, fusion: Fusion, leader: int) -> None:
+        if self._by_posterior:
+            posterior = min(fusion.posterior_at_most(leader), 1 - 1e-15)
+            log_odds = math.log(posterior / (1 - posterior))
+        else:
+            log_odds = fusion.evidence[leader] - math.log(fusion.hypotheses)
+        passed = int(np.searchsorted(SWEEP, log_odds))
+        if passed > self._passed:
+            self._trial.swept[self._passed : passed] = self.verdict(leader)
+            self._trial.swept_scores[self._passed : passed] = self._door.count
+            self._passed = passed

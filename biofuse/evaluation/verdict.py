@@ -1,0 +1,68 @@
+"""The results in a few plain sentences, and the settings to deploy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from biofuse.evaluation.trials import DEFAULT, EXHAUSTIVE, UNIMODAL
+from biofuse.text import duration, percent
+
+_SIGNIFICANT = 0.05
+
+
+def interval(rate: dict[str, float]) -> str:
+    return f"{percent(rate['estimate'])} ({percent(rate['low'])} to {percent(rate['high'])})"
+
+
+def verdict(results: dict[str, Any]) -> dict[str, Any]:
+    ours, protocol = results["methods"][DEFAULT], results["protocol"]
+    point, differences = ours["at_fpir"][0], results["default_minus"]
+    asked, fpir, fnir = point["asked"], point["fpir"], point["fnir"]
+    found = {"estimate": 1 - fnir["estimate"], "low": 1 - fnir["high"], "high": 1 - fnir["low"]}
+    sentences = [
+        f"With {protocol['enrolled']:,} people enrolled, biofuse identifies {interval(found)} of "
+        f"members' attempts and accepts {interval(fpir)} of strangers'. It computes "
+        f"{percent(ours['penetration'])} of the scores of a full scan."
+    ]
+    settings = ["--fpir", f"{asked:g}"]
+
+    lost = differences[EXHAUSTIVE]["fnir"]
+    if lost["estimate"] > 0 and lost["p_value"] < _SIGNIFICANT:
+        sentences.append(
+            f"A full scan misses {100 * lost['estimate']:.1f} points fewer (p = "
+            f"{lost['p_value']:.2g}), so the settings below never give up early."
+        )
+        settings += ["--miss-budget", "0"]
+    else:
+        sentences.append("A full scan is not measurably more accurate.")
+    if len(results["modalities"]) > 1:
+        gain = differences[UNIMODAL]["fnir"]
+        sentences.append(
+            f"Fusing the modalities misses {-100 * gain['estimate']:.1f} points fewer than the "
+            "best one alone."
+            if gain["estimate"] < 0 and gain["p_value"] < _SIGNIFICANT
+            else "Fusing the modalities is not measurably better than the best one alone."
+        )
+
+    if fpir["low"] > asked:
+        sentences.append(
+            f"That is more strangers than the {percent(asked)} asked for. Look for people who are "
+            "in the data under two names; until then, use the stricter rate below."
+        )
+        settings[1] = f"{asked**2 / fpir['estimate']:.1g}"
+    elif fpir["high"] > 2 * asked:
+        sentences.append(
+            f"{fpir['people']:,} strangers are too few to confirm the {percent(asked)} asked for; "
+            "that rate rests on the extrapolated tail of the impostor scores."
+        )
+    if timing := results["timing"] and results["timing"]["seconds"]:
+        default, scan = (sum(timing[name].values()) for name in (DEFAULT, EXHAUSTIVE))
+        sentences.append(
+            f"An attempt takes {duration(default)} from its files, "
+            f"and {duration(scan)} with a full scan."
+        )
+    dpi = f" --dpi {protocol['dpi']:g}" if protocol["dpi"] else ""
+    return {
+        "sentences": sentences,
+        "deploy": f"biofuse identify GALLERY INPUT... {' '.join(settings)}{dpi}",
+    }
