@@ -1,4 +1,4 @@
-from biofuse.cli import main
+from biofuse.cli import run
 
 if __name__ == "__main__":
-    main(prog_name="biofuse")
+    run()

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
-import jpype
 import numpy as np
 
 from biofuse import workers
 from biofuse.arrays import Floats
-from biofuse_sourceafis.java import sourceafis
+from biofuse_sourceafis.java import java_class, sourceafis
 
 
 class Scan:
@@ -23,16 +21,12 @@ class Scan:
             lambda at: self._gallery.__setitem__(at, self._template(templates[at])), len(templates)
         )
         method = sourceafis("FingerprintMatcher").class_.getMethod("match", self._template)
-        self._match = _java("lang.invoke.MethodHandles").publicLookup().unreflect(method)
+        self._match = java_class("java.lang.invoke.MethodHandles").publicLookup().unreflect(method)
 
     def scores(self, probe: bytes) -> Floats:
         matcher = sourceafis("FingerprintMatcher")(self._template(probe))
-        match = _java("lang.invoke.MethodHandleProxies").asInterfaceInstance(
-            _java("util.function.ToDoubleFunction"), self._match.bindTo(matcher)
+        match = java_class("java.lang.invoke.MethodHandleProxies").asInterfaceInstance(
+            java_class("java.util.function.ToDoubleFunction"), self._match.bindTo(matcher)
         )
-        stream = _java("util.Arrays").stream(self._gallery).parallel()
+        stream = java_class("java.util.Arrays").stream(self._gallery).parallel()
         return np.array(stream.mapToDouble(match).toArray())
-
-
-def _java(name: str) -> Any:
-    return jpype.JClass(f"java.{name}")

@@ -2,6 +2,7 @@
 
 Each is a mosaic of parts of two real prints that have a like ridge flow. The parts are
 mirrored, so that a distractor is nobody's mate, and each is shifted, turned and stretched a little.
+Two distractors may share a part, and then resemble each other.
 """
 
 from __future__ import annotations

@@ -1,11 +1,14 @@
-"""Draw the synthetic fingerprints in fixtures/prints."""
+"""Draw the synthetic fingerprints in fixtures/prints, and a gallery of the current format."""
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 
 from PIL import Image
 
+from biofuse import Gallery, Sample
+from biofuse.gallery.schema import FORMAT
 from biofuse.samples.synthetic import SyntheticFinger
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -13,7 +16,7 @@ PARTS = {"enroll": ("ada", "ben", "cy"), "probes": ("ada", "ben", "stranger")}
 PEOPLE = ("ada", "ben", "cy", "stranger")
 
 
-def main() -> None:
+def draw_prints() -> None:
     for impression, (part, people) in enumerate(PARTS.items()):
         for person in people:
             for hand, trait in enumerate(("right_index", "left_index")):
@@ -24,6 +27,30 @@ def main() -> None:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 # Sixteen greys halve the files.
                 Image.fromarray(pixels // 16 * 17).save(path, optimize=True)
+
+
+def make_gallery(path: Path) -> None:
+    """Large enough for pivots and a calibration. Samples go in as bytes, so it records no path."""
+
+    def drawn(seed: int, impression: int) -> dict[str, Sample]:
+        buffer = io.BytesIO()
+        Image.fromarray(SyntheticFinger(seed).impression(impression)).save(buffer, "PNG")
+        return {"right_index": Sample(buffer.getvalue())}
+
+    known = {
+        folder.name: {file.stem: Sample(file.read_bytes()) for file in sorted(folder.iterdir())}
+        for folder in sorted((FIXTURES / "prints" / "enroll").iterdir())
+    }
+    with Gallery(path, create=True) as gallery:
+        gallery.enroll(known | {f"synthetic-{seed}": drawn(seed, 0) for seed in range(47)})
+        gallery.calibrate({f"synthetic-{seed}": drawn(seed, 1) for seed in range(6)})
+
+
+def main() -> None:
+    draw_prints()
+    # A released format's gallery must stay as that release wrote it.
+    if not (path := FIXTURES / f"gallery-format-{FORMAT}.db").exists():
+        make_gallery(path)
 
 
 if __name__ == "__main__":

@@ -3,11 +3,26 @@
 from __future__ import annotations
 
 import errno
+import os
+import sys
+import warnings
 from typing import Any
 
 import click
 
-from biofuse.cli import calibrate, demo, enroll, identify, info, remove, verify
+from biofuse.cli import (
+    calibrate,
+    demo,
+    enroll,
+    evaluate,
+    identify,
+    info,
+    plugins,
+    reextract,
+    remove,
+    stats,
+    verify,
+)
 from biofuse.cli.output import COULD_NOT_RUN, INTERRUPTED, complain
 from biofuse.errors import BiofuseError
 
@@ -40,5 +55,25 @@ def main() -> None:
     """
 
 
-for _module in (demo, enroll, calibrate, identify, verify, remove, info):
+for _module in (
+    demo,
+    enroll,
+    calibrate,
+    identify,
+    verify,
+    remove,
+    info,
+    reextract,
+    plugins,
+    stats,
+    evaluate,
+):
     main.add_command(_module.command)
+
+
+def run() -> None:
+    """The program. Whatever C or Java prints to standard output goes to standard error."""
+    warnings.filterwarnings("ignore", module="PIL")
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
+    os.dup2(2, 1)
+    main(prog_name="biofuse")

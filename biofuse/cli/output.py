@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,7 +17,7 @@ INCOMPLETE, COULD_NOT_RUN, INTERRUPTED = 1, 2, 130
 
 def say(line: str = "", **style: Any) -> None:
     with tqdm.external_write_mode():
-        click.secho(_encodable(line, sys.stdout.encoding), **style)
+        click.secho(printable(line), **style)
 
 
 def complain(line: str) -> None:
@@ -44,8 +43,3 @@ def report_passed_over(passed_over: Sequence[Remark], *, listed: bool) -> None:
             complain(f"Passed over {remark.path}: {remark.reason}")
     elif passed_over:
         complain(f"Passed over {plural(len(passed_over), 'file')}; --list-passed-over names them.")
-
-
-def _encodable(line: str, encoding: str | None) -> str:
-    encoding = encoding or "utf-8"
-    return printable(line).encode(encoding, "backslashreplace").decode(encoding)

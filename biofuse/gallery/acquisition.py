@@ -28,6 +28,7 @@ class Probe:
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     seconds: float = 0.0
+    decode_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def acquire(
     scale = (time.perf_counter() - started) / (sum(probe.seconds for probe in probes) or 1.0)
     for probe in probes:
         probe.seconds *= scale
+        probe.decode_seconds *= scale
     return probes
 
 
@@ -107,6 +109,7 @@ def _collect(job: _Pending) -> None:
     results = {spec: future.result() for spec, future in job.extractions.items()}
     probe = job.probe
     probe.seconds += sum(result.seconds for result in results.values())
+    probe.decode_seconds += sum(result.decode_seconds for result in results.values())
     for shelf in job.shelves:
         if (template := results[shelf.modality.spec].template) is not None:
             probe.templates[shelf.modality.name] = template

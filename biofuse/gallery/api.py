@@ -6,13 +6,11 @@ import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from biofuse import workers
 from biofuse.engine.calibration import FEWEST_GENUINE
-from biofuse.errors import MatcherError
 from biofuse.gallery.acquisition import acquire
 from biofuse.gallery.assignment import Assignment
 from biofuse.gallery.enrollment import Enroller, Plan
@@ -21,18 +19,19 @@ from biofuse.gallery.identification import Claim
 from biofuse.gallery.inventory import read_info, read_names
 from biofuse.gallery.modalities import Modality, read_modalities
 from biofuse.gallery.options import Options
+from biofuse.gallery.reextraction import Reextractor
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
 from biofuse.gallery.snapshot import Snapshot
 from biofuse.gallery.store import Store
 from biofuse.gallery.training import bring_up_to_date
 from biofuse.matchers.runner import Runners
-from biofuse.samples.attempts import Attempt, SampleLike, attempt_of, read_inputs
+from biofuse.samples.attempts import Attempt, Samples, attempt_of, entries_of, read_inputs
 from biofuse.samples.folders import Listing, Remark, list_samples
 from biofuse.samples.names import person_name
 from biofuse.samples.sample import check_dpi
 
 PathLike = str | os.PathLike[str]
-Samples = SampleLike | Mapping[str, SampleLike]
+ByPerson = Mapping[str, Samples | list[Samples]]
 _DEFAULTS = Options()
 _ONE_TO_ONE = Options(method="exhaustive")
 
@@ -78,7 +77,7 @@ class Gallery:
 
     def enroll(
         self,
-        folder: PathLike,
+        samples: PathLike | ByPerson,
         *,
         pattern: str | None = None,
         matchers: Sequence[str] = (),
@@ -86,8 +85,9 @@ class Gallery:
         dry_run: bool = False,
         executor: Executor | None = None,
     ) -> Enrollment:
-        """Add the samples in a folder. Files that fail are reported, and the rest go on.
+        """Add the samples in a folder, or in a mapping from people.
 
+        Files that fail are reported, and the rest go on.
         A matcher is written `[TRAIT=]NAME[:KEY=VALUE,...]`. Extraction runs on all cores, or on
         `executor`. An interrupted run is finished by running it again.
         """
@@ -95,14 +95,14 @@ class Gallery:
         assignment = Assignment(
             [matchers] if isinstance(matchers, str) else matchers, self._modalities()
         )
-        listing = list_samples(Path(folder), pattern, assignment.suffixes())
+        listing = _listing(samples, pattern, assignment)
         plan = Plan.of(listing.entries, assignment)
         if dry_run:
             return replace(plan.preview(), passed_over=tuple(listing.passed_over))
         return self._add(plan, listing, dpi, enrolled=True, executor=executor)
 
     def calibrate(
-        self, folder: PathLike, *, pattern: str | None = None, dpi: float | None = None
+        self, samples: PathLike | ByPerson, *, pattern: str | None = None, dpi: float | None = None
     ) -> Enrollment:
         """Refine the calibration from further labelled samples, which are kept but not searched.
 
@@ -111,7 +111,7 @@ class Gallery:
         check_dpi(dpi)
         modalities = self._modalities()
         assignment = Assignment([], modalities)
-        listing = list_samples(Path(folder), pattern, assignment.suffixes())
+        listing = _listing(samples, pattern, assignment)
         plan = Plan.of(listing.entries, assignment).only(
             {m.trait for m in modalities}, listing.passed_over
         )
@@ -183,10 +183,23 @@ class Gallery:
                 removed = delete_people(db, [person_name(person) for person in people])
             store.finish_erasure()
             self._current = None
-            # Erasing must not depend on a matcher. The next enrollment replaces lost pivots.
-            with suppress(MatcherError):
-                bring_up_to_date(store, self._runners)
+            bring_up_to_date(store, self._runners)
         return removed
+
+    def reextract(
+        self, *, moved_to: PathLike | None = None, drop_missing: bool = False
+    ) -> Enrollment:
+        """Make templates again from the recorded files, for each matcher whose version changed.
+
+        Files that have moved are looked for in `moved_to`, by content. Unless `drop_missing` is
+        set, a modality keeps its old templates until all of them have been made again.
+        """
+        store, folder = self._store(), Path(moved_to) if moved_to else None
+        with store.sole_writer():
+            report = Reextractor(store, self._runners, folder, drop_missing).run()
+            warnings = bring_up_to_date(store, self._runners)
+            store.finish_erasure()
+        return replace(report, warnings=(*report.warnings, *warnings))
 
     def people(self) -> list[str]:
         with self._store().reading() as db:
@@ -258,3 +271,9 @@ class Gallery:
             chunk, preload = attempts[start : start + block], options.method == "default"
             for probe in acquire(snapshot, chunk, dpi, executor, preload=preload):
                 yield Claim(snapshot, probe)
+
+
+def _listing(samples: PathLike | ByPerson, pattern: str | None, assignment: Assignment) -> Listing:
+    if isinstance(samples, Mapping):
+        return Listing([entry for item in samples.items() for entry in entries_of(*item)], [])
+    return list_samples(Path(samples), pattern, assignment.suffixes())

@@ -15,7 +15,7 @@ from biofuse.engine.search import Exhaustive, Method, NaiveBayesSearch, PivotOrd
 from biofuse.errors import InputError
 from biofuse.gallery.acquisition import Probe
 from biofuse.gallery.options import Options, method_of, rule_of
-from biofuse.gallery.results import Candidate, Identification, Seconds
+from biofuse.gallery.results import Candidate, Identification, Seconds, Stages
 from biofuse.gallery.snapshot import Shelf, Snapshot
 from biofuse.matchers.scorer import Scorer
 
@@ -95,6 +95,7 @@ class Claim:
             shelf.channel(scorer, reading, screen=False, pivots=False),
             roster=Roster(np.zeros(len(own), dtype=int), 1),
             score=lambda rows: scorer(own[rows]),
+            score_all=None,
         )
 
     def _search(
@@ -118,8 +119,9 @@ class Claim:
             for name, scorer in self._scorers.items()
             if scorer.missing
         ]
+        probe, clock, seconds = self._probe, fusion.clock, time.perf_counter() - started
         return Identification(
-            probe=self._probe.label,
+            probe=probe.label,
             decision="no_match" if match is None else "match",
             person=None if match is None else names[match % fusion.people],
             posterior=candidates[0].posterior if candidates else 0.0,
@@ -127,7 +129,14 @@ class Claim:
             scores_computed=sum(scorer.computed for scorer in self._scorers.values()),
             scores_possible=fusion.possible,
             screened=sum(scorer.screened for scorer in self._scorers.values()),
-            seconds=Seconds(extract=self._probe.seconds, search=time.perf_counter() - started),
+            seconds=Seconds(extract=probe.seconds, search=seconds),
+            stages=Stages(
+                decoding=probe.decode_seconds,
+                extraction=probe.seconds - probe.decode_seconds,
+                pseudo_scores=clock.pseudo_scores.seconds,
+                matcher=clock.matcher.seconds,
+                engine=seconds - clock.pseudo_scores.seconds - clock.matcher.seconds,
+            ),
             warnings=(*self._probe.failures, *self._probe.notes, *missing),
         )
 

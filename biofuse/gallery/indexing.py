@@ -47,6 +47,8 @@ class Indexer:
         self._cost = modality.seconds_per_score or math.inf
         #: Pairs for which the matcher gave no score.
         self.missing = 0
+        #: False if the matcher scored none of the gallery's own pairs that it was asked for.
+        self.between_templates = True
 
     def update(self) -> None:
         self._sketch()
@@ -117,7 +119,7 @@ class Indexer:
             return
         first = int(lengths[short].min())
         probes = self._prepare(self._pivots[first:width])
-        owners = self._owners(width)
+        owners, self.between_templates = self._owners(width), False
         for chunk in self._chunks("Indexing", len(short)):
             rows = short[chunk]
             with self._store.reading() as db:
@@ -126,6 +128,7 @@ class Indexer:
             for column, probe in enumerate(probes, first):
                 due = (lengths[rows] <= column) & (self._gallery.people[rows] != owners[column])
                 vectors[due, column] = self._scores(probe, templates, np.flatnonzero(due))
+            self.between_templates |= bool(np.isfinite(vectors).any())
             self._save(self._gallery.ids[rows], vectors, [])
 
     def _score_labelled(self, width: int) -> None:

@@ -26,6 +26,8 @@ class Model:
     #: This modality's own tail and, under several names, that of their fused sum.
     tails: dict[frozenset[str], Tail]
     screen: GuideModel | None = None
+    #: Impostor pairs that score like mates, and were left out of the tail.
+    implausible_pairs: int = 0
 
     def to_json(self) -> str:
         tails = [
@@ -44,6 +46,7 @@ class Model:
             fields["impostor_pairs"],
             {frozenset(names): Tail(np.array(levels)) for names, levels in fields["tails"]},
             screen and GuideModel(Line(**screen["ratio"]), _forecast(screen["forecast"])),
+            fields["implausible_pairs"],
         )
 
 
@@ -77,7 +80,8 @@ class Modality:
 def read_modalities(db: Connection) -> list[Modality]:
     rows = db.execute(
         """SELECT id, name, trait, kind, matcher, settings, version, screen_version,
-                  seconds_per_score, model, stale FROM modalities ORDER BY id"""
+                  seconds_per_score, model, stale
+           FROM modalities WHERE replaces IS NULL ORDER BY id"""
     )
     return [
         Modality(
@@ -100,7 +104,9 @@ def modality_id(db: Connection, trait: str, runner: Runner) -> int:
     """Of this trait under this matcher, which is recorded if it is new."""
     key = (trait, runner.spec.name, runner.spec.settings_json)
     found = db.execute(
-        "SELECT id FROM modalities WHERE trait = ? AND matcher = ? AND settings = ?", key
+        """SELECT id FROM modalities
+           WHERE trait = ? AND matcher = ? AND settings = ? AND replaces IS NULL""",
+        key,
     ).fetchone()
     if found:
         return int(found[0])

@@ -23,6 +23,17 @@ class Seconds:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Stages:
+    """The same seconds, split further."""
+
+    decoding: float
+    extraction: float
+    pseudo_scores: float
+    matcher: float
+    engine: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Identification:
     probe: str
     decision: Literal["match", "no_match", "failed"]
@@ -35,6 +46,7 @@ class Identification:
     #: Templates that a screen looked at. They are not part of the penetration.
     screened: int = 0
     seconds: Seconds
+    stages: Stages | None = None
     warnings: tuple[str, ...] = ()
     reason: str | None = None
 

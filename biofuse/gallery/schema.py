@@ -37,7 +37,9 @@ MIGRATIONS = [
             screen_version TEXT,
             seconds_per_score REAL,
             model TEXT,                 -- JSON; derived from the tables below
-            stale INTEGER NOT NULL DEFAULT 1
+            stale INTEGER NOT NULL DEFAULT 1,
+            -- Set while its templates are being made again; it is hidden until then.
+            replaces INTEGER UNIQUE REFERENCES modalities ON DELETE CASCADE
         )""",
         """CREATE TABLE templates (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -152,6 +152,7 @@ class Shelf:
             name=self.modality.name,
             roster=self.roster,
             score=scorer,
+            score_all=scorer.everything,
             model=self.model,
             error_rate=stored.error_rate if stored else 0.5,
             seconds_per_score=self.cost,

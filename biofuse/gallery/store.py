@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import json
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -14,6 +14,12 @@ from biofuse.gallery.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
 _BUSY_SECONDS = 60
 _WRITER_WAIT_SECONDS = 5
+# Reading all of a larger file would slow every cold search.
+_ALWAYS_VERIFIED_BYTES = 64 * 2**20
+
+
+class GalleryBusy(GalleryError):
+    """Another process is writing."""
 
 
 class Store:
@@ -27,10 +33,11 @@ class Store:
         self.path = path
         self._turn = threading.RLock()
         self._writer = threading.Lock()
+        self._verified = False
         if path.is_dir():
             raise GalleryError(f"{path} is a folder; a gallery is one file, such as people.db")
         if create and not path.exists():
-            self._create()
+            _create(path)
         if not path.exists():
             raise GalleryError(f"no gallery at {path}; make one with `biofuse enroll`")
         with self._translated():
@@ -61,25 +68,9 @@ class Store:
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
         """Held for a whole enrollment or removal, which is many transactions."""
-        from filelock import FileLock, Timeout  # Searches need not pay for this import.
-
-        lock_path = Path(f"{self.path.resolve()}.lock")
-        lock = FileLock(lock_path, mode=0o600)
-        with self._writer:
-            try:
-                lock.acquire(timeout=_WRITER_WAIT_SECONDS)
-            except Timeout:
-                raise GalleryError(
-                    f"another process is writing to {self.path}; try again when it has finished"
-                ) from None
-            except OSError as error:
-                raise GalleryError(f"cannot write beside {self.path}: {error.strerror}") from None
-            try:
-                yield
-            finally:
-                with suppress(OSError):
-                    lock_path.unlink()
-                lock.release()
+        with self._writer, _locked(self.path):
+            self._verify()
+            yield
 
     def finish_erasure(self) -> None:
         """Rebuild the file after a removal. Zeroing misses copies left when pages were split."""
@@ -88,12 +79,13 @@ class Store:
                 self._db.execute("VACUUM")
                 self._db.execute("UPDATE state SET erasure_pending = 0")
 
-    def _create(self) -> None:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
-        except OSError as error:
-            raise GalleryError(f"cannot create {self.path}: {error.strerror}") from None
+    def _verify(self) -> None:
+        """Once: nothing is ever written into a damaged file."""
+        if not self._verified:
+            with self.reading() as db:
+                if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                    raise sqlite3.DatabaseError("malformed pages")
+            self._verified = True
 
     def _check(self, create: bool) -> None:
         with self._translated():
@@ -116,6 +108,8 @@ class Store:
                 f"{self.path} has format {version}, and this biofuse reads up to {FORMAT}; "
                 "upgrade biofuse"
             )
+        if version < FORMAT or self.path.stat().st_size < _ALWAYS_VERIFIED_BYTES:
+            self._verify()
         if version < FORMAT:
             self._migrate()
 
@@ -143,8 +137,46 @@ class Store:
     def _translated(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
+        except (sqlite3.Error, json.JSONDecodeError, UnicodeDecodeError) as error:
+            if not isinstance(error, sqlite3.Error):
+                raise GalleryError(_explain(self.path, "malformed text")) from error
             raise GalleryError(_explain(self.path, str(error))) from error
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # Searches need not pay for this import.
+
+    lock_path = Path(f"{path.resolve()}.lock")
+    lock = FileLock(lock_path, mode=0o600)
+    try:
+        lock.acquire(timeout=_WRITER_WAIT_SECONDS)
+    except Timeout:
+        raise GalleryBusy(
+            f"another process is writing to {path}; try again when it has finished"
+        ) from None
+    except OSError as error:
+        raise GalleryError(f"cannot write beside {path}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            lock_path.unlink()
+        lock.release()
+
+
+def _create(path: Path) -> None:
+    """Under another name first, so that a gallery exists whole or not at all."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _locked(path):
+            if not path.exists():
+                draft.touch(0o600)
+                Store(draft, create=True).close()
+                draft.replace(path)
+    except OSError as error:
+        raise GalleryError(f"cannot create {path}: {error.strerror}") from None
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -161,7 +193,7 @@ def _connect(path: Path) -> sqlite3.Connection:
 def _explain(path: Path, message: str) -> str:
     if "not a database" in message:
         return f"{path} is not a biofuse gallery"
-    if "malformed" in message or "no such" in message:
+    if any(sign in message for sign in ("malformed", "no such", "decode")):
         return f"{path} is damaged ({message}); restore it from a backup, or enroll again"
     if "full" in message or "I/O" in message:
         return f"cannot write {path} ({message}); free some space and run the command again"

@@ -15,13 +15,15 @@ from biofuse.engine.calibration import (
     fit_guide,
     fit_scores,
 )
-from biofuse.engine.tails import FEWEST_IMPOSTORS, fit_tail
+from biofuse.engine.tails import FEWEST_IMPOSTORS, fit_tail, implausible
+from biofuse.errors import BiofuseError
 from biofuse.gallery import tables
 from biofuse.gallery.indexing import Indexer
 from biofuse.gallery.modalities import Modality, Model, read_modalities
 from biofuse.gallery.store import Store
 from biofuse.matchers import starting
 from biofuse.matchers.runner import Runner, Runners
+from biofuse.text import plural
 
 _MOST_TEMPLATES = 25_000
 _SCREEN_PAIRS, _SCREEN_IMPOSTORS = 500, 1000
@@ -41,13 +43,29 @@ def bring_up_to_date(store: Store, runners: Runners) -> list[str]:
         modalities = read_modalities(db)
     warnings = []
     for trait in dict.fromkeys(modality.trait for modality in modalities if modality.stale):
-        family = [(m, m.runner(runners)) for m in modalities if m.trait == trait]
+        try:
+            family = [(m, m.runner(runners)) for m in modalities if m.trait == trait]
+        except BiofuseError as error:
+            # Erasing someone, or enrolling another trait, must not depend on this matcher.
+            warnings.append(f"the index of {trait} is not up to date: {error}")
+            continue
         for modality, runner in family:
             indexer = Indexer(store, modality, runner)
             indexer.update()
-            if indexer.missing:
+            if indexer.missing and not indexer.between_templates:
+                warnings.append(
+                    f"{modality.name} gives no scores between enrolled templates, "
+                    "so it is searched without pivots"
+                )
+            elif indexer.missing:
                 warnings.append(f"{modality.name} gave no score for {indexer.missing} pairs")
         models = _fit_family(store, family)
+        warnings += [
+            f"in {modality.name}, {plural(model.implausible_pairs, 'pair')} of different people "
+            "scored like mates; `biofuse duplicates` finds people who are enrolled twice"
+            for (modality, _), model in zip(family, models, strict=True)
+            if model and model.implausible_pairs
+        ]
         with store.writing() as db:
             for (modality, _), model in zip(family, models, strict=True):
                 db.execute(
@@ -94,8 +112,8 @@ def _fit(store: Store, modality: Modality, runner: Runner) -> tuple[Model | None
     if scores is None or scores.ratio.slope <= 0:
         return None, impostors
     given = runner.matcher.calibration
-    least_decay = scores.ratio.slope * abs(given.impostor_decay) if given else 0.0
-    tail = fit_tail(scores.ratio(impostors.scores), least_decay)
+    known_decay = scores.ratio.slope * abs(given.impostor_decay) if given else 0.0
+    tail = fit_tail(scores.ratio(impostors.scores), known_decay)
     model = Model(
         scores,
         equal_error_rate(scores, tail, pairs.scores, len(gallery.ids)),
@@ -103,6 +121,7 @@ def _fit(store: Store, modality: Modality, runner: Runner) -> tuple[Model | None
         len(impostors.scores),
         {frozenset([modality.name]): tail},
         _fit_screen(store, runner, gallery, labelled, pairs),
+        implausible(impostors.scores),
     )
     return model, impostors
 

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from biofuse.errors import InputError
+from biofuse.samples import manifest
 from biofuse.samples.folders import Entry, Remark, list_samples
-from biofuse.samples.names import trait_name
+from biofuse.samples.names import is_text, person_name, trait_name
+from biofuse.samples.patterns import Label
 from biofuse.samples.sample import Sample, Source, name_of
 
 SampleLike = str | os.PathLike[str] | Sample
+Samples = SampleLike | Mapping[str, SampleLike]
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,21 @@ def as_source(sample: SampleLike) -> Source:
     return sample if isinstance(sample, Sample) else Path(sample)
 
 
-def attempt_of(samples: SampleLike | Mapping[str, SampleLike]) -> Attempt:
+def attempt_of(samples: Samples) -> Attempt:
     if isinstance(samples, Mapping):
         return _named(list(samples.items()))
     label = samples.name if isinstance(samples, Sample) else os.fspath(samples)
     return Attempt(label, {None: as_source(samples)})
+
+
+def entries_of(person: str, samples: Samples | list[Samples]) -> list[Entry]:
+    if not person.strip() or not is_text(person):
+        raise InputError("a person needs a name, in valid text")
+    return [
+        Entry(Label(person_name(person), trait), source)
+        for together in (samples if isinstance(samples, list) else [samples])
+        for trait, source in attempt_of(together).samples.items()
+    ]
 
 
 def group(entries: Iterable[Entry]) -> list[Attempt]:
@@ -57,7 +70,8 @@ def read_inputs(
     place = 0
     for text in inputs:
         trait, equals, file = text.partition("=")
-        if Path(text).is_dir():
+        suffix = Path(text).suffix.lower()
+        if Path(text).is_dir() or (suffix in manifest.SUFFIXES and suffix not in suffixes):
             listing = list_samples(Path(text), pattern, suffixes)
             attempts += group(listing.entries)
             passed_over += listing.passed_over

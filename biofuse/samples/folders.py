@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from biofuse.errors import InputError
+from biofuse.samples import manifest
 from biofuse.samples.names import is_text
 from biofuse.samples.patterns import Label, Pattern
 from biofuse.samples.sample import Source
@@ -35,9 +36,22 @@ class Listing:
 
 
 def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -> Listing:
-    """Every sample below `folder`, in natural order, and every file that is not one."""
+    """Every sample below `folder`, in natural order, and every file that is not one.
+
+    A manifest may stand in for the folder.
+    """
+    if folder.is_file() and folder.suffix.lower() in (*manifest.SUFFIXES, ".txt"):
+        if pattern:
+            raise InputError(f"{folder} names each sample's person itself; leave out --pattern")
+        if entries := [Entry(*row) for row in manifest.read_manifest(folder)]:
+            return Listing(entries, [])
+        raise InputError(f"{folder} lists no samples")
     if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder" if folder.exists() else f"no folder {folder}")
+        raise InputError(
+            f"{folder} is not a folder or a .csv manifest"
+            if folder.exists()
+            else f"no folder {folder}"
+        )
     layout, listing = Pattern(pattern), Listing([], [])
     example = None
     for path, relative in _walk(folder, "", {folder.resolve()}, listing.passed_over):

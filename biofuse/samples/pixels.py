@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import io
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from biofuse.errors import SampleError
 
-MOST_PIXELS = 80_000_000
+MOST_PIXELS = 150_000_000
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".webp"),
-    *(".jp2", ".j2k", ".gif"),
+    *(".jp2", ".j2k", ".gif", ".heic", ".heif"),
 )
-_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP", "JPEG2000", "GIF")
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP", "JPEG2000", "GIF", "HEIF")
 # Below this, a tag is a screen's or an editor's default and not a scanner's.
 _CREDIBLE_DPI = (250, 4000)
 
@@ -22,19 +23,27 @@ _CREDIBLE_DPI = (250, 4000)
 def decode(data: bytes) -> Image.Image:
     """An upright 8-bit image in mode L or RGB, with transparent parts white."""
     try:
-        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        image = Image.open(io.BytesIO(data), formats=_formats())
         if image.width * image.height > MOST_PIXELS:
             raise Image.DecompressionBombError
         upright = ImageOps.exif_transpose(image)
     except UnidentifiedImageError:
         raise SampleError("not an image in a known format, or cut short in its header") from None
-    except Image.DecompressionBombError:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise SampleError(f"over the limit of {MOST_PIXELS // 10**6} million pixels") from None
     except Exception as error:  # Pillow's decoders raise many types on damaged data.
         raise SampleError(f"the image is truncated or damaged ({error})") from None
     plain = _opaque(_eight_bit(upright))
     plain.info = {"dpi": image.info.get("dpi")}
     return plain
+
+
+@cache
+def _formats() -> tuple[str, ...]:
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+    return _FORMATS
 
 
 def tagged_dpi(image: Image.Image) -> float | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from functools import cached_property
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Sample:
         check_dpi(dpi)
         self.data, self.name, self.given_dpi = data, name, dpi
         self.notes: list[str] = []
+        self.decode_seconds = 0.0
 
     @classmethod
     def read(cls, path: str | os.PathLike[str], *, dpi: float | None = None) -> Sample:
@@ -57,7 +59,10 @@ class Sample:
 
     @cached_property
     def _image(self) -> Image.Image:
-        return pixels.decode(self.data)
+        started = time.perf_counter()
+        image = pixels.decode(self.data)
+        self.decode_seconds = time.perf_counter() - started
+        return image
 
     def __repr__(self) -> str:
         return f"Sample({self.name!r}, {len(self.data)} bytes)"

@@ -49,8 +49,12 @@ def start() -> None:
 
 
 @cache
-def sourceafis(name: str) -> Any:
+def java_class(name: str) -> Any:
     import jpype
 
     start()
-    return jpype.JClass(f"com.machinezoo.sourceafis.{name}")
+    return jpype.JClass(name)
+
+
+def sourceafis(name: str) -> Any:
+    return java_class(f"com.machinezoo.sourceafis.{name}")

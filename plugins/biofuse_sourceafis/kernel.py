@@ -36,9 +36,10 @@ Ints = NDArray[np.int64]
 
 # One cache line.
 LANES = 64
-# A cell is a log of odds, looked up. Eight cells must add up within a byte.
-_ODDS_STEPS = 16
-_CELLS = np.rint(8 * np.log1p(np.arange(768) / _ODDS_STEPS)).clip(0, 255 // NEIGHBOURS).astype("u1")
+# A cell is 8 log(1 + odds), capped so that eight add up within a byte. A float's bits are near
+# enough to its log, and unlike `log` they vectorise.
+_CELL_SCALE, _CELL_MOST = np.float32(8 * math.log(2)), np.float32(255 // NEIGHBOURS)
+_BITS_OF_ONE = 0x3F800000
 # A pair of minutiae this similar happens by chance.
 _CHANCE_LEVEL = 40
 _PAIRS = 32
@@ -84,12 +85,13 @@ def _bell(weights: Floats, centre: float, width: float) -> None:
 
 @_compiled
 def fill_table(table: Bytes, length: Floats, bearing: Floats, turn: Floats) -> None:
-    odds = np.empty(NO_EDGE, np.float32)
+    odds, cells = np.empty(NO_EDGE, np.float32), np.zeros((LANES, NO_EDGE), np.uint8)
+    bits = odds.view(np.int32)
     around, patch = np.empty(BEARINGS, np.float32), np.empty(BEARINGS * TURNS, np.float32)
     along_turns = np.empty(TURNS, np.float32)
     per_sector, per_twist = BEARINGS / (2 * math.pi), TURNS / (2 * math.pi)
     for lane in range(min(LANES, len(length))):
-        odds[:] = 0
+        odds[:] = 1
         near = np.flatnonzero(length[lane] < SHORTEST + LENGTHS * LENGTH_STEP + 5)
         crowding = 2.0
         for other in near:
@@ -114,8 +116,11 @@ def fill_table(table: Bytes, length: Floats, bearing: Floats, turn: Floats) -> N
                     for cell in range(BEARINGS * TURNS):
                         odds[ring * BEARINGS * TURNS + cell] += weight * patch[cell]
         for key in range(NO_EDGE):
-            step = np.uint32(min(odds[key] * np.float32(_ODDS_STEPS), np.float32(len(_CELLS) - 1)))
-            table[key, lane] = _CELLS[step]
+            log2 = np.float32(np.int32(bits[key] - _BITS_OF_ONE)) * np.float32(2.0**-23)
+            cells[lane, key] = np.int32(min(log2 * _CELL_SCALE + np.float32(0.8), _CELL_MOST))
+    for key in range(NO_EDGE):
+        for lane in range(LANES):
+            table[key, lane] = cells[lane, key]
 
 
 @_compiled

@@ -7,7 +7,7 @@ from typing import Any
 import cbor2
 
 from biofuse import Calibration, Matcher, Sample, SampleError
-from biofuse_sourceafis import jars, java
+from biofuse_sourceafis import formats, jars, java
 from biofuse_sourceafis.java import sourceafis
 from biofuse_sourceafis.screen import MinutiaScreen
 from biofuse_sourceafis.template import Template
@@ -22,7 +22,7 @@ class SourceAfis(Matcher):
     version = jars.VERSION
     kind = "fingerprint"
     default = True
-    suffixes = (*Matcher.suffixes, ".cbor")
+    suffixes = (*Matcher.suffixes, *formats.SUFFIXES)
     thread_safe = True
     # Fitted on NIST's MINEX inked cards, where one mate in five is too poor to match.
     calibration = Calibration(
@@ -34,7 +34,7 @@ class SourceAfis(Matcher):
         self.screen = MinutiaScreen()
 
     def extract(self, sample: Sample) -> Template:
-        data = _native(sample.data) if sample.data[:1] == b"\xbf" else _from_image(sample)
+        data = formats.template_of(sample)
         found = len(cbor2.loads(data)["types"])
         if found < FEWEST_MINUTIAE:
             raise SampleError(
@@ -54,22 +54,3 @@ class SourceAfis(Matcher):
 
     def load(self, data: bytes) -> Template:
         return Template(data)
-
-
-def _from_image(sample: Sample) -> bytes:
-    pixels = sample.grey()
-    options = sourceafis("FingerprintImageOptions")().dpi(float(sample.dpi))
-    image = sourceafis("FingerprintImage")(*pixels.shape[::-1], pixels.tobytes(), options)
-    return bytes(sourceafis("FingerprintTemplate")(image).toByteArray())
-
-
-def _native(data: bytes) -> bytes:
-    """SourceAFIS's own serialised template, which starts as a CBOR map."""
-    try:
-        version = str(cbor2.loads(data)["version"])
-        sourceafis("FingerprintTemplate")(data)
-    except Exception:
-        raise SampleError("not an image, nor a whole SourceAFIS template") from None
-    if version.partition("-")[0] != jars.VERSION:
-        raise SampleError(f"a template of another SourceAFIS version than {jars.VERSION}")
-    return data

@@ -1,0 +1,27 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from biofuse import Gallery
+from biofuse.cli import options
+from biofuse.cli.enroll import conclude
+
+
+@click.command("reextract")
+@options.gallery
+@click.option(
+    "--from",
+    "moved_to",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Look here, by content, for files that have moved.",
+)
+@click.option("--drop-missing", is_flag=True, help="Give up the samples that cannot be redone.")
+@options.as_json
+def command(gallery: Path, moved_to: Path | None, drop_missing: bool, as_json: bool) -> None:
+    """Make templates again from their source files, after a matcher or model has changed."""
+    with Gallery(gallery) as opened:
+        report = opened.reextract(moved_to=moved_to, drop_missing=drop_missing)
+    conclude(report, "Re-extracted", False, as_json)
