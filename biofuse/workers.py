@@ -26,6 +26,16 @@ def call(executor: Executor | None, task: Callable[..., Result], *arguments: Any
     return executor.submit(task, *arguments) if executor else done(task(*arguments))
 
 
+def share(executor: Executor | None, value: Any) -> Any:
+    """A large argument of many tasks, in the form that reaches each of a cluster's workers once."""
+    return executor.share(value) if executor and hasattr(executor, "share") else value
+
+
+def ahead(executor: Executor | None, locally: int = 8 * CORES) -> int:
+    """How many tasks keep every worker busy."""
+    return locally if executor is None else 256
+
+
 def in_order(
     jobs: Iterable[tuple[Tag, list[Future[Result]]]], ahead: int = 8 * CORES
 ) -> Iterator[tuple[Tag, list[Result]]]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import multiprocessing
+import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -51,6 +52,10 @@ class Cell:
         others = rows != columns
         return stats.Decisions.by_pair(wrong[others], rows[others], columns[others])
 
+    def runs(self, asked: int) -> int:
+        """The largest cells, with a quarter of a million decisions a data set, get a third."""
+        return asked // 3 if self.kind == "FMR" and self.people == max(PEOPLE) else asked
+
     def row(self, shares: Floats) -> str:
         cells = " | ".join(f"{100 * share:.1f}" for share in shares)
         return f"| {self.kind} | {self.people} | {100 * self.rate:g}% | {self.effects} | {cells} |"
@@ -71,7 +76,7 @@ def coverage(cell: Cell, runs: int, methods: tuple[str, ...] = METHODS) -> Float
     """Bootstraps, which are slow, get a fifth of the runs."""
     rng = np.random.default_rng(list(repr(cell).encode()))
     covered: dict[str, list[bool]] = {method: [] for method in methods}
-    for run in range(runs):
+    for run in range(cell.runs(runs)):
         decisions = cell.decisions(cell.latent(rng))
         for method in methods:
             if method not in ("subsets", "two-instance", "person") or run % 5 == 0:
@@ -84,7 +89,7 @@ def rejections(cell: Cell, runs: int) -> Floats:
     """At 5%, among matchers with equal rates. Paired ones share half of their latent's variance."""
     rng = np.random.default_rng(list(repr(cell).encode()))
     p_values = []
-    for _ in range(runs):
+    for _ in range(cell.runs(runs)):
         shared, *own = (cell.latent(rng) for _ in range(4))
         row = []
         for paired in (True, False):
@@ -106,6 +111,7 @@ def _table(columns: tuple[str, ...], work: Callable[[Cell], Floats], grid: list[
 @click.command(help=__doc__)
 @click.option("--runs", default=1000, show_default=True, help="Data sets for each cell.")
 def main(runs: int) -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Each core has a process of its own.
     _table(METHODS, partial(coverage, runs=runs), cells((0.001, 0.02), (0.01, 0.1)))
     tests = ("paired difference", "paired F", "independent difference", "independent F")
     _table(tests, partial(rejections, runs=runs), cells((0.01,), (0.01, 0.1)))

@@ -13,6 +13,7 @@ import click
 from biofuse.cli import (
     calibrate,
     demo,
+    duplicates,
     enroll,
     evaluate,
     identify,
@@ -20,6 +21,7 @@ from biofuse.cli import (
     plugins,
     reextract,
     remove,
+    serve,
     stats,
     verify,
 )
@@ -67,6 +69,8 @@ for _module in (
     plugins,
     stats,
     evaluate,
+    duplicates,
+    serve,
 ):
     main.add_command(_module.command)
 

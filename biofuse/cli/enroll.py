@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from biofuse import Enrollment, Gallery
+from biofuse import Enrollment, Gallery, cluster
 from biofuse.cli import options
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
 from biofuse.text import plural
@@ -19,6 +19,7 @@ from biofuse.text import plural
 @click.option("--dry-run", is_flag=True, help="Show how the folder is read, and change nothing.")
 @options.list_passed_over
 @options.as_json
+@options.scheduler
 def command(
     gallery: Path,
     folder: Path,
@@ -28,14 +29,17 @@ def command(
     dry_run: bool,
     list_passed_over: bool,
     as_json: bool,
+    scheduler: str | None,
 ) -> None:
     """Add a folder of samples to a gallery, which is made if need be.
 
     Without --pattern, FOLDER holds person/trait/any.png, person/right_index.png, person/any.png
     or person.png. Files that the gallery already has are skipped.
     """
-    with Gallery(gallery, create=True) as opened:
-        report = opened.enroll(folder, pattern=pattern, matchers=matchers, dpi=dpi, dry_run=dry_run)
+    with Gallery(gallery, create=True) as opened, cluster.connected(scheduler) as executor:
+        report = opened.enroll(
+            folder, pattern=pattern, matchers=matchers, dpi=dpi, dry_run=dry_run, executor=executor
+        )
     conclude(report, "Would enroll" if dry_run else "Enrolled", list_passed_over, as_json)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from biofuse import InputError, Options
+from biofuse import InputError, Options, cluster
 from biofuse.cli import options
 from biofuse.cli.output import complain, say, say_table
 from biofuse.cli.stats import sources
@@ -77,6 +77,7 @@ def _costs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dic
     help="A score's cost, as an earlier results.json has it.",
 )
 @sources.seed
+@options.scheduler
 def command(
     folder: Path | None,
     scores: tuple[Path, ...],
@@ -95,6 +96,7 @@ def command(
     people: int | None,
     costs: dict[str, float],
     seed: int,
+    scheduler: str | None,
 ) -> None:
     """Measure accuracy and speed on your data, and write a report.
 
@@ -125,13 +127,21 @@ def command(
             raise InputError(
                 "for this preset, FOLDER is the set's own, which holds sets/ and sims/"
             )
-    experiment = Experiment(
-        out=out, settings=settings, preset=chosen, most_people=people, costs=costs
-    )
-    if folder:
-        results = experiment.on_images(folder, pattern, matchers, dpi)
-    else:
-        results = experiment.on_scores(scores, gallery_scores, distance=distance, missing=missing)
+    with cluster.connected(scheduler) as executor:
+        experiment = Experiment(
+            out=out,
+            settings=settings,
+            preset=chosen,
+            most_people=people,
+            costs=costs,
+            executor=executor,
+        )
+        if folder:
+            results = experiment.on_images(folder, pattern, matchers, dpi)
+        else:
+            results = experiment.on_scores(
+                scores, gallery_scores, distance=distance, missing=missing
+            )
     for failure in results["failed_files"]:
         complain(f"Failed: {failure}")
     for sentence in results["verdict"]["sentences"]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from biofuse import Gallery, InputError, Options
+from biofuse import Gallery, InputError, Options, cluster
 from biofuse.cli import options
 from biofuse.cli.answers import show_all
 from biofuse.engine.adaptive import MISS_BUDGET
@@ -41,6 +41,7 @@ from biofuse.engine.methods import NAMES
 @click.option("--top", default=3, show_default=True, metavar="K", help="Candidates to show.")
 @options.list_passed_over
 @options.as_json
+@options.scheduler
 def command(
     gallery: Path,
     inputs: tuple[str, ...],
@@ -56,6 +57,7 @@ def command(
     top: int,
     list_passed_over: bool,
     as_json: bool,
+    scheduler: str | None,
 ) -> None:
     """Say who each claimant is, or that it is nobody.
 
@@ -73,6 +75,6 @@ def command(
         prior=prior,
         top=top,
     )
-    with Gallery(gallery) as opened:
-        answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi)
+    with Gallery(gallery) as opened, cluster.connected(scheduler) as executor:
+        answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi, executor=executor)
         show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

@@ -39,3 +39,6 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 list_passed_over = click.option(
     "--list-passed-over", is_flag=True, help="Name each file that was not taken as a sample."
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Do the heavy work on this Dask cluster."
+)

@@ -38,25 +38,33 @@ def worth_steering(templates: int, seconds_per_score: float, *, screened: bool) 
 class AdaptiveSearch:
     """Gives up once the chance that an acceptable mate is unscored is under `miss_budget`.
 
-    It scores at least `candidates` people, so that an answer has runners-up.
+    It scores at least `candidates` people, so that an answer has runners-up. With 0, it stops
+    guiding, and may score nobody, as soon as it could give up.
     """
 
     miss_budget: float = MISS_BUDGET
     candidates: int = 1
 
     def search(self, fusion: Fusion, rule: Rule | None) -> None:
+        self.explore(fusion, rule)
+
+    def explore(self, fusion: Fusion, rule: Rule | None) -> Outlook:
+        """Search, and return what is then known of those who were not scored."""
         steered = self._scan_the_cheap(fusion)
         if not steered:
-            return
+            return Outlook(fusion, [], None)
         # Only a screen foretells scores well enough to write off mates who would be refused.
         screened = any(fusion.channels[m].screening for m in steered)
         floor = rule.floor(fusion) if rule and self.miss_budget and screened else None
         outlook = Outlook(fusion, steered, floor)
         for m in steered:
             if rule and self._confirm_favourite(fusion, outlook, rule, steered):
-                return
+                return outlook
             self._guide(fusion, outlook, m, first=m == steered[0])
+            if rule and not self.candidates and outlook.risk(outlook.keys()) < self.miss_budget:
+                return outlook
         self._best_first(fusion, outlook, rule, steered)
+        return outlook
 
     @staticmethod
     def _scan_the_cheap(fusion: Fusion) -> list[int]:
@@ -79,7 +87,7 @@ class AdaptiveSearch:
         self, fusion: Fusion, outlook: Outlook, rule: Rule, steered: list[int]
     ) -> bool:
         """Try someone who already stands out, before paying to guide another channel."""
-        favourites = outlook.favourites(self.candidates)
+        favourites = outlook.favourites(max(1, self.candidates))
         if len(favourites):
             outlook.complete(int(favourites[0]))
             if fusion.spent < self.candidates * len(steered):
@@ -144,4 +152,9 @@ class AdaptiveSearch:
 
 def _merit(channel: Channel) -> float:
     """What a score tells, for what it costs."""
-    return -math.log(min(max(channel.error_rate, 1e-3), 0.9)) / channel.seconds_per_score
+    return information(channel.error_rate) / channel.seconds_per_score
+
+
+def information(error_rate: float) -> float:
+    """How much a modality with this EER(N) tells."""
+    return -math.log(min(max(error_rate, 1e-3), 0.9))

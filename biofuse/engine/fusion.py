@@ -26,7 +26,8 @@ class Fusion:
     """Asks channels for scores, within a budget, and keeps Z′ of Eq. 19 for each hypothesis.
 
     Hypothesis `reading * people + person` says that the claimant is that person. Those who have
-    none of a reading's traits cannot be told from strangers, and their Z′ is −∞.
+    none of a reading's traits cannot be told from strangers, and their Z′ is −∞. So is that of
+    `excluded` people.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Fusion:
         *,
         penetration: float = 1.0,
         stranger_prior: float | None = None,
+        excluded: Sequence[int] = (),
     ) -> None:
         self.channels = channels
         self.people = len(channels[0].roster.samples)
@@ -45,7 +47,10 @@ class Fusion:
         self.scored = [~channel.roster.enrolled for channel in channels]
         self.evidence: Floats = np.zeros(len(self.readings) * self.people)
         self.hypotheses = len(self.evidence)
-        if not all(channel.roster.one_each for channel in channels):
+        for scored in self.scored:
+            scored[list(excluded)] = True
+        self._everyone = not excluded and all(channel.roster.one_each for channel in channels)
+        if not self._everyone:
             absent = self._all_scored()
             self.evidence[absent] = -np.inf
             self.hypotheses -= int(np.count_nonzero(absent))
@@ -110,7 +115,7 @@ class Fusion:
         self.spent += len(rows)
         gain = channel.roster.best(scores) * channel.model.ratio.slope
         gain += channel.model.ratio.intercept
-        if len(self.channels) == 1 and channel.roster.one_each:
+        if len(self.channels) == 1 and self._everyone:
             # Beside a bare matrix product, even one more pass over everyone shows.
             self.evidence = _missing_as_neutral(gain)
         else:

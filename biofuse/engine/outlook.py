@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biofuse.arrays import Floats, Ints
+from biofuse.arrays import Bools, Floats, Ints
 from biofuse.engine.calibration import Forecast, GuideModel
 from biofuse.engine.frontier import Frontier
 from biofuse.engine.fusion import Fusion
@@ -78,6 +78,11 @@ class Outlook:
         people = self._fusion.hypotheses
         return float(np.exp(np.minimum(keys, math.log(people))).sum()) / people
 
+    def membership(self) -> float:
+        """How much likelier all that was seen is for a member than for a stranger."""
+        everyone = range(len(self._fusion.readings))
+        return self.risk(np.concatenate([self._weights(r, slice(None))[0] for r in everyone]))
+
     def allowance(self, miss_budget: float) -> float:
         """The risk that may be left. A fully scored leader makes every other mate less likely."""
         fusion = self._fusion
@@ -112,25 +117,37 @@ class Outlook:
             self._fusion.score(m, np.array([hypothesis % self._fusion.people]))
 
     def _keys(self, reading: int, people: Ints | slice) -> Floats:
-        fusion = self._fusion
-        evidence = fusion.evidence.reshape(-1, fusion.people)[reading][people]
-        weight, mean, variance = evidence.copy(), evidence.copy(), np.full(len(evidence), 1e-6)
-        pending = np.zeros(len(evidence), dtype=bool)
-        for m in fusion.readings[reading]:
-            if m in fusion.asked:
-                weight += self._benefit_of_doubt(m, people)
-            if prospect := self._prospects.get(m):
-                unscored = ~fusion.scored[m][people]
-                pending |= unscored
-                weight += unscored * prospect.ratio[people]
-                if self._floor is not None:
-                    mean += unscored * prospect.mean[people]
-                    variance += unscored * prospect.variance[people]
+        weight, pending = self._weights(reading, people)
         if self._floor is not None:
-            shortfall = (self._floor - mean) * (_LOGISTIC / np.sqrt(variance))
             # Within 0.7 above the log of the logistic's tail, and far quicker to compute.
-            weight -= np.maximum(shortfall, 0)
+            weight -= np.maximum(self._shortfall(reading, people, self._floor), 0)
         return np.where(pending, weight, -np.inf)
+
+    def _weights(self, reading: int, people: Ints | slice) -> tuple[Floats, Bools]:
+        """F where there is a score and G where there is none; and who has scores to come."""
+        weight = self._evidence(reading, people)
+        pending = np.zeros(len(weight), dtype=bool)
+        for m in self._fusion.readings[reading]:
+            if m in self._fusion.asked:
+                weight += self._benefit_of_doubt(m, people)
+            if m in self._prospects:
+                unscored = ~self._fusion.scored[m][people]
+                pending |= unscored
+                weight += unscored * self._prospects[m].ratio[people]
+        return weight, pending
+
+    def _shortfall(self, reading: int, people: Ints | slice, floor: float) -> Floats:
+        """How far below the floor each would end as the mate, in units of a logistic's scale."""
+        mean = self._evidence(reading, people)
+        variance = np.full(len(mean), 1e-6)
+        for m in self._prospects.keys() & self._fusion.readings[reading]:
+            unscored = ~self._fusion.scored[m][people]
+            mean += unscored * self._prospects[m].mean[people]
+            variance += unscored * self._prospects[m].variance[people]
+        return (floor - mean) * (_LOGISTIC / np.sqrt(variance))
+
+    def _evidence(self, reading: int, people: Ints | slice) -> Floats:
+        return self._fusion.evidence.reshape(-1, self._fusion.people)[reading][people].astype(float)
 
     def _benefit_of_doubt(self, m: int, people: Ints | slice) -> Floats:
         """A poor sample makes a mate score like anyone, which a line for F cannot express.

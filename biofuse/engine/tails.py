@@ -42,13 +42,18 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
     exponential's scale as measured elsewhere; the scores here can raise it but not lower it.
     """
     ordered = np.sort(ratios[np.isfinite(ratios)])[::-1]
-    ordered = ordered[implausible(ordered) :]
+    dropped = implausible(ordered)
+    ordered = ordered[dropped:]
     count = len(ordered)
     if count < FEWEST_IMPOSTORS:
         return BOUND
     top = max(min(_FOR_A_LEVEL if known_decay else _FOR_A_SLOPE, count // 5), count // 200)
     wide = max(top, count // 10)
     scale, wide_scale = (float(ordered[:n].mean() - ordered[n]) for n in (top, wide))
+    if dropped > 3 + count // 5000:
+        # Where many duplicates show, more hide just below them. A median, lower down, is safe.
+        top = max(top, count // 20)
+        scale = wide_scale = float(np.median(ordered[:top]) - ordered[top]) / math.log(2)
     if known_decay:
         decay = max(known_decay, (known_decay + scale) / 2, scale * (1 - top**-0.5))
     else:

@@ -154,17 +154,18 @@ class Experiment:
         dict[str, metrics.Outcomes], dict[str, list[tuple[int, float]]], list[dict[str, float]]
     ]:
         first, merged, draws = protocol.splits[0], trials.Results(), []
+        shared = workers.share(self.executor, corpus)
         tasks: list[tuple[Any, ...]] = [
-            (trials.run_split, corpus, s, self.settings) for s in protocol.splits
+            (trials.run_split, shared, s, self.settings) for s in protocol.splits
         ]
         if first.pivots:
             tasks += [
-                (diagnostics.pivot_draw, corpus, first, self.settings, n)
+                (diagnostics.pivot_draw, shared, first, self.settings, n)
                 for n in range(diagnostics.PIVOT_DRAWS)
             ]
         jobs = ((None, [workers.call(self.executor, *task)]) for task in tasks)
         with progress.bar("Searching", len(tasks), "rounds") as bar:
-            for _, (result,) in workers.in_order(jobs, len(tasks) if self.executor else 0):
+            for _, (result,) in workers.in_order(jobs, workers.ahead(self.executor, locally=0)):
                 bar.update()
                 if isinstance(result, trials.Results):
                     merged.extend(result)

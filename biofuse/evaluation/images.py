@@ -150,7 +150,9 @@ class Scoring:
                 yield (place, key if fresh else b""), [job]
 
         with progress.bar(f"Extracting {name}", len(files), "samples") as bar:
-            for (place, key), (extraction,) in workers.in_order(jobs()):
+            for (place, key), (extraction,) in workers.in_order(
+                jobs(), workers.ahead(self._executor)
+            ):
                 bar.update()
                 if extraction.template is None:
                     self.failures.append(f"{name_of(files[place])}: {extraction.failure}")
@@ -168,7 +170,7 @@ class Scoring:
         gallery = [templates[TEMPLATE, person] for person in enrolled]
         screen = runner.matcher.screen
         context = (hashlib.sha256(b"".join(gallery)).digest(), screen and screen.version)
-        places = list(templates)
+        places, shared = list(templates), workers.share(self._executor, gallery)
         tables = np.full((1 + bool(screen), *self._shape, self._shape[1]), np.nan, np.float32)
 
         def jobs() -> Iterator[tuple[tuple[int, bytes], list[Future[tuple[Floats, float]]]]]:
@@ -180,13 +182,13 @@ class Scoring:
                 else:
                     yield (
                         (start, key),
-                        [workers.call(self._executor, score_rows, runner, probes, gallery)],
+                        [workers.call(self._executor, score_rows, runner, probes, shared)],
                     )
 
         cost = math.inf
         with progress.bar(f"Scoring {name}", len(places), "probes") as bar:
             for (start, key), ((rows, seconds),) in workers.in_order(
-                jobs(), 32 if self._executor else 0
+                jobs(), workers.ahead(self._executor, locally=0)
             ):
                 if key:
                     self._cache.put(key, rows.astype("<f4").tobytes())

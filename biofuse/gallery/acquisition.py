@@ -30,6 +30,11 @@ class Probe:
     seconds: float = 0.0
     decode_seconds: float = 0.0
 
+    def absorb(self, later: Probe) -> None:
+        self.templates |= later.templates
+        self.failures, self.notes = later.failures, later.notes
+        self.seconds, self.decode_seconds = later.seconds, later.decode_seconds
+
 
 @dataclass(frozen=True)
 class _Pending:

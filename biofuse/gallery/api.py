@@ -11,14 +11,16 @@ from pathlib import Path
 
 from biofuse import workers
 from biofuse.engine.calibration import FEWEST_GENUINE
-from biofuse.gallery.acquisition import acquire
+from biofuse.gallery.acquisition import Probe, acquire
 from biofuse.gallery.assignment import Assignment
+from biofuse.gallery.duplicates import MISS_BUDGET, Duplicate, find_duplicates
 from biofuse.gallery.enrollment import Enroller, Plan
 from biofuse.gallery.erasure import delete_people
+from biofuse.gallery.exchange import Exchange
 from biofuse.gallery.identification import Claim
 from biofuse.gallery.inventory import read_info, read_names
 from biofuse.gallery.modalities import Modality, read_modalities
-from biofuse.gallery.options import Options
+from biofuse.gallery.options import DEFAULT_FPIR, Options
 from biofuse.gallery.reextraction import Reextractor
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
 from biofuse.gallery.snapshot import Snapshot
@@ -63,6 +65,11 @@ class Gallery:
         self._runners = Runners()
         self._current: Snapshot | None = None
         self._lock = threading.RLock()
+        try:
+            self._modalities()
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Gallery:
         return self
@@ -175,6 +182,37 @@ class Gallery:
         (claim,) = self._claims([attempt_of(samples)], _ONE_TO_ONE, dpi)
         return claim.verify(person_name(person), options)
 
+    def exchange(
+        self, options: Options = _DEFAULTS, *, most_samples: int | None = None
+    ) -> Exchange:
+        """Start identifying one claimant step by step. The FPIR holds over all of its steps."""
+        return Exchange(self._snapshot, options, most_samples)
+
+    def duplicates(
+        self,
+        *,
+        fpir: float = DEFAULT_FPIR,
+        miss_budget: float = MISS_BUDGET,
+        executor: Executor | None = None,
+    ) -> list[Duplicate]:
+        """People enrolled twice. `fpir` is the chance of even one false pair in the gallery."""
+        Options(fpir=fpir, miss_budget=miss_budget)
+        return find_duplicates(self._store(), self._snapshot(), fpir, miss_budget, executor)
+
+    def warm_up(self) -> None:
+        """Start the matchers and load the indexes now, and not during the first search."""
+        snapshot = self._snapshot()
+        stored = {
+            shelf: shelf.templates.fetch(shelf.roster.all_rows[:1])[0] for shelf in snapshot.shelves
+        }
+        templates = {
+            s.modality.name: data for s, data in stored.items() if data and s.modality.model
+        }
+        Claim(snapshot, Probe("warm-up", templates=templates)).identify(_DEFAULTS)
+
+    def __contains__(self, person: str) -> bool:
+        return person_name(person) in self._snapshot().places
+
     def remove(self, *people: str) -> list[str]:
         """Erase everything about these people for good. Returns the names that were there."""
         store = self._store()
@@ -265,7 +303,7 @@ class Gallery:
     ) -> Iterator[Claim]:
         """Extraction and search take turns, so that each has all cores and its own time."""
         check_dpi(dpi)
-        block = 8 * workers.CORES if executor is None else 256
+        block = workers.ahead(executor)
         for start in range(0, len(attempts), block):
             snapshot = self._snapshot()
             chunk, preload = attempts[start : start + block], options.method == "default"

@@ -107,7 +107,7 @@ class Enroller:
                     modality.runner(self.runners)
         finished: list[tuple[_Job, list[Extraction]]] = []
         committed = time.monotonic()
-        for job, extractions in workers.in_order(self._jobs(plan)):
+        for job, extractions in workers.in_order(self._jobs(plan), workers.ahead(self.executor)):
             # Commits fall between people, so that no search sees half of one.
             between = finished and finished[-1][0].entry.label.person != job.entry.label.person
             if between and time.monotonic() - committed > _COMMIT_SECONDS:

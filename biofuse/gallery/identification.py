@@ -11,6 +11,7 @@ import numpy as np
 from biofuse.engine.adaptive import AdaptiveSearch
 from biofuse.engine.channel import Channel, Roster
 from biofuse.engine.fusion import Fusion
+from biofuse.engine.outlook import Outlook
 from biofuse.engine.search import Exhaustive, Method, NaiveBayesSearch, PivotOrder
 from biofuse.errors import InputError
 from biofuse.gallery.acquisition import Probe
@@ -26,6 +27,7 @@ class Claim:
     def __init__(self, snapshot: Snapshot, probe: Probe) -> None:
         self._snapshot, self._probe = snapshot, probe
         self._scorers: dict[str, Scorer] = {}
+        self._outlook: Outlook | None = None
 
     def identify(self, options: Options) -> Identification:
         shelves = self._shelves()
@@ -50,9 +52,9 @@ class Claim:
 
     def verify(self, name: str, options: Options) -> Identification:
         """The same decision on a gallery of one."""
-        if name not in self._snapshot.names:
+        if name not in self._snapshot.places:
             raise InputError(f"{name} is not enrolled; `biofuse info --people` lists who is")
-        person = self._snapshot.names.index(name)
+        person = self._snapshot.places[name]
         shelves = [shelf for shelf in self._shelves() if shelf.roster.enrolled[person]]
         if not shelves:
             if self._shelves():
@@ -64,6 +66,10 @@ class Claim:
             for shelf, reading in zip(shelves, self._readings(shelves), strict=True)
         ]
         return self._search(shelves, channels, [name], Exhaustive(), options, started)
+
+    def membership(self) -> float:
+        """After a search: how much likelier what it saw is for a member than for a stranger."""
+        return self._outlook.membership() if self._outlook else 1.0
 
     def _shelves(self) -> list[Shelf]:
         return [s for s in self._snapshot.shelves if s.modality.name in self._probe.templates]
@@ -111,7 +117,10 @@ class Claim:
             channels, penetration=options.penetration or 1, stranger_prior=options.prior
         )
         rule = rule_of(options, self._snapshot.impostors)
-        method.search(fusion, rule)
+        if isinstance(method, AdaptiveSearch):
+            self._outlook = method.explore(fusion, rule)
+        else:
+            method.search(fusion, rule)
         match = rule.match(fusion)
         candidates = _candidates(fusion, shelves, names, options.top)
         missing = [

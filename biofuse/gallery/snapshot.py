@@ -58,6 +58,10 @@ class Snapshot:
             if shelf.modality.id in before:
                 shelf.adopt(before[shelf.modality.id])
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
 
 class Shelf:
     """One modality's templates and indexes."""
@@ -68,6 +72,7 @@ class Shelf:
         self._store, self._runners = store, runners
         self.modality, self.ids, self.roster = modality, ids, roster
         self.cost = modality.seconds_per_score or _UNMEASURED_COST
+        self.error_rate = modality.model.error_rate if modality.model else 0.5
         self._sketches: Future[Sketches] | None = None
 
     @cached_property
@@ -154,7 +159,7 @@ class Shelf:
             score=scorer,
             score_all=scorer.everything,
             model=self.model,
-            error_rate=stored.error_rate if stored else 0.5,
+            error_rate=self.error_rate,
             seconds_per_score=self.cost,
             pivots=self.pivots if pivots else None,
             screening=Screening(screen_values, guide) if screen and guide else None,

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from biofuse.errors import GalleryError
@@ -71,6 +72,13 @@ class Store:
         with self._writer, _locked(self.path):
             self._verify()
             yield
+
+    def copy(self) -> bytes:
+        """The whole file, in one consistent state."""
+        with tempfile.TemporaryDirectory() as scratch, self._turn, self._translated():
+            with closing(sqlite3.connect(Path(scratch) / "copy")) as copy:
+                self._db.backup(copy)
+            return (Path(scratch) / "copy").read_bytes()
 
     def finish_erasure(self) -> None:
         """Rebuild the file after a removal. Zeroing misses copies left when pages were split."""

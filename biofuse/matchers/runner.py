@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -72,7 +71,7 @@ class Runner:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _started, (self.spec, self.version)
+        return _Remote, (self.spec, self.version)
 
     def start(self, call: Callable[[Any], Result], argument: Any) -> Future[Result]:
         """Run one of our methods on another core if the matcher allows it, else right here."""
@@ -83,7 +82,7 @@ class Runner:
     def submit(self, sample: Sample, executor: Executor | None = None) -> Future[Extraction]:
         if executor is None:
             return self.start(self.extract, sample)
-        return executor.submit(self.extract, sample)
+        return executor.submit(_extract, self, sample)
 
     def extract(self, sample: Sample) -> Extraction:
         own = Sample(sample.data, sample.name, dpi=sample.given_dpi)
@@ -218,10 +217,27 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).partition(chr(10))[0][:160]}"
 
 
-@cache
-def _started(spec: Spec, version: str) -> Runner:
-    """A runner sent to another process starts there, once."""
-    runner = Runner(spec)
-    if runner.version != version:
-        raise MatcherError(f"a worker has {spec.name} {runner.version}, not {version}")
-    return runner
+def _extract(runner: Runner, sample: Sample) -> Extraction:
+    return runner.extract(sample)
+
+
+#: In a cluster's worker, each matcher starts once for all tasks.
+WORKER_RUNNERS = Runners()
+
+
+@dataclass(frozen=True)
+class _Remote:
+    """What a runner becomes in another process. It starts on first use, so never in a scheduler."""
+
+    spec: Spec
+    version: str
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        runner = WORKER_RUNNERS[self.spec]
+        if runner.version != self.version:
+            raise MatcherError(
+                f"a worker has {self.spec.name} {runner.version}, not {self.version}"
+            )
+        return getattr(runner, name)

@@ -20,14 +20,14 @@ class Templates:
     def __init__(
         self, runner: Runner, count: int, fetch: Callable[[Ints], Sequence[bytes | None]]
     ) -> None:
-        self.runner, self.count, self._fetch = runner, count, fetch
+        self.runner, self.count, self.fetch = runner, count, fetch
         self._loaded = np.full(count, None, dtype=object)
         self._present = np.zeros(count, dtype=bool)
 
     def batch(self, rows: Ints) -> Batch:
         absent = rows[~self._present[rows]]
         if len(absent):
-            for row, data in zip(absent.tolist(), self._fetch(absent), strict=True):
+            for row, data in zip(absent.tolist(), self.fetch(absent), strict=True):
                 self._loaded[row] = self.runner.load(data)
             self._present[absent] = True
         return self.runner.batch(self._loaded[rows].tolist())
@@ -45,7 +45,8 @@ class Templates:
 class Scorer:
     """One probe against one modality. Each template is asked for at most once."""
 
-    def __init__(self, probe: bytes, templates: Templates) -> None:
+    def __init__(self, probe: bytes, templates: Templates, *, prepare_ahead: bool = True) -> None:
+        self._prepare_ahead = prepare_ahead
         self._runner, self._templates = templates.runner, templates
         self.template = self._runner.load(probe)
         self.computed = 0
@@ -60,7 +61,8 @@ class Scorer:
         """The screen's value for each template."""
         if self._screen_values is None:
             # The best-screened are about to be scored, so another core prepares the probe.
-            self._probe = self._probe or self._runner.start(self._runner.prepare, self.template)
+            if self._prepare_ahead and self._probe is None:
+                self._probe = self._runner.start(self._runner.prepare, self.template)
             self._screen_values = self._runner.screen(self.template, sketches)
             self.screened = len(self._screen_values)
         return self._screen_values

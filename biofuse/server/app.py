@@ -1,0 +1,66 @@
+"""The application: the routes, the page, and how errors become statuses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib.metadata import version
+from importlib.resources import files
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+
+from biofuse.errors import BiofuseError, InputError
+from biofuse.gallery.api import Gallery
+from biofuse.gallery.store import GalleryBusy
+from biofuse.server.exchanges import Exchanges
+from biofuse.server.guard import Guard, Limits, refusal
+from biofuse.server.metrics import Measured, Metrics
+from biofuse.server.routes import router
+
+_PAGE = {
+    "/": ("index.html", "text/html"),
+    "/page.js": ("page.js", "text/javascript"),
+    "/page.css": ("page.css", "text/css"),
+}
+_POLICY = "default-src 'self'; img-src blob: data:; base-uri 'none'; frame-ancestors 'none'"
+
+
+def create_app(gallery: Gallery, limits: Limits) -> FastAPI:
+    app = FastAPIOffline(
+        title="biofuse",
+        version=version("biofuse-id"),
+        redoc_url=None,
+        # Swagger UI would otherwise send the API's address to an outside validator.
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.gallery, app.state.limits = gallery, limits
+    app.state.exchanges, app.state.metrics = Exchanges(), Metrics(gallery)
+    app.include_router(router)
+    for path, (name, media_type) in _PAGE.items():
+        app.get(path, include_in_schema=False, name="page")(_static(name, media_type))
+    app.add_exception_handler(BiofuseError, _explain)
+    app.add_exception_handler(RequestValidationError, _explain)
+    app.add_middleware(Guard, limits)
+    app.add_middleware(Measured, app.state.metrics)
+    if limits.token:
+        document = app.openapi()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+    return app
+
+
+def _static(name: str, media_type: str) -> Callable[[], Response]:
+    content = (files("biofuse.server") / "page" / name).read_bytes()
+    return lambda: Response(
+        content, media_type=media_type, headers={"Content-Security-Policy": _POLICY}
+    )
+
+
+async def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        return refusal(422, "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors()))
+    status = (
+        422 if isinstance(error, InputError) else 503 if isinstance(error, GalleryBusy) else 409
+    )
+    return refusal(status, str(error))

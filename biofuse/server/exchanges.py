@@ -1,0 +1,46 @@
+"""The step-by-step identifications that are under way."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+import time
+
+from fastapi import HTTPException
+
+from biofuse.gallery.exchange import Exchange
+
+LIFETIME_SECONDS = 300
+_MOST = 256
+
+
+class Exchanges:
+    """They hold a claimant's templates, so they live in memory, and not for long."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, tuple[float, Exchange]] = {}
+        self._lock = threading.Lock()
+
+    def add(self, exchange: Exchange) -> str:
+        with self._lock:
+            self._expire()
+            if len(self._open) >= _MOST:
+                raise HTTPException(429, "too many exchanges are open", {"Retry-After": "10"})
+            id_ = secrets.token_urlsafe(16)
+            self._open[id_] = (time.monotonic() + LIFETIME_SECONDS, exchange)
+            return id_
+
+    def get(self, id_: str) -> Exchange:
+        with self._lock:
+            self._expire()
+            if id_ not in self._open:
+                raise HTTPException(404, "no such exchange; it may have ended or expired")
+            return self._open[id_][1]
+
+    def end(self, id_: str) -> None:
+        with self._lock:
+            self._open.pop(id_, None)
+
+    def _expire(self) -> None:
+        now = time.monotonic()
+        self._open = {id_: entry for id_, entry in self._open.items() if entry[0] > now}

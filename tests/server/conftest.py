@@ -1,0 +1,30 @@
+import threading
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from biofuse.server.guard import Limits
+from biofuse.server.serving import listen, server_for
+
+
+@pytest.fixture
+def serve(gallery):
+    """Starts the real server on a free loopback port, and gives a client of it."""
+    with ExitStack() as stack:
+
+        def start(**limits):
+            listener = stack.enter_context(listen("127.0.0.1", 0, Limits()))
+            address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            server = server_for(gallery, Limits(**limits))
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            client = stack.enter_context(
+                httpx.Client(base_url=address, timeout=60, trust_env=False)
+            )
+            client.get("/health")
+            return client
+
+        yield start

@@ -1,0 +1,136 @@
+"""On a real scheduler with two worker processes, started as the docs say."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack, closing
+
+import pytest
+from distributed import Client
+from PIL import Image
+
+from biofuse.samples.synthetic import SyntheticFinger
+
+PATTERN = ["--pattern", "{person}_{sample}.png"]
+
+
+@pytest.fixture(scope="module")
+def prints(tmp_path_factory):
+    """p00 is also enrolled as twin."""
+    folder = tmp_path_factory.mktemp("prints")
+    for name, seed, numbers in [*((f"p{n:02}", n, (0, 1)) for n in range(50)), ("twin", 0, (2,))]:
+        finger = SyntheticFinger(seed)
+        for sample, number in enumerate(numbers):
+            Image.fromarray(finger.impression(number)).save(folder / f"{name}_{sample}.png")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    shared = [
+        "--scheduler-file",
+        "scheduler.json",
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *shared]
+            process = stack.enter_context(
+                subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        workers = [
+            start("worker", "--nthreads", "1", "--no-nanny", "--name", str(n)) for n in range(2)
+        ]
+        client = stack.enter_context(
+            Client(scheduler_file=str(folder / "scheduler.json"), timeout=60, set_as_default=False)
+        )
+        client.wait_for_workers(2, timeout=60)
+        yield client, workers
+
+
+def both(cli, cluster, arguments):
+    """What a command gives locally and on the cluster; `arguments` takes which."""
+    results = [
+        cli(*arguments("local")),
+        cli(*arguments("remote"), "--scheduler", cluster[0].scheduler.address),
+    ]
+    assert results[0].exit_code == results[1].exit_code != 2, results[1].stderr
+    return results
+
+
+def templates(path):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute(
+            "SELECT data, scores FROM templates JOIN vectors ON template = id"
+        ).fetchall()
+
+
+def test_every_command_gives_the_local_results(cli, cluster, prints, tmp_path):
+    both(
+        cli,
+        cluster,
+        lambda w: ["enroll", tmp_path / f"{w}.db", prints, "--pattern", "{person}_0.png"],
+    )
+    assert templates(tmp_path / "local.db") == templates(tmp_path / "remote.db")
+    gallery = tmp_path / "local.db"
+
+    found = both(
+        cli,
+        cluster,
+        lambda _: ["identify", gallery, prints, "--pattern", "{person}_1.png", "--json"],
+    )
+    local, remote = (
+        [json.loads(line) | {"seconds": 0, "stages": 0} for line in r.stdout.splitlines()]
+        for r in found
+    )
+    assert local == remote
+    assert len(local) == 50
+
+    local, remote = both(cli, cluster, lambda _: ["duplicates", gallery])
+    assert local.stdout == remote.stdout
+    assert local.stdout.split()[:2] == ["p00", "twin"]
+
+    few = tmp_path / "few"
+    shutil.copytree(prints, few, ignore=shutil.ignore_patterns("p[2-4]*", "twin*"))
+    options = [*PATTERN, "--splits", 2, "--cost", "fingerprint/sourceafis=1e-4"]
+    both(cli, cluster, lambda w: ["evaluate", few, *options, "--out", tmp_path / w])
+    local, remote = (
+        json.loads((tmp_path / w / "results.json").read_text()) for w in ("local", "remote")
+    )
+    assert (local["methods"], local["pivot_draws"]) == (remote["methods"], remote["pivot_draws"])
+
+
+def test_a_worker_may_be_killed_midway(cli, cluster, prints, tmp_path):
+    client, workers = cluster
+    cli("enroll", tmp_path / "local.db", prints, *PATTERN)
+
+    def kill_when_busy():
+        for _ in range(3000):
+            if all(len(tasks) for tasks in client.processing().values()):
+                return workers[0].kill()
+            time.sleep(0.01)
+        return None
+
+    killer = threading.Thread(target=kill_when_busy)
+    killer.start()
+    result = cli(
+        "enroll", tmp_path / "remote.db", prints, *PATTERN, "--scheduler", client.scheduler.address
+    )
+    assert workers[0].poll() is not None
+    killer.join()
+    assert result.exit_code == 0
+    assert templates(tmp_path / "local.db") == templates(tmp_path / "remote.db")

@@ -1,0 +1,130 @@
+"""`biofuse serve` on loopback: its latency against the in-process call, and a minute under load."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+import httpx
+import numpy as np
+
+from biofuse import Gallery, Sample
+from tools import datasets
+
+CLIENTS = 8
+
+
+@contextmanager
+def served(gallery: Path) -> Iterator[str]:
+    command = [sys.executable, "-m", "biofuse", "serve", str(gallery), "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stderr
+            address = re.search(r"http://127\S+", line := server.stderr.readline())
+            assert address, line
+            yield address[0]
+        finally:
+            server.terminate()
+
+
+def latency(gallery: Gallery, address: str, probes: dict[str, bytes]) -> str:
+    """Turn about. The first half of the probes only warms both sides."""
+    seconds = []
+    with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+        for image in probes.values():
+            started = time.perf_counter()
+            gallery.identify(Sample(image))
+            between = time.perf_counter()
+            client.post("/identify", files={"sample": image}).raise_for_status()
+            seconds.append((between - started, time.perf_counter() - between))
+    inside, outside = 1e3 * np.mean(seconds[len(seconds) // 2 :], axis=0)
+    return f"In process {inside:.1f} ms, served {outside:.1f} ms: {outside / inside - 1:+.1%}"
+
+
+def load(
+    address: str,
+    probes: dict[str, bytes],
+    expected: dict[str, str | None],
+    comers: dict[str, bytes],
+    duration: float,
+) -> str:
+    """Clients ask about people whose answer is known, while one more enrolls and removes others."""
+    end, memory = time.monotonic() + duration, []
+
+    def ask(seed: int) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+            for name in np.random.default_rng(seed).choice(list(expected), 10_000):
+                if time.monotonic() > end:
+                    break
+                response = client.post("/identify", files={"sample": probes[name]})
+                right = response.is_success and response.json()["person"] == expected[name]
+                counts[
+                    "right"
+                    if right
+                    else "WRONG"
+                    if response.is_success
+                    else f"status {response.status_code}"
+                ] += 1
+        return counts
+
+    def churn() -> Counter[str]:
+        counts: Counter[str] = Counter()
+        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+            for name, image in list(comers.items()) * 100:
+                if time.monotonic() > end:
+                    break
+                for method, wanted in (("POST", name), ("DELETE", None)):
+                    change = client.request(method, f"/people/{name}", files={"sample": image})
+                    found = client.post("/identify", files={"sample": image}).json()["person"]
+                    counts[
+                        "changes seen at once"
+                        if found == wanted
+                        else f"WRONG after {change.status_code}"
+                    ] += 1
+                resident = re.search(
+                    r"\nprocess_resident_memory_bytes (\S+)", client.get("/metrics").text
+                )
+                memory.append(float(resident[1]) / 2**20 if resident else np.nan)
+        return counts
+
+    with ThreadPoolExecutor(CLIENTS + 1) as pool:
+        tasks = [pool.submit(churn), *(pool.submit(ask, seed) for seed in range(CLIENTS))]
+        total = sum((task.result() for task in tasks), Counter[str]())
+    quarters = " / ".join(f"{part.mean():.0f}" for part in np.array_split(memory, 4))
+    return f"{CLIENTS} clients for {duration:g} s: {dict(total)}; memory by quarter {quarters} MB"
+
+
+@click.command(help=__doc__)
+@click.option("--seconds", default=60.0, show_default=True)
+def main(seconds: float) -> None:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Gallery(Path(scratch) / "g.db", create=True) as gallery,
+    ):
+        split = datasets.minex(Path(scratch), four_fingers=False)
+        gallery.enroll(split.enroll, pattern=split.pattern)
+        probes = {file.stem: file.read_bytes() for file in sorted(split.probes.iterdir())}
+        # A change moves the threshold a little, so only answers that are far from it are fixed.
+        expected = {
+            answer.probe: answer.person
+            for answer in gallery.identify_all(split.probes, pattern=split.pattern)
+            if answer.probe < "046" and not 30 < max(answer.candidates[0].scores.values()) < 70
+        }
+        with served(gallery.path) as address:
+            print(latency(gallery, address, dict(list(probes.items())[:200])), flush=True)
+            comers = {name: image for name, image in probes.items() if name > "046"}
+            print(load(address, probes, expected, comers, seconds))
+
+
+if __name__ == "__main__":
+    main()
