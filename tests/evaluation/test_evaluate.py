@@ -1,0 +1,193 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from biofuse import read_scores
+from biofuse.engine.fusion import Fusion
+from biofuse.engine.methods import method_named
+from biofuse.engine.rules import FpirRule, PosteriorRule
+from biofuse.evaluation import images, trials
+from biofuse.evaluation.bench import Bench
+from biofuse.evaluation.corpus import from_tables
+from biofuse.evaluation.protocol import Protocol, Settings
+from biofuse.samples.synthetic import SyntheticFinger
+from tests import layouts, toys
+
+
+def evaluate(cli, out, *arguments):
+    result = cli("evaluate", *arguments, "--out", out)
+    assert result.exit_code == 0, result.stderr
+    return json.loads((out / "results.json").read_text())
+
+
+def corpus_of(folder, probes, people=80):
+    """Embeddings, which also give scores between templates."""
+    names = np.repeat(toys.people(people), probes + 1)
+    vectors = [toys.vector(name, sample=n, noise=0.9) for n, name in enumerate(names)]
+    np.savez(folder / "e.npz", embedding=vectors, person=names)
+    return from_tables({"e": read_scores(folder / "e.npz")}, [], most_people=999, seed=0)
+
+
+def cells(attempts):
+    return set(zip(attempts.samples.tolist(), attempts.people.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("probes", [1, 3])
+def test_no_test_sample_trains_or_sets_a_threshold(tmp_path, probes):
+    corpus, settings = corpus_of(tmp_path, probes), Settings(splits=2)
+    first, second = Protocol(corpus, settings).splits
+    assert set(first.enrolled) != set(second.enrolled)
+    assert not set(first.strangers.people) & set(first.enrolled)
+    assert not cells(first.training) & (cells(first.members) | cells(first.strangers))
+
+    def learned():
+        (shelf,) = Bench(corpus, first, settings).shelves
+        return (
+            shelf.blank.model,
+            shelf.tail.levels.tolist(),
+            shelf.blank.pivots.guide(method_named("pi-phi-nbf").pseudo).model,
+        )
+
+    before = learned()
+    for sample, person in cells(first.members) | cells(first.strangers):
+        corpus.modalities[0].scores[sample, person] = 99
+    assert learned() == before
+
+
+def test_the_recorded_sweep_equals_real_searches(tmp_path):
+    corpus, settings = corpus_of(tmp_path, 2), Settings(splits=1)
+    (split,) = Protocol(corpus, settings).splits
+    recorded, bench = (
+        trials.run_split(corpus, split, settings).trials[trials.UNLIMITED],
+        Bench(corpus, split, settings),
+    )
+    at = int(np.searchsorted(trials.SWEEP, 3))
+    for trial, sample, person in zip(
+        recorded, split.members.samples, split.members.people, strict=False
+    ):
+        for rule, named, scores in [
+            (PosteriorRule(1 / (1 + np.exp(-3))), trial.swept[at], trial.swept_scores[at]),
+            (FpirRule(settings.fpir, bench.impostors), trial.named[0], trial.scores),
+        ]:
+            channels, door = bench.channels(sample, person)
+            fusion = Fusion(channels)
+            method_named("pi-phi-nbs-nbf").search(fusion, rule)
+            assert (rule.match(fusion) == door.mate) == (named == trials.RIGHT)
+            assert door.count == scores or named == trials.NOBODY
+
+
+def test_more_splits_are_not_more_data(cli, tmp_path):
+    corpus_of(tmp_path, 1, people=40)
+    one = evaluate(cli, tmp_path / "out", "--scores", tmp_path / "e.npz", "--splits", 12)[
+        "methods"
+    ]["default"]
+    assert one["at_fpir"][0]["fpir"]["high"] > 3 / 40
+    assert one["rank1"]["people"] <= 40
+
+
+def test_probe_by_gallery_scores_leave_out_the_indexed_methods_and_names_stay_text(cli, tmp_path):
+    rng, files = np.random.default_rng(0), []
+    for name in ("<script>$a$", "b"):
+        np.save(tmp_path / f"{name}.npy", 5 - rng.normal(size=(60, 60)) - 3 * np.eye(60))
+        files += ["--scores", tmp_path / f"{name}.npy"]
+    assert "--distance" in cli("evaluate", *files, "--out", tmp_path / "out").stderr
+    results = evaluate(cli, tmp_path / "out", *files, "--distance", "--splits", 2)
+    assert set(results["methods"]) == {"default", "exhaustive", "ub"}
+    assert (
+        results["methods"]["default"]["rank1"]["estimate"]
+        > results["methods"]["ub"]["rank1"]["estimate"]
+    )
+    assert results["methods"]["exhaustive"]["mean_scores"] == 96
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "--gallery-scores" in page
+    assert "<script" not in page
+    assert "http" not in page.replace("http-equiv", "").split("<figure>")[0]
+
+
+def test_a_stopped_run_resumes_to_the_same_figures(cli, tmp_path, calls, monkeypatch):
+    folder = toys.write(tmp_path / "in", toys.people(40), "ab", samples=(0, 1, 2), noise=0.9)
+    (folder / "p0001/a/1.vec").write_text("junk")
+    arguments = [folder, "--matcher", "toy", "--splits", 2]
+    whole = evaluate(cli, tmp_path / "whole", *arguments)
+    work = calls.copy()
+    assert whole["modalities"]["a/toy"]["fta"]["estimate"] == 1 / 80
+    assert set(whole["timing"]["seconds"]) == set(whole["methods"]) == set(trials.TITLES)
+
+    score_rows, done = images.score_rows, []
+
+    def stopping(*arguments):
+        if len(done) == 3:
+            raise KeyboardInterrupt
+        done.append(1)
+        return score_rows(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(images, "score_rows", stopping)
+        assert cli("evaluate", *arguments, "--out", tmp_path / "resumed").exit_code == 130
+    calls.clear()
+    resumed = evaluate(cli, tmp_path / "resumed", *arguments)
+    assert calls["extract"] == work["extract"] - 239
+    assert calls["score"] < work["score"] - 7000
+    assert resumed | {"timing": 0, "verdict": 0} == whole | {"timing": 0, "verdict": 0}
+    assert (tmp_path / "resumed/cmc.svg").read_bytes() == (tmp_path / "whole/cmc.svg").read_bytes()
+    with closing(sqlite3.connect(tmp_path / "resumed/cache.db")) as db:
+        assert not db.execute("SELECT 1 FROM cache WHERE template").fetchall()
+
+
+def test_the_bssr1_preset_on_synthetic_scores(cli, tmp_path):
+    layouts.bssr1(tmp_path / "set", people=180)
+    results = evaluate(
+        cli, tmp_path / "out", tmp_path / "set", "--preset", "bssr1-set3", "--splits", 2
+    )
+    assert (results["protocol"]["enrolled"], results["protocol"]["pivots"]) == (120, 32)
+    assert "120 attempts by members and 60 by strangers" in results["protocol"]["account"][3]
+    assert all(row["ours"] is not None for row in results["paper"])
+    assert "1102" in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_the_casia_preset_on_synthetic_prints(cli, tmp_path):
+    for person in range(10):
+        for number, finger in enumerate(["L1", "R2", "L0"]):
+            own = tmp_path / "casia" / f"{person:03}" / finger[0]
+            own.mkdir(parents=True, exist_ok=True)
+            drawn = SyntheticFinger(3 * person + number)
+            for sample in range(5):
+                Image.fromarray(drawn.impression(sample)).save(
+                    own / f"{person:03}_{finger}_{sample}.bmp"
+                )
+    results = evaluate(
+        cli, tmp_path / "out", tmp_path / "casia", "--preset", "casia", "--splits", 2
+    )
+    assert list(results["modalities"]) == ["l1/sourceafis", "r2/sourceafis"]
+    assert "27 attempts by members and 5 by strangers" in results["protocol"]["account"][3]
+    assert results["methods"]["default"]["rank1"]["estimate"] == 1
+    assert results["paper"][0]["paper"] == 40
+
+
+def test_bssr1_set_1(data, cli, tmp_path):
+    files = [
+        part
+        for file in sorted((data / "scores/bssr1-set1").iterdir())
+        for part in ("--scores", file)
+    ]
+    methods = evaluate(cli, tmp_path, *files, "--splits", 1)["methods"]
+    assert (
+        methods["default"]["rank1"]["estimate"] >= 0.995 > 0.95 > methods["ub"]["rank1"]["estimate"]
+    )
+    assert methods["default"]["penetration_members"] <= 0.2
+
+
+def test_one_sample_each_is_refused_with_advice(cli, tmp_path):
+    result = cli(
+        "evaluate",
+        toys.write(tmp_path / "in", toys.people(9)),
+        "--matcher",
+        "toy",
+        "--out",
+        tmp_path / "out",
+    )
+    assert (result.exit_code, "--pattern" in result.stderr) == (2, True)

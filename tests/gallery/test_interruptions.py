@@ -1,0 +1,138 @@
+"""A seeded harness: kill a writer at a random moment, then check the gallery and finish the job."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import time
+from contextlib import closing, suppress
+
+import numpy as np
+import pytest
+
+from biofuse import Gallery, Options
+from biofuse.gallery import tables
+from tests import toys
+from tests.gallery.victim import Victim
+
+NAMES = [f"person-{number:03}-name" for number in range(60)]
+KILLS, INTERRUPTS, FULL_DISKS = 34, 5, 5
+
+
+class Job:
+    def __init__(self, command, folder):
+        self.command, self.folder, self.path = command, folder, folder / "run" / "g.db"
+        samples = toys.write(folder / "in", NAMES, "ab", samples=[command == "calibrate"])
+        self.arguments = {
+            "enroll": [samples, "--matcher", "toy"],
+            "calibrate": [samples],
+            "remove": NAMES[:20],
+        }[command]
+        if command != "enroll":
+            with Gallery(folder / "before.db", create=True) as gallery:
+                gallery.enroll(toys.write(folder / "first", NAMES, "ab"), matchers=["toy"])
+
+    def start(self, file_limit=0):
+        shutil.rmtree(self.path.parent, ignore_errors=True)
+        self.path.parent.mkdir()
+        if self.command != "enroll":
+            shutil.copy(self.folder / "before.db", self.path)
+        return Victim([self.command, self.path, *self.arguments], file_limit)
+
+    def check_consistent(self):
+        """Returns how many samples are stored."""
+        if not self.path.exists():
+            return 0
+        with Gallery(self.path) as gallery:
+            people = gallery.people()
+            assert gallery.info().templates == 2 * len(people)
+            if self.command != "enroll":
+                assert people in (NAMES, NAMES[20:])
+            for name in people[-2:]:
+                assert gallery.identify({t: toys.sample(name, t, 9) for t in "ab"}).person == name
+        with closing(sqlite3.connect(self.path)) as db:
+            assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            assert not db.execute("PRAGMA foreign_key_check").fetchall()
+            for (modality,) in db.execute("SELECT id FROM modalities").fetchall():
+                check_index(db, modality)
+            return db.execute("SELECT count(*) FROM samples").fetchone()[0]
+
+    def finish(self, cli, calls):
+        stored = self.check_consistent()
+        calls.clear()
+        assert cli(self.command, self.path, *self.arguments).exit_code in (
+            0,
+            self.command == "remove",
+        )
+        final = {"enroll": 120, "calibrate": 240, "remove": 80}[self.command]
+        assert calls["extract"] == max(final - stored, 0)
+        assert self.check_consistent() == final
+        with closing(sqlite3.connect(self.path)) as db:
+            assert not db.execute(
+                "SELECT 1 FROM modalities WHERE stale OR model IS NULL"
+            ).fetchall()
+            assert db.execute("SELECT count(*) FROM pairs").fetchone()[0] == 120 * (
+                self.command == "calibrate"
+            )
+        assert [file.name for file in self.path.parent.iterdir()] == ["g.db"]
+        if self.command == "remove":
+            assert not any(name.encode() in self.path.read_bytes() for name in NAMES[:20])
+
+
+def check_index(db, modality):
+    """Every stored pivot score is the score of the two templates that it claims to be of."""
+    ids, pivots = (
+        tables.read_templates(db, modality, enrolled=True).ids,
+        tables.read_pivots(db, modality),
+    )
+    if len(pivots):
+        own, theirs = (
+            np.array(list(map(toys.Toy().load, tables.read_blobs(db, "templates", x))))
+            for x in (ids, pivots)
+        )
+        assert not (np.abs(tables.read_vectors(db, ids, len(pivots)) - own @ theirs.T) > 1e-5).any()
+
+
+@pytest.mark.parametrize("command", ["enroll", "calibrate", "remove"])
+def test_a_writer_may_die_at_any_moment(command, tmp_path, cli, calls):
+    job, rng = Job(command, tmp_path), np.random.default_rng(list(command.encode()))
+    victim, started = job.start(), time.perf_counter()
+    assert victim.outcome()[0] == 0
+    duration, size = time.perf_counter() - started, job.path.stat().st_size
+
+    for signal_number, wanted in ((signal.SIGKILL, KILLS), (signal.SIGINT, INTERRUPTS)):
+        while wanted:
+            victim = job.start()
+            time.sleep(rng.uniform(0.002, duration))
+            with suppress(ProcessLookupError):
+                os.kill(victim.process.pid, signal_number)
+            status, errors = victim.outcome() or (None, "")
+            # Before the command has started, it is click that reports Ctrl-C.
+            assert status in (None, 0, 130) or "Aborted" in errors
+            # A signal that came after the work was done does not count.
+            wanted -= status != 0
+            duration *= 0.95 if status == 0 else 1
+            job.finish(cli, calls)
+
+    for limit in rng.integers(1000, size // 2, FULL_DISKS):
+        status, errors = job.start(file_limit=limit).outcome()
+        assert (status, errors.count("\n"), "free some space" in errors) == (2, 1, True), errors
+        job.finish(cli, calls)
+
+
+def test_searches_during_an_enrollment_see_whole_people(tmp_path):
+    job, seen = Job("enroll", tmp_path), set()
+    victim = job.start()
+    while victim.process.is_alive():
+        if job.path.exists():
+            with Gallery(job.path) as gallery:
+                attempt = {trait: toys.sample(NAMES[0], trait) for trait in "ab"}
+                answer = gallery.identify(attempt, Options(method="exhaustive"))
+            assert answer.person == (NAMES[0] if answer.scores_possible else None)
+            assert (answer.scores_possible % 2, answer.warnings[:1]) in (
+                (0, ()),
+                (0, ("the gallery is empty",)),
+            )
+            seen.add(answer.scores_possible)
+    assert victim.outcome()[0] == 0
+    assert len(seen) > 1

@@ -1,0 +1,157 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+from pillow_heif import register_heif_opener
+
+from biofuse import Gallery, Sample, SampleError
+from biofuse.samples import sample as limits
+from biofuse_sourceafis.matcher import SourceAfis
+
+register_heif_opener()
+
+
+@pytest.fixture(scope="module")
+def enrolled(fixtures, tmp_path_factory):
+    with Gallery(tmp_path_factory.mktemp("formats") / "g.db", create=True) as gallery:
+        gallery.enroll(fixtures / "prints/enroll")
+        yield gallery
+
+
+@pytest.fixture(scope="module")
+def plain(fixtures):
+    return Image.fromarray(Sample.read(fixtures / "prints/probes/ben/left_index.png").grey())
+
+
+def saved(image, kind, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def deep(image, top):
+    return Image.fromarray(np.rint(np.asarray(image) / 255 * top).astype(np.uint16))
+
+
+def ink_on_glass(image):
+    ink = Image.new("RGBA", image.size, "black")
+    ink.putalpha(image.point(lambda grey: 255 - grey))
+    return ink
+
+
+def on_its_side(image, kind):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    return saved(image.transpose(Image.Transpose.ROTATE_90), kind, exif=exif)
+
+
+LOSSLESS = {
+    "BMP": lambda image: saved(image, "BMP"),
+    "PGM": lambda image: saved(image, "PPM"),
+    "16-bit PGM": lambda image: saved(deep(image, 65535), "PPM"),
+    "palette LZW TIFF": lambda image: saved(image.convert("P"), "TIFF", compression="tiff_lzw"),
+    "16-bit PNG": lambda image: saved(deep(image, 65535), "PNG"),
+    "12 bits in a 16-bit TIFF": lambda image: saved(deep(image, 4095), "TIFF"),
+    "RGB": lambda image: saved(image.convert("RGB"), "PNG"),
+    "RGBA": lambda image: saved(ink_on_glass(image), "PNG"),
+    "WebP": lambda image: saved(image, "WEBP", lossless=True),
+    "JPEG 2000": lambda image: saved(image, "JPEG2000"),
+    "rotated PNG": lambda image: on_its_side(image, "PNG"),
+    "rotated TIFF": lambda image: on_its_side(image, "TIFF"),
+}
+LOSSY = {
+    "rotated JPEG": lambda image: on_its_side(image, "JPEG"),
+    "HEIC": lambda image: saved(image.convert("RGB"), "HEIF", quality=90),
+}
+
+
+@pytest.mark.parametrize("kind", [*LOSSLESS, *LOSSY])
+def test_every_format_gives_the_plain_files_pixels_and_decision(enrolled, plain, kind):
+    sample = Sample((LOSSLESS | LOSSY)[kind](plain))
+    assert np.abs(sample.grey().astype(int) - np.asarray(plain)).mean() <= (
+        6 if kind in LOSSY else 0
+    )
+    answer = enrolled.identify(sample)
+    assert (answer.person, answer.warnings) == ("ben", ())
+
+
+@pytest.mark.parametrize("kind", [*LOSSLESS, *LOSSY])
+def test_a_truncated_file_gets_a_named_error(enrolled, plain, kind):
+    data = (LOSSLESS | LOSSY)[kind](plain)
+    answer = enrolled.identify(Sample(data[: len(data) // 2], "half"))
+    assert answer.decision == "failed"
+    assert answer.reason.startswith(("half: the image is truncated", "half: not an image"))
+
+
+def test_an_empty_file_says_so(enrolled):
+    assert enrolled.identify(Sample(b"", "none")).reason == "none: the file is empty"
+
+
+@pytest.mark.parametrize(
+    ("tag", "given", "used"),
+    [(1000, None, 1000), (1000, 569, 569), (72, None, 500), (96, None, 500)],
+)
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "BMP"])
+def test_resolution(plain, kind, tag, given, used):
+    assert Sample(saved(plain, kind, dpi=(tag, tag)), dpi=given).dpi == used
+
+
+def test_a_1000_dpi_scan_read_as_500_is_warned_of(enrolled, plain):
+    scan = Sample(saved(plain.resize((2 * plain.width, 2 * plain.height)), "PNG"))
+    (warning,) = enrolled.identify(scan).warnings
+    assert "1000 dpi" in warning
+    assert "--dpi" in warning
+    answer = enrolled.identify(scan, dpi=1000)
+    assert (answer.person, answer.warnings) == ("ben", ())
+
+
+@pytest.mark.parametrize("side", [13_000, 60_000])
+def test_too_many_pixels_are_refused_from_the_header(plain, side):
+    data = bytearray(saved(plain, "PNG"))
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    with pytest.raises(SampleError, match="over the limit of 150 million pixels"):
+        Sample(bytes(data)).grey()
+
+
+def test_too_large_a_file_is_refused_unread(tmp_path):
+    with (tmp_path / "big.png").open("wb") as file:
+        file.truncate(limits.MOST_BYTES + 1)
+    with pytest.raises(SampleError, match="over the limit of 256 MB"):
+        Sample.read(tmp_path / "big.png")
+
+
+def test_a_whole_page_is_too_large_for_a_print(enrolled):
+    assert (
+        "square inches"
+        in enrolled.identify(Sample(saved(Image.new("L", (3000, 3000)), "PNG"))).reason
+    )
+
+
+def test_wsq(data, gallery):
+    folder = data / "fingerprints/wsq"
+    assert gallery.enroll(folder, pattern="{person}_225.wsq").added == 4
+    for file in [*folder.glob("*_075.wsq"), folder / "cmp00010_otherfilter.wsq"]:
+        assert gallery.identify(file).person == file.stem.rpartition("_")[0]
+    assert "truncated" in gallery.identify(Sample(file.read_bytes()[:9000])).reason
+
+
+def test_iso_records_enroll_and_identify(data, gallery):
+    folder = data / "fingerprints/templates/iso2005-fvc2002-db1-b"
+    assert gallery.enroll(folder, pattern="{person}_1.iso").added == 10
+    answers = list(gallery.identify_all(folder, pattern="{person}_{sample}.iso"))
+    assert np.mean([answer.candidates[0].person == answer.probe for answer in answers]) >= 0.97
+    assert all(answer.person in (None, answer.probe) for answer in answers)
+
+
+def test_ansi_records_and_the_two_that_need_an_error(data, gallery):
+    folder = data / "fingerprints/templates"
+    (note,) = gallery.enroll({"x": folder / "fmr.ansi2004"}).notes
+    assert "3 fingers" in note.reason
+    assert gallery.identify(folder / "fmr.ansi2004").person == "x"
+    for name, cause in {"fmr.iso2005": "lengths", "fmr.ansi2007": "no finger"}.items():
+        with pytest.raises(SampleError, match=cause):
+            SourceAfis().extract(Sample.read(folder / name))

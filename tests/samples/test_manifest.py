@@ -1,0 +1,58 @@
+import unicodedata
+
+import pytest
+
+from biofuse import InputError
+from biofuse.samples.folders import list_samples
+from biofuse.samples.patterns import Label
+from tests import toys
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'path,person,trait\nscans/é 1.png,007,Right Index\nb.png,"Doe, Zoë",\n'.encode(),
+        "\ufeffStaff;;\r\n\r\nTrait;Person;PATH;Note\r\n"
+        "right-index;007;scans\\é 1.png;ok\r\n;;\r\n;Doe, Zoë;b.png\r\n".encode(),
+        "scans/é 1.png\t007\tright_index\nb.png\tDoe, Zoë\n".encode("utf-16"),
+        'sep=,\nfile,subject,finger\nscans/é 1.png, 007 ,RIGHT INDEX\nb.png,"Doe, Zoë"\n'.encode(
+            "cp1252"
+        ),
+    ],
+)
+def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, content):
+    scan = tmp_path / unicodedata.normalize("NFD", "scans/é 1.png")
+    scan.parent.mkdir()
+    scan.touch()
+    (tmp_path / "m.csv").write_bytes(content)
+    entries = list_samples(tmp_path / "m.csv", None, ()).entries
+    assert [entry.label for entry in entries] == [Label("007", "right_index"), Label("Doe, Zoë")]
+    assert entries[0].source.samefile(scan)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\nc,d\n", "needs the header"),
+        ("path,person\na.png,\n", "line 2: a sample needs"),
+        ("path,person\na.png,Doe, Zoë\n", "line 2: more values"),
+        ("path,person\n", "lists no samples"),
+        ("path,name,person\na.png,b,c\n", "two columns"),
+    ],
+)
+def test_a_bad_manifest_names_the_cause(tmp_path, text, cause):
+    (tmp_path / "m.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=cause):
+        list_samples(tmp_path / "m.csv", None, ())
+
+
+def test_a_manifest_enrolls_and_identifies_and_names_stay_text(cli, tmp_path):
+    toys.write(tmp_path, ["a", "b"])
+    name = "=1+1'); DROP TABLE people;-- <b>\x1b[31m"
+    (tmp_path / "m.csv").write_text(f'path,person\na/0.vec,"{name}"\nb/0.vec,b\ngone.vec,c\n')
+    result = cli("enroll", tmp_path / "g.db", tmp_path / "m.csv", "--matcher", "toy")
+    assert result.exit_code == 1
+    assert "gone.vec: cannot be read" in result.stderr
+    shown = cli("identify", tmp_path / "g.db", tmp_path / "m.csv").stdout
+    assert "MATCH =1+1'); DROP TABLE people;-- <b>\\x1b[31m" in shown
+    assert cli("remove", tmp_path / "g.db", name).exit_code == 0
