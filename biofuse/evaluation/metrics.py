@@ -86,7 +86,11 @@ class Outcomes:
         far = _curve(named[~self.member] != NOBODY, self.strangers)
         # Stopping early on a low threshold names wrong people, so FRR(N) first falls, then rises.
         start = int(np.argmin(frr["estimate"]))
-        eer = {key: crossing(np.array(far[key][start:]), np.array(frr[key][start:])) for key in frr}
+        # Accepting everyone would not find a mate whom the search never scored.
+        eer = {
+            key: crossing(np.r_[1, far[key][start:]], np.r_[frr[key][start], frr[key][start:]])
+            for key in frr
+        }
         at = start + int(np.argmin(np.abs(np.subtract(far["estimate"], frr["estimate"]))[start:]))
         return {
             "eer_n": eer,

@@ -21,8 +21,8 @@ def verdict(results: dict[str, Any]) -> dict[str, Any]:
     found = {"estimate": 1 - fnir["estimate"], "low": 1 - fnir["high"], "high": 1 - fnir["low"]}
     sentences = [
         f"With {protocol['enrolled']:,} people enrolled, biofuse identifies {interval(found)} of "
-        f"members' attempts and accepts {interval(fpir)} of strangers'. It computes "
-        f"{percent(ours['penetration'])} of the scores of a full scan."
+        f"members' attempts and accepts {interval(fpir)} of strangers' attempts. "
+        f"It computes {percent(ours['penetration'])} of the scores of a full scan."
     ]
     settings = ["--fpir", f"{asked:g}"]
 

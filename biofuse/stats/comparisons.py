@@ -14,7 +14,7 @@ from scipy import optimize, special
 from biofuse.arrays import Floats
 from biofuse.errors import InputError
 from biofuse.stats import bootstraps
-from biofuse.stats.decisions import Decisions
+from biofuse.stats.decisions import Cells, Decisions
 from biofuse.stats.rates import ClusteredBeta, Seed, check_level, unseen_cluster
 
 _SMALLEST_P = 1e-12
@@ -113,15 +113,17 @@ def _replicates(
     return np.array([bootstraps.person(group, replicates, rng) for group in groups])
 
 
+def _cautious(decisions: Decisions, residuals: Cells) -> float:
+    """A variance by pairs is noisy, and can fall below what the clusters alone would give."""
+    apart = float((residuals * decisions.clusters(residuals)).sum())
+    return max(decisions.variance_of(residuals), apart) * decisions.correction()
+
+
 def _paired_spread(first: Decisions, second: Decisions) -> tuple[float, float]:
     """A cautious variance of the difference, and its degrees of freedom."""
     residuals = first.residuals - second.residuals
-    clusters = first.clusters(residuals)
-    # Two-sided sums can fall below what the pairs alone would give.
-    apart = float((residuals * clusters).sum())
-    variance = max(first.variance_of(residuals), apart) * first.correction()
     unseen = unseen_cluster(first, abs(first.errors - second.errors))
-    return variance + unseen**2, _freedom(first.by_people(residuals))
+    return _cautious(first, residuals) + unseen**2, _freedom(first.by_people(residuals))
 
 
 def _freedom(contributions: Floats) -> float:
@@ -175,7 +177,7 @@ def _rescaled(
         freedom = freedoms.mean() * (len(groups) - 1)
     else:
         variances = np.array(
-            [g.variance * g.correction() + unseen_cluster(g, g.errors) ** 2 for g in groups]
+            [_cautious(g, g.residuals) + unseen_cluster(g, g.errors) ** 2 for g in groups]
         )
         # A group with no errors has no replicates that vary.
         flat = deviations.var(axis=1) == 0

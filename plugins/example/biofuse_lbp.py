@@ -19,7 +19,7 @@ class Lbp(biofuse.Matcher):
     kind = "face"
     distance = True
     thread_safe = True
-    calibration = biofuse.Calibration(slope=-32, intercept=23)
+    calibration = biofuse.Calibration(slope=-27, intercept=19.5, impostor_decay=0.01)
 
     def extract(self, sample: biofuse.Sample) -> Histograms:
         size = SIDE + 2 * RADIUS

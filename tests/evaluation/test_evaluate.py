@@ -145,6 +145,8 @@ def test_the_bssr1_preset_on_synthetic_scores(cli, tmp_path):
     )
     assert (results["protocol"]["enrolled"], results["protocol"]["pivots"]) == (120, 32)
     assert "120 attempts by members and 60 by strangers" in results["protocol"]["account"][3]
+    for method in results["methods"].values():
+        assert method["eer_n"]["estimate"] >= min(method["sweep"]["frr"]["estimate"])
     assert all(row["ours"] is not None for row in results["paper"])
     assert "1102" in (tmp_path / "out/report.html").read_text("utf-8")
 
