@@ -24,6 +24,8 @@ _CHEAP_SCAN = 20e-3
 _CHEAP_SCAN_WITH_SCREEN = 2.5e-3
 # A round takes this share of the people taken so far: few rounds, and little overshoot.
 _GROWTH = 1 / 8
+# Without a screen a search may run to the end, so a round must outweigh its own 0.2 ms.
+_LEAST_ROUND_SECONDS = 2.5e-3
 
 
 def worth_steering(templates: int, seconds_per_score: float, *, screened: bool) -> bool:
@@ -114,12 +116,18 @@ class AdaptiveSearch:
         keys = outlook.keys()
         frontier, risk = Frontier(keys.copy()), outlook.risk(keys)
         taken = 0
+        lead = fusion.channels[steered[0]]
+        least = (
+            1
+            if lead.screening
+            else int(_LEAST_ROUND_SECONDS / max(lead.seconds_per_score, _CHEAP_SCORE))
+        )
         # Beside the cost of guiding, a look at the first few is free.
         fewest = math.sqrt(fusion.hypotheses) / 16
         while not fusion.exhausted and not (rule and rule.settled(fusion)):
             if rule and taken > fewest and max(risk, 0) < outlook.allowance(self.miss_budget):
                 return
-            chosen = frontier.pop(max(self.candidates - taken, 1 + int(taken * _GROWTH)))
+            chosen = frontier.pop(max(self.candidates - taken, 1 + int(taken * _GROWTH), least))
             if not len(chosen):
                 return
             advanced = self._advance(fusion, outlook, chosen, steered)

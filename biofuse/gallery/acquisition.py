@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 
@@ -30,8 +30,8 @@ class Probe:
     seconds: float = 0.0
     decode_seconds: float = 0.0
 
-    def absorb(self, later: Probe) -> None:
-        self.templates |= later.templates
+    def absorb(self, later: Probe, modalities: Collection[str]) -> None:
+        self.templates |= {name: t for name, t in later.templates.items() if name in modalities}
         self.failures, self.notes = later.failures, later.notes
         self.seconds, self.decode_seconds = later.seconds, later.decode_seconds
 
@@ -81,14 +81,16 @@ def _shelves_for(
     for trait, source in attempt.samples.items():
         kind = KNOWN_TRAITS.get(trait or "")
         shelves = [s for s in snapshot.shelves if trait in (None, s.modality.trait)]
-        if not shelves and len(attempt.samples) == 1 and kind:
+        if len(attempt.samples) == 1 and kind:
             # A lone "right_index" may be anyone's plain "fingerprint", and the other way round.
-            shelves = [
+            shelves += [
                 s
                 for s in snapshot.shelves
-                if s.modality.kind == kind and kind in (trait, s.modality.trait)
+                if s not in shelves
+                and s.modality.kind == kind
+                and kind in (trait, s.modality.trait)
             ]
-            probe.bare = True
+            probe.bare = len({shelf.modality.trait for shelf in shelves}) > 1
         if shelves:
             found.append((source, shelves))
         elif traits:

@@ -29,7 +29,7 @@ from biofuse.gallery.training import bring_up_to_date
 from biofuse.matchers.runner import Runners
 from biofuse.samples.attempts import Attempt, Samples, attempt_of, entries_of, read_inputs
 from biofuse.samples.folders import Listing, Remark, list_samples
-from biofuse.samples.names import person_name
+from biofuse.samples.names import FINGERPRINT, person_name
 from biofuse.samples.sample import check_dpi
 
 PathLike = str | os.PathLike[str]
@@ -53,8 +53,8 @@ class Answers:
 class Gallery:
     """One gallery file. Threads may share it, and it sees other processes' changes at once.
 
-    With `create`, a file that does not exist is made by the first enrollment that has something
-    to enroll. Matchers start on first use; do not fork the process after that.
+    With `create`, a file that does not exist is made when it is first needed.
+    Matchers start on first use; do not fork the process after that.
     """
 
     def __init__(self, path: PathLike, *, create: bool = False) -> None:
@@ -94,14 +94,13 @@ class Gallery:
     ) -> Enrollment:
         """Add the samples in a folder, or in a mapping from people.
 
-        Files that fail are reported, and the rest go on.
-        A matcher is written `[TRAIT=]NAME[:KEY=VALUE,...]`. Extraction runs on all cores, or on
-        `executor`. An interrupted run is finished by running it again.
+        Files that fail are reported, and the rest go on. A matcher is written
+        `[TRAIT=]NAME[:KEY=VALUE,...]`. Extraction runs on all cores, or on `executor`. An
+        interrupted run is finished by running it again.
         """
         check_dpi(dpi)
-        assignment = Assignment(
-            [matchers] if isinstance(matchers, str) else matchers, self._modalities()
-        )
+        requests = [matchers] if isinstance(matchers, str) else matchers
+        assignment = Assignment(requests, self._modalities())
         listing = _listing(samples, pattern, assignment)
         plan = Plan.of(listing.entries, assignment)
         if dry_run:
@@ -253,9 +252,9 @@ class Gallery:
             return self._opened
 
     def _modalities(self) -> list[Modality]:
-        if self._opened is None:
+        if self._opened is None and not self.path.exists():
             return []
-        with self._opened.reading() as db:
+        with self._store().reading() as db:
             return read_modalities(db)
 
     def _snapshot(self) -> Snapshot:
@@ -292,6 +291,12 @@ class Gallery:
             for modality in self._modalities()
             if modality.model is None
         ]
+        traits = {modality.trait for modality in self._modalities() if modality.kind == FINGERPRINT}
+        if FINGERPRINT in traits and len(traits) > 1:
+            warnings.append(
+                "some fingerprints name their finger and some do not; an attempt of several "
+                "named fingers is not compared with the unnamed ones"
+            )
         return replace(report, passed_over=tuple(listing.passed_over), warnings=tuple(warnings))
 
     def _claims(

@@ -61,7 +61,14 @@ class Assignment:
         remembered = [known.spec for known in self._known if known.trait == trait]
         named = self._by_trait.get(trait) or self._fitting(trait)
         specs = list(dict.fromkeys(remembered + named))
-        return specs or [registry().default_for(KNOWN_TRAITS.get(trait, FINGERPRINT))]
+        return specs or self._usual(trait)
+
+    def _usual(self, trait: str) -> list[Spec]:
+        """For a new trait: the gallery's one matcher if that can serve it, else the default."""
+        own = {known.spec: known.kind for known in self._known}
+        if len(own) == 1 and (trait not in KNOWN_TRAITS or KNOWN_TRAITS[trait] in own.values()):
+            return list(own)
+        return [registry().default_for(KNOWN_TRAITS.get(trait, FINGERPRINT))]
 
     def _fitting(self, trait: str) -> list[Spec]:
         kinds = {self._kinds[spec] for spec in self._general} - {ANY_KIND}

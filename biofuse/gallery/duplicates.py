@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from biofuse import progress, workers
 from biofuse.engine.adaptive import AdaptiveSearch
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.rules import FpirRule
-from biofuse.gallery.snapshot import Shelf, Snapshot
+from biofuse.gallery.snapshot import Snapshot
 from biofuse.gallery.store import Store
 from biofuse.matchers.runner import WORKER_RUNNERS
 from biofuse.matchers.scorer import Scorer
@@ -44,19 +44,16 @@ def find_duplicates(
     """Strongest first. `fpir` is the chance of even one false pair in the whole gallery."""
     people = len(snapshot.names)
     gallery = workers.share(executor, store.copy()) if executor else None
-    jobs = (
-        (
-            part,
-            [
-                workers.call(executor, _search_copy, gallery, part, fpir, miss_budget)
-                if executor
-                else workers.done(_search(snapshot, part, fpir, miss_budget))
-            ],
-        )
-        for part in (
-            range(at, min(at + _PEOPLE_A_TASK, people)) for at in range(0, people, _PEOPLE_A_TASK)
-        )
-    )
+    # A worker opens the gallery anew for each task, so a large gallery gets large tasks.
+    size = max(_PEOPLE_A_TASK, people // 200)
+
+    def start(part: range) -> Future[list[Duplicate]]:
+        if executor:
+            return executor.submit(_search_copy, gallery, part, fpir, miss_budget)
+        return workers.done(_search(snapshot, part, fpir, miss_budget))
+
+    parts = (range(people)[at : at + size] for at in range(0, people, size))
+    jobs = ((part, [start(part)]) for part in parts)
     best: dict[tuple[str, str], Duplicate] = {}
     with progress.bar("Searching", people, "people") as bar:
         for part, (found,) in workers.in_order(jobs, workers.ahead(executor, locally=0)):
@@ -72,21 +69,23 @@ def _search_copy(gallery: bytes, people: range, fpir: float, miss_budget: float)
     with tempfile.TemporaryDirectory() as scratch:
         (Path(scratch) / "gallery").write_bytes(gallery)
         with closing(Store(Path(scratch) / "gallery")) as store:
-            return _search(Snapshot(store, WORKER_RUNNERS), people, fpir, miss_budget)
+            snapshot = Snapshot(store, WORKER_RUNNERS)
+            # Someone may have been removed between the count and the copy.
+            return _search(
+                snapshot, range(len(snapshot.names))[people.start : people.stop], fpir, miss_budget
+            )
 
 
 def _search(snapshot: Snapshot, people: range, fpir: float, miss_budget: float) -> list[Duplicate]:
     shelves = snapshot.shelves
     for shelf in shelves:
-        screen, pivots = _guides(shelf, len(shelves))
-        shelf.load(screen=screen, pivots=pivots)
+        shelf.default_guide(len(shelves))
     rule = FpirRule(fpir / len(snapshot.names), snapshot.impostors)
     method = AdaptiveSearch(miss_budget, candidates=0)
     found: dict[int, list[Duplicate]] = {}
 
     def search(at: int) -> None:
-        if people[at] < len(snapshot.names):
-            found[at] = list(_doubles(snapshot, people[at], method, rule))
+        found[at] = list(_doubles(snapshot, people[at], method, rule))
 
     if all(shelf.runner.matcher.thread_safe for shelf in shelves):
         workers.share_out(search, len(people))
@@ -94,11 +93,6 @@ def _search(snapshot: Snapshot, people: range, fpir: float, miss_budget: float) 
         for at in range(len(people)):
             search(at)
     return [pair for at in sorted(found) for pair in found[at]]
-
-
-def _guides(shelf: Shelf, among: int) -> tuple[bool, bool]:
-    steered = shelf.steered(among)
-    return steered and shelf.screened, steered and not shelf.screened
 
 
 def _doubles(
@@ -109,10 +103,9 @@ def _doubles(
     for shelf in snapshot.shelves:
         first = shelf.roster.rows(np.array([person]))[:1]
         if len(first) and (template := shelf.templates.fetch(first)[0]):
-            screen, pivots = _guides(shelf, len(snapshot.shelves))
             scorer = Scorer(template, shelf.templates, prepare_ahead=False)
             shelves.append(shelf)
-            channels.append(shelf.channel(scorer, 0, screen=screen, pivots=pivots))
+            channels.append(shelf.channel(scorer, 0, shelf.default_guide(len(snapshot.shelves))))
     excluded = [person]
     while channels:
         fusion = Fusion(channels, excluded=excluded)

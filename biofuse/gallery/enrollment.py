@@ -80,6 +80,8 @@ class _Job:
     #: The stored sample that this one adds templates to, or takes the place of.
     extends: int | None = None
     replaces: int | None = None
+    #: That of the stored sample, if this run gives none.
+    dpi: float | None = None
 
 
 @dataclass
@@ -138,6 +140,7 @@ class Enroller:
                     self._failures.append(Remark(name_of(entry.source), str(error)))
                     continue
                 if job:
+                    sample.given_dpi = sample.given_dpi or job.dpi
                     yield job, [runner.submit(sample, self.executor) for runner in job.runners]
                 else:
                     self._known += 1
@@ -164,11 +167,13 @@ class Enroller:
         sample, enrolled, dpi = same[0][:3]
         if enrolled and not self.enrolled:
             return None
-        if enrolled != self.enrolled or self.dpi not in (None, dpi):
+        if self.dpi not in (None, dpi):
             return _Job(entry, trait, digest, [self.runners[s] for s in specs], replaces=sample)
         have = {row[3:] for row in same}
         lacking = [self.runners[s] for s in specs if (s.name, s.settings_json) not in have]
-        return _Job(entry, trait, digest, lacking, extends=sample) if lacking else None
+        if not lacking and enrolled == self.enrolled:
+            return None
+        return _Job(entry, trait, digest, lacking, extends=sample, dpi=dpi)
 
     def _commit(self, finished: list[tuple[_Job, list[Extraction]]]) -> None:
         usable = []
@@ -182,7 +187,8 @@ class Enroller:
                 for runner, extraction in zip(job.runners, extractions, strict=True)
                 if extraction.template is not None
             ]
-            if templates:
+            # A stored sample gives way only to one that is whole.
+            if not failures or (templates and not job.replaces):
                 usable.append((job, templates))
         if usable:
             with self.store.writing() as db:
@@ -201,6 +207,10 @@ class Enroller:
                    SELECT id, ?, ?, ?, ?, ? FROM people WHERE name = ?""",
                 (job.trait, self.enrolled, job.digest, path, self.dpi, person),
             ).lastrowid
+        elif self.enrolled:
+            # A calibration sample that is enrolled keeps the genuine pairs that it is in.
+            db.execute("UPDATE samples SET enrolled = 1 WHERE id = ?", (sample,))
+            db.execute("UPDATE modalities SET stale = 1 WHERE trait = ?", (job.trait,))
         for runner, template in templates:
             modality = modality_id(db, job.trait, runner)
             db.execute(

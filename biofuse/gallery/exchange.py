@@ -66,6 +66,8 @@ class Exchange:
         presented = self.step.presented
         if self.step.decision != "present_another":
             raise InputError("this exchange has ended; start another")
+        if set(presented) >= set(self._traits()):
+            return replace(self.step, decision="no_match", next_trait=None)
         if trait in presented or trait not in self._traits():
             wanted = ", ".join(t for t in self._traits() if t not in presented)
             raise InputError(f"{trait} is not wanted now; present one of {wanted}")
@@ -74,7 +76,8 @@ class Exchange:
             return replace(
                 self.step, identification=Claim(self._snapshot, new).identify(self._options)
             )
-        self._probe.absorb(new)
+        shelves = self._snapshot.shelves
+        self._probe.absorb(new, [s.modality.name for s in shelves if s.modality.trait == trait])
         presented = (*presented, trait)
         last = len(presented) >= self._steps or set(presented) >= set(self._traits())
         answer = self._claim.identify(self._share(last))
@@ -92,7 +95,7 @@ class Exchange:
     def _refresh(self) -> None:
         """Someone removed in the middle of an exchange must not be named at its end."""
         if (snapshot := self._current()) is not self._snapshot:
-            self._snapshot, self._claim = snapshot, Claim(snapshot, self._probe)
+            self._snapshot, self._claim = snapshot, self._claim.moved_to(snapshot)
 
     def _share(self, last: bool) -> Options:
         if self._options.threshold is not None or self._steps == 1:

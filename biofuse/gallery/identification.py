@@ -27,6 +27,7 @@ class Claim:
     def __init__(self, snapshot: Snapshot, probe: Probe) -> None:
         self._snapshot, self._probe = snapshot, probe
         self._scorers: dict[str, Scorer] = {}
+        self._spent_before = 0
         self._outlook: Outlook | None = None
 
     def identify(self, options: Options) -> Identification:
@@ -34,21 +35,38 @@ class Claim:
         if not shelves:
             return self._nothing_to_compare()
         method = method_of(options)
-        guides = [self._guides(shelf, method, options, len(shelves)) for shelf in shelves]
+        papers = isinstance(method, NaiveBayesSearch | PivotOrder)
+        forced = (options.penetration or 1) < 1
+        guides = [
+            shelf.default_guide(len(shelves), forced=forced)
+            if isinstance(method, AdaptiveSearch)
+            else shelf.loaded("pivots" if papers else None)
+            for shelf in shelves
+        ]
         started = time.perf_counter()
         channels = [
-            shelf.channel(self._scorer(shelf), reading, screen=screen, pivots=pivots)
-            for shelf, reading, (screen, pivots) in zip(
-                shelves, self._readings(shelves), guides, strict=True
-            )
+            shelf.channel(self._scorer(shelf), reading, guide)
+            for shelf, reading, guide in zip(shelves, self._readings(shelves), guides, strict=True)
         ]
         result = self._search(shelves, channels, self._snapshot.names, method, options, started)
-        if isinstance(method, NaiveBayesSearch | PivotOrder):
-            plain = [
-                f"{c.name} has no pivots; it was searched without" for c in channels if not c.pivots
-            ]
-            result = replace(result, warnings=(*result.warnings, *plain))
-        return result
+        notices = [
+            f"{c.name} has no pivots; it was searched without"
+            for c in channels
+            if papers and not c.pivots
+        ]
+        notices += [notice for shelf in self._presented() if (notice := shelf.notice)]
+        return replace(result, warnings=(*result.warnings, *notices)) if notices else result
+
+    def moved_to(self, snapshot: Snapshot) -> Claim:
+        """The same probe before a later revision, with the scores of unchanged modalities."""
+        later = Claim(snapshot, self._probe)
+        before = {shelf.modality.name: shelf.ids for shelf in self._snapshot.shelves}
+        for shelf in snapshot.shelves:
+            name = shelf.modality.name
+            if name in self._scorers and np.array_equal(shelf.ids, before[name]):
+                later._scorers[name] = self._scorers[name]
+        later._spent_before = self._spent() - later._spent()
+        return later
 
     def verify(self, name: str, options: Options) -> Identification:
         """The same decision on a gallery of one."""
@@ -71,7 +89,14 @@ class Claim:
         """After a search: how much likelier what it saw is for a member than for a stranger."""
         return self._outlook.membership() if self._outlook else 1.0
 
+    def _spent(self) -> int:
+        return self._spent_before + sum(scorer.computed for scorer in self._scorers.values())
+
     def _shelves(self) -> list[Shelf]:
+        """One matcher that awaits calibration does not keep the others from answering."""
+        return [shelf for shelf in self._presented() if shelf.calibrated] or self._presented()
+
+    def _presented(self) -> list[Shelf]:
         return [s for s in self._snapshot.shelves if s.modality.name in self._probe.templates]
 
     def _readings(self, shelves: list[Shelf]) -> list[int]:
@@ -84,21 +109,10 @@ class Claim:
             self._scorers[name] = Scorer(self._probe.templates[name], shelf.templates)
         return self._scorers[name]
 
-    @staticmethod
-    def _guides(shelf: Shelf, method: Method, options: Options, among: int) -> tuple[bool, bool]:
-        """Whether the search will use the shelf's screen, and its pivots; those are loaded now."""
-        steered = isinstance(method, AdaptiveSearch) and (
-            shelf.steered(among) or (options.penetration or 1) < 1
-        )
-        screen = steered and shelf.screened
-        pivots = (steered and not screen) or isinstance(method, NaiveBayesSearch | PivotOrder)
-        shelf.load(screen=screen, pivots=pivots)
-        return screen, pivots
-
     def _one_person(self, shelf: Shelf, person: int, reading: int) -> Channel:
         scorer, own = self._scorer(shelf), shelf.roster.rows(np.array([person]))
         return replace(
-            shelf.channel(scorer, reading, screen=False, pivots=False),
+            shelf.channel(scorer, reading, None),
             roster=Roster(np.zeros(len(own), dtype=int), 1),
             score=lambda rows: scorer(own[rows]),
             score_all=None,
@@ -116,6 +130,11 @@ class Claim:
         fusion = Fusion(
             channels, penetration=options.penetration or 1, stranger_prior=options.prior
         )
+        if not fusion.budget:
+            raise InputError(
+                f"--penetration is a percentage, and this allows none of the "
+                f"{fusion.possible:,} scores"
+            )
         rule = rule_of(options, self._snapshot.impostors)
         if isinstance(method, AdaptiveSearch):
             self._outlook = method.explore(fusion, rule)
@@ -135,7 +154,7 @@ class Claim:
             person=None if match is None else names[match % fusion.people],
             posterior=candidates[0].posterior if candidates else 0.0,
             candidates=candidates,
-            scores_computed=sum(scorer.computed for scorer in self._scorers.values()),
+            scores_computed=self._spent(),
             scores_possible=fusion.possible,
             screened=sum(scorer.screened for scorer in self._scorers.values()),
             seconds=Seconds(extract=probe.seconds, search=seconds),

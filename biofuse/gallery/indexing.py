@@ -56,7 +56,8 @@ class Indexer:
         self._add_pivots(width)
         self._score_gallery(width)
         self._score_labelled(min(len(self._pivots), max(width, 32)))
-        if math.isfinite(cost := self._runner.matcher.cost or self._cost):
+        cost = self._runner.matcher.cost or self._cost
+        if math.isfinite(cost) and cost != self._modality.seconds_per_score:
             with self._store.writing() as db:
                 db.execute(
                     "UPDATE modalities SET seconds_per_score = ? WHERE id = ?",

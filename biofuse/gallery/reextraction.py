@@ -25,6 +25,7 @@ from biofuse.gallery.store import Store
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.samples.folders import Remark
 from biofuse.samples.sample import Sample
+from biofuse.text import plural
 
 _COMMIT_EVERY = 32
 
@@ -54,17 +55,24 @@ class Reextractor:
         for old in modalities:
             runner = self._runners[old.spec]
             if runner.version == old.version:
+                screen = runner.matcher.screen
+                if (screen and screen.version) != old.screen_version:
+                    with self._store.writing() as db:
+                        db.execute("UPDATE modalities SET stale = 1 WHERE id = ?", (old.id,))
                 continue
             new = self._successor(old, runner)
             made[old.name], failed = self._fill(old, new, runner)
             failures += failed
-            if failed and not self._drop:
+            # With no file found at all, the folder has moved, and dropping would lose everyone.
+            if failed and not (self._drop and self._has_templates(new)):
                 warnings.append(
                     f"{old.name} keeps its old templates; name the files' folder with --from, "
-                    "or go on without them with --drop-missing"
+                    "or, if only some are gone, give those up with --drop-missing"
                 )
             else:
                 self._swap(old, new)
+                if failed:
+                    warnings.append(f"{old.name} gave up {plural(len(failed), 'sample')}")
         samples = {sample.id: sample.person for own in made.values() for sample in own}
         return Enrollment(
             added=len(samples),
@@ -73,6 +81,12 @@ class Reextractor:
             failures=tuple(failures),
             warnings=tuple(warnings),
         )
+
+    def _has_templates(self, modality: int) -> bool:
+        with self._store.reading() as db:
+            return bool(
+                db.execute("SELECT 1 FROM templates WHERE modality = ?", (modality,)).fetchone()
+            )
 
     def _successor(self, old: Modality, runner: Runner) -> int:
         with self._store.writing() as db:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from concurrent.futures import Future
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from biofuse.matchers import starting
 from biofuse.matchers.runner import Runner, Runners, Sketches
 from biofuse.matchers.scorer import Scorer, Templates
 
+Guide = Literal["screen", "pivots"] | None
 _UNMEASURED_COST = 1e-3
 
 
@@ -90,6 +92,21 @@ class Shelf:
 
         return Templates(self.runner, len(ids), fetch)
 
+    @property
+    def calibrated(self) -> bool:
+        return bool(self.modality.model or self.runner.matcher.calibration)
+
+    @property
+    def notice(self) -> str | None:
+        """What the user should put right."""
+        if not self.calibrated:
+            return f"{self.modality.name} was left out; run `biofuse calibrate` on the gallery"
+        if self.runner.matcher.screen and not self.screened and not self.modality.stale:
+            return (
+                f"the screen of {self.modality.name} has changed; run `biofuse reextract` to use it"
+            )
+        return None
+
     @cached_property
     def model(self) -> ScoreModel:
         stored = self.modality.model
@@ -111,12 +128,19 @@ class Shelf:
         if self.screened and self.steered(among):
             self._load_sketches()
 
-    def load(self, *, screen: bool, pivots: bool) -> None:
+    def default_guide(self, among: int, *, forced: bool = False) -> Guide:
+        """What steers the default search `among` modalities; None if it will scan."""
+        if forced or self.steered(among):
+            return self.loaded("screen" if self.screened else "pivots")
+        return None
+
+    def loaded(self, guide: Guide) -> Guide:
         """Wait for the one-time loading, which is no part of any one search's time."""
-        if screen:
+        if guide == "screen":
             self._load_sketches().result()
-        if pivots and self.pivots:
+        if guide == "pivots" and self.pivots:
             self.pivots.guide(WhitenedCosine)
+        return guide
 
     def _load_sketches(self) -> Future[Sketches]:
         def read(ids: Ints) -> Sketches:
@@ -146,9 +170,9 @@ class Shelf:
         """Whether the default search will choose among these templates, and not scan them."""
         return worth_steering(len(self.ids) * modalities, self.cost, screened=self.screened)
 
-    def channel(self, scorer: Scorer, reading: int, *, screen: bool, pivots: bool) -> Channel:
+    def channel(self, scorer: Scorer, reading: int, guide: Guide) -> Channel:
         stored = self.modality.model
-        guide = (stored and stored.screen) or starting.screen_model(self.runner)
+        model = (stored and stored.screen) or starting.screen_model(self.runner)
 
         def screen_values() -> Floats:
             return scorer.screen(self._load_sketches().result())
@@ -161,12 +185,22 @@ class Shelf:
             model=self.model,
             error_rate=self.error_rate,
             seconds_per_score=self.cost,
-            pivots=self.pivots if pivots else None,
-            screening=Screening(screen_values, guide) if screen and guide else None,
+            pivots=self.pivots if guide == "pivots" else None,
+            screening=Screening(screen_values, model) if guide == "screen" and model else None,
             reading=reading,
         )
 
     def adopt(self, earlier: Shelf) -> None:
+        """Keep what a change to the gallery has not touched."""
+        sketches = earlier._sketches
+        whole = (
+            sketches
+            and sketches.done()
+            and not sketches.exception()
+            and sketches.result().present.all()
+        )
+        if whole and np.array_equal(earlier.ids, self.ids):
+            self._sketches = sketches
         if "templates" in vars(earlier) and earlier.modality.version == self.modality.version:
             at = tables.positions(earlier.ids, self.ids)
             self.templates.adopt(earlier.templates, np.flatnonzero(at >= 0), at[at >= 0])

@@ -63,8 +63,10 @@ class Store:
     def writing(self) -> Iterator[sqlite3.Connection]:
         """All or nothing."""
         with self._transaction("BEGIN IMMEDIATE") as db:
+            changes = db.total_changes
             yield db
-            db.execute("UPDATE state SET revision = revision + 1")
+            if db.total_changes != changes:
+                db.execute("UPDATE state SET revision = revision + 1")
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:

@@ -79,9 +79,6 @@ class Registry:
                 return Spec(name)
         raise MatcherError(f"no default {kind} matcher is installed; name one with --matcher")
 
-    def suffixes(self) -> set[str]:
-        return {suffix.lower() for m in self.matchers.values() for suffix in m.suffixes}
-
 
 @cache
 def registry() -> Registry:

@@ -27,7 +27,7 @@ def person_name(text: str) -> str:
 
 def trait_name(text: str) -> str:
     """`Right Index`, `right-index` and `right_index` are one trait."""
-    return re.sub(r"[\s_-]+", "_", person_name(text.strip().casefold()))
+    return re.sub(r"[\s/_-]+", "_", person_name(text.strip().casefold()))
 
 
 def is_text(name: str) -> bool:

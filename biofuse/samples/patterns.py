@@ -9,11 +9,14 @@ from biofuse.errors import InputError
 from biofuse.samples.names import KNOWN_TRAIT_PATTERN, person_name, trait_name
 
 _FIELDS = ("person", "trait", "sample")
+_NUMBER = r"(?:[ _-]*\(?\d+\)?|[ _-][a-z])?"
 _LAYOUTS = [
     re.compile(layout, re.IGNORECASE)
     for layout in (
+        rf"(?P<person>[^/]+)/(?P<trait>(?:left|right)/(?:{KNOWN_TRAIT_PATTERN})){_NUMBER}\.[^./]+",
+        rf"(?P<person>[^/]+)/(?P<trait>{KNOWN_TRAIT_PATTERN})/[^/]+",
+        rf"(?P<person>[^/]+)/(?:[^/]+/)??(?P<trait>{KNOWN_TRAIT_PATTERN}){_NUMBER}\.[^./]+",
         r"(?P<person>[^/]+)/(?P<trait>[^/]+)/[^/]+",
-        rf"(?P<person>[^/]+)/(?P<trait>{KNOWN_TRAIT_PATTERN})(?:[ _-]*\(?\d+\)?)?\.[^./]+",
         r"(?P<person>[^/]+)/[^/]+",
         r"(?P<person>[^/]+)\.[^./]+",
     )

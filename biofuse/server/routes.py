@@ -10,7 +10,7 @@ from biofuse.errors import InputError
 from biofuse.gallery.api import Gallery
 from biofuse.gallery.options import Options
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
-from biofuse.samples.names import person_name
+from biofuse.samples.names import KNOWN_TRAITS, person_name
 from biofuse.samples.sample import DPI_RANGE
 from biofuse.server import uploads
 
@@ -91,8 +91,21 @@ def people(gallery: Served) -> dict[str, list[str]]:
 
 
 @router.post("/people/{person:path}", response_model=Enrollment, openapi_extra=uploads.BODY)
-def enroll(person: str, gallery: Served, files: Files, dpi: Dpi = None) -> Response:
-    """Enroll a person, or add to their samples. It is 422 only if every file failed."""
+def enroll(
+    person: str,
+    gallery: Served,
+    files: Files,
+    dpi: Dpi = None,
+    new_trait: Annotated[bool, Query(description="Allow a trait that is not yet known")] = False,
+) -> Response:
+    """Enroll a person, or add to their samples. Files that fail are listed, and the rest go on."""
+    traits = {modality.trait for modality in gallery.info().modalities}
+    unknown = {trait for trait, _ in files} - {uploads.UNKNOWN_TRAIT, *traits, *KNOWN_TRAITS}
+    if unknown and not new_trait:
+        raise InputError(
+            f"a file's field is its trait, and {min(unknown)} is not known; use "
+            f"{', '.join(sorted(traits)) or 'right_index, face'}, or add ?new_trait=true"
+        )
     report = gallery.enroll({person: uploads.separately(files)}, dpi=dpi)
     if not (report.added or report.known):
         raise InputError("; ".join(f"{one.path}: {one.reason}" for one in report.failures))
@@ -131,7 +144,8 @@ def present(request: Request, id: str, files: Files, dpi: Dpi = None) -> dict[st
     step = exchange.present(trait, sample, dpi=dpi)
     if step.decision != "present_another":
         request.app.state.exchanges.end(id)
-        request.app.state.metrics.count(step.identification)
+        if step.identification:
+            request.app.state.metrics.count(step.identification)
     return {"id": id, **step.as_dict()}
 
 

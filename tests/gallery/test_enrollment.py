@@ -183,3 +183,38 @@ def test_calibration_lets_a_pivot_search_give_up_on_strangers(gallery, tmp_path)
         >= sum(gallery.identify(toys.sample(n), full).person == n for n in toys.people(200, 400))
         - 3
     )
+
+
+def test_enrolling_the_calibration_samples_keeps_the_calibration(gallery, tmp_path):
+    gallery.enroll(toys.write(tmp_path / "a", toys.people(30)), matchers=["uncalibrated"])
+    labelled = toys.write(tmp_path / "b", toys.people(20), samples=[5])
+    gallery.calibrate(labelled)
+    assert gallery.enroll(labelled).added == 20
+    (modality,) = gallery.info().modalities
+    assert (modality.templates, modality.genuine_pairs) == (50, 20)
+
+
+def test_an_uncalibrated_second_matcher_leaves_the_first_working(gallery, tmp_path):
+    folder = toys.write(tmp_path / "a", toys.people(10))
+    gallery.enroll(folder, matchers=["toy"])
+    gallery.enroll(folder, matchers=["uncalibrated"])
+    answer = gallery.identify(toys.sample("p0001"))
+    assert (answer.person, "was left out" in answer.warnings[0]) == ("p0001", True)
+
+
+def test_a_new_trait_goes_to_the_gallerys_one_matcher(gallery, tmp_path):
+    gallery.enroll(toys.write(tmp_path / "a", ["ann"], "a"), matchers=["toy"])
+    assert gallery.enroll(toys.write(tmp_path / "b", ["ann"], "b")).modalities == {"b/toy": 1}
+
+
+def test_a_stored_dpi_serves_later_matchers_and_a_failed_change_loses_nothing(
+    gallery, tmp_path, monkeypatch
+):
+    folder, extract = toys.write(tmp_path / "a", ["ann"]), toys.Toy.extract
+    monkeypatch.setattr(
+        toys.Twin, "extract", lambda self, s: extract(self, s) if s.dpi == 1000 else 1 / 0
+    )
+    gallery.enroll(folder, matchers=["toy"], dpi=1000)
+    assert not gallery.enroll(folder, matchers=["twin"]).failures
+    assert gallery.enroll(folder, dpi=500).failures
+    assert gallery.info().templates == 2

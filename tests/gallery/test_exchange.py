@@ -31,6 +31,7 @@ def test_earlier_scores_are_kept(hands, calls):
     with pytest.raises(InputError, match="not wanted"):
         exchange.present("a", toys.sample("p0030", "a"))
     assert exchange.present("b", Sample(b"junk")).identification.decision == "failed"
+    hands.remove("nobody")
     last = exchange.present("b", toys.sample("p0030", "b"))
     assert (last.person, last.presented, calls["prepare"]) == ("p0030", ("a", "b"), 2)
     assert last.identification.scores_computed == calls["score"]

@@ -159,3 +159,20 @@ def test_a_matcher_that_raises_or_gives_no_number_never_matches(gallery, tmp_pat
 def test_bad_options_are_refused(bad):
     with pytest.raises(biofuse.InputError):
         Options(**bad)
+
+
+def test_a_penetration_that_allows_no_score_is_refused(hands):
+    with pytest.raises(biofuse.InputError, match="percentage"):
+        hands.identify(both("p0007"), Options(penetration=0.001))
+
+
+def test_named_and_unnamed_fingers_find_each_other(gallery, fixtures):
+    def image(part, person):
+        return fixtures / "prints" / part / person / "right_index.png"
+
+    report = gallery.enroll(
+        {"ada": image("enroll", "ada"), "ben": {"right_index": image("enroll", "ben")}}
+    )
+    assert "some fingerprints name their finger" in report.warnings[0]
+    assert gallery.identify({"right_index": image("probes", "ada")}).person == "ada"
+    assert gallery.identify({"fingerprint": image("probes", "ben")}).person == "ben"

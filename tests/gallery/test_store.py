@@ -163,3 +163,22 @@ def test_remove_also_erases_half_reextracted_templates(stored, tmp_path, monkeyp
         gallery.remove("p0003")
     assert toys.vector("p0003").tobytes()[-64:] not in stored.read_bytes()
     assert b"p0003" not in stored.read_bytes()
+
+
+def test_dropping_never_empties_a_gallery_whose_folder_moved(stored, tmp_path, monkeypatch):
+    (tmp_path / "in").rename(tmp_path / "moved")
+    monkeypatch.setattr(toys.Toy, "version", "2")
+    with Gallery(stored) as gallery:
+        assert "--from" in gallery.reextract(drop_missing=True).warnings[0]
+        assert gallery.info().people == 50
+
+
+def test_a_changed_screen_is_noticed_and_sketched_again(fixtures, tmp_path, monkeypatch):
+    monkeypatch.setattr("biofuse_sourceafis.screen.MinutiaScreen.version", "next")
+    probe = {"right_index": fixtures / "prints/probes/ada/right_index.png"}
+    with Gallery(shutil.copy(fixtures / "gallery-format-1.db", tmp_path)) as gallery:
+        before = gallery.identify(probe, biofuse.Options(penetration=0.99))
+        gallery.reextract()
+        after = gallery.identify(probe, biofuse.Options(penetration=0.99))
+    assert (before.person, before.screened, "reextract" in before.warnings[0]) == ("ada", 0, True)
+    assert (after.person, after.screened, after.warnings) == ("ada", 50, ())

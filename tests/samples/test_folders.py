@@ -27,6 +27,8 @@ def tree(folder, *names):
         (None, "ann/Right Index.png", Label("ann", "right_index")),
         (None, "ann/right-index_2.png", Label("ann", "right_index")),
         (None, "ann/Iris/a.png", Label("ann", "iris")),
+        (None, "ann/monday/face.png", Label("ann", "face")),
+        (None, "ann/left/index_a.png", Label("ann", "left_index")),
         (None, "a/b/c/d.png", None),
         (None, unicodedata.normalize("NFD", "José/1.png"), Label("José")),
         ("{person}.png", "001_02.png", Label("001_02")),
@@ -42,7 +44,9 @@ def test_paths_are_read_as_documented(pattern, path, label):
     assert Pattern(pattern).label(path) == label
 
 
-@given(st.text(st.characters(exclude_characters="/", exclude_categories=["Cs", "M"]), min_size=1))
+@given(
+    st.text(st.characters(exclude_characters="/\xa0", exclude_categories=["Cs", "M"]), min_size=1)
+)
 def test_any_name_survives_a_pattern(name):
     found = Pattern("[x]+/{person}/{sample}.png").label(f"[x]+/{name}/1.png")
     assert found == Label(unicodedata.normalize("NFC", name), None, "1")

@@ -71,6 +71,7 @@ def test_an_exchange(serve):
             {"content": b"x", "headers": {"content-type": "multipart/form-data; boundary=b"}},
             "cannot be read",
         ),
+        ("/people/x", {"files": {"file": b"x"}}, "new_trait"),
         ("/people/x", {"files": {"a": b"x"}}, "not a vector"),
     ],
 )
