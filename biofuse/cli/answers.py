@@ -51,7 +51,13 @@ def show(answer: Identification) -> None:
             fg="green",
         )
     else:
-        say(f"{answer.probe}: NO MATCH", fg="yellow")
+        near = answer.candidates and answer.posterior > 0.5
+        why = (
+            f" ({answer.candidates[0].person} is likeliest, but under the threshold)"
+            if near
+            else ""
+        )
+        say(f"{answer.probe}: NO MATCH{why}", fg="yellow")
     rows = [
         [
             f"{rank}.",

@@ -16,6 +16,8 @@ RARITIES = np.arange(0.05, 40, 0.1)
 FEWEST_IMPOSTORS = 100
 # Top scores that it takes to place the tail, and also to tell how fast it falls.
 _FOR_A_LEVEL, _FOR_A_SLOPE = 30, 100
+# Real tails that bend straighten out by about one in a thousand, where lookalikes take over.
+_STRAIGHT_FROM = 7.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,7 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
         # Where many duplicates show, more hide just below them. A median, lower down, is safe.
         top = max(top, count // 20)
         scale = wide_scale = float(np.median(ordered[:top]) - ordered[top]) / math.log(2)
+    start_rarity, bend = math.log(count / top), 0.0
     if known_decay:
         decay = max(known_decay, (known_decay + scale) / 2, scale * (1 - top**-0.5))
     else:
@@ -61,10 +64,28 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
         steadied = min(wide_scale * (1 + 2 * wide**-0.5), scale * (1 + 1.3 * top**-0.5))
         # A small sample may not promise much more than the bound does.
         decay = max(scale, steadied, 1 - top / _FOR_A_SLOPE, 0.05)
-    start_rarity = math.log(count / top)
+        bend = _bend(ordered, top, scale)
     seen = np.quantile(ordered, 1 - np.exp(-RARITIES))
-    beyond = ordered[top] + decay * (RARITIES - start_rarity)
+    slopes = (
+        decay * (np.minimum(RARITIES, max(_STRAIGHT_FROM, start_rarity)) / start_rarity) ** -bend
+    )
+    beyond = ordered[top] + np.cumsum(
+        slopes * np.diff(RARITIES.clip(start_rarity), prepend=start_rarity)
+    )
     return Tail(np.maximum.accumulate(np.where(start_rarity > RARITIES, seen, beyond)))
+
+
+def _bend(ordered: Floats, top: int, scale: float) -> float:
+    """How the scale shrinks with rarity, as a power: 0 for an exponential, 0.5 for a normal.
+
+    Only part of what the sample shows beyond its noise is believed.
+    """
+    half = len(ordered) // 2
+    middle_scale = float(ordered[:half].mean() - ordered[half])
+    if not 0 < scale < middle_scale:
+        return 0.0
+    shrinkage = max(math.log(middle_scale / scale) - 1.3 * top**-0.5, 0)
+    return min(0.65 * shrinkage / math.log(math.log2(len(ordered) / top)), 0.25)
 
 
 def implausible(scores: Floats) -> int:

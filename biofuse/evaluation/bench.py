@@ -88,7 +88,7 @@ class Bench:
         model = fit_scores(genuine, impostor.ravel(), modality.start if trust else None)
         if model is None:
             raise InputError(
-                f"{modality.name} has too few mates to train on; it takes about 15 people"
+                f"{modality.name} has too few people: training takes five pairs of mates"
             )
         if model.ratio.slope <= 0:
             raise InputError(

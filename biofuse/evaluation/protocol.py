@@ -99,8 +99,7 @@ class Protocol:
         return [
             f"{plural(len(self.splits), 'random split')} of {len(self._corpus.people):,} people "
             f"(seed {settings.seed}). In each, {len(first.enrolled):,} are enrolled with their "
-            f"first sample of each trait, and {len(set(first.strangers.people.tolist())):,} "
-            "are tested as strangers.",
+            f"first sample of each trait, and the rest are strangers.",
             f"{training}. Thresholds come from training and enrolled samples alone.",
             index,
             f"The first split tests {len(first.members):,} attempts by members and "

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from biofuse.evaluation.trials import DEFAULT, EXHAUSTIVE, UNIMODAL
-from biofuse.text import duration, percent
+from biofuse.text import duration, percent, plural
 
 _SIGNIFICANT = 0.05
 
@@ -26,6 +26,14 @@ def verdict(results: dict[str, Any]) -> dict[str, Any]:
     ]
     settings = ["--fpir", f"{asked:g}"]
 
+    if ours["rank1"]["estimate"] > found["estimate"] + 0.1:
+        loosest = max(ours["at_fpir"], key=lambda other: other["asked"])
+        sentences.append(
+            f"The right person comes first in {percent(ours['rank1']['estimate'])} of attempts, so "
+            "many misses are scores too low to rule out a stranger. More traits help, and so does "
+            f"more data; at an FPIR of {percent(loosest['asked'])} it identifies "
+            f"{percent(1 - loosest['fnir']['estimate'])}."
+        )
     lost = differences[EXHAUSTIVE]["fnir"]
     if lost["estimate"] > 0 and lost["p_value"] < _SIGNIFICANT:
         sentences.append(
@@ -52,15 +60,14 @@ def verdict(results: dict[str, Any]) -> dict[str, Any]:
         settings[1] = f"{asked**2 / fpir['estimate']:.1g}"
     elif fpir["high"] > 2 * asked:
         sentences.append(
-            f"{fpir['people']:,} strangers are too few to confirm the {percent(asked)} asked for; "
+            f"With {plural(fpir['people'], 'stranger')}, the {percent(asked)} asked for cannot be "
+            "confirmed; "
             "that rate rests on the extrapolated tail of the impostor scores."
         )
     if timing := results["timing"] and results["timing"]["seconds"]:
         default, scan = (sum(timing[name].values()) for name in (DEFAULT, EXHAUSTIVE))
-        sentences.append(
-            f"An attempt takes {duration(default)} from its files, "
-            f"and {duration(scan)} with a full scan."
-        )
+        against = f", and {duration(scan)} with a full scan" if ours["penetration"] < 0.9 else ""
+        sentences.append(f"An attempt takes {duration(default)} from its files{against}.")
     dpi = f" --dpi {protocol['dpi']:g}" if protocol["dpi"] else ""
     return {
         "sentences": sentences,

@@ -46,7 +46,7 @@ class Assignment:
         if len(specific) > 1:
             raise InputError(
                 f"the files name no trait and could be {' or '.join(sorted(specific))}; "
-                "name one --matcher, or put {trait} in --pattern"
+                "name their trait (for a folder, by {trait} in --pattern, or by one --matcher)"
             )
         return next(iter(specific or kinds), FINGERPRINT)
 

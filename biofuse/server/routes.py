@@ -14,7 +14,20 @@ from biofuse.samples.names import KNOWN_TRAITS, person_name
 from biofuse.samples.sample import DPI_RANGE
 from biofuse.server import uploads
 
+_OPTIONS = {
+    *("fpir", "threshold", "penetration", "miss_budget", "exhaustive", "top"),
+    *("dpi", "new_trait", "most_samples"),
+}
+
+
+async def _no_unknown_options(request: Request) -> None:
+    """A mistyped `fpir` must not quietly mean the default."""
+    if request.method == "POST" and (unknown := set(request.query_params) - _OPTIONS):
+        raise InputError(f"there is no option {min(unknown)}; /docs lists them")
+
+
 router = APIRouter(
+    dependencies=[Depends(_no_unknown_options)],
     responses={
         status: {"description": meaning}
         for status, meaning in {
@@ -27,7 +40,7 @@ router = APIRouter(
             429: "Too many exchanges are open",
             503: "The server is busy",
         }.items()
-    }
+    },
 )
 
 

@@ -122,7 +122,7 @@ def _cautious(decisions: Decisions, residuals: Cells) -> float:
 def _paired_spread(first: Decisions, second: Decisions) -> tuple[float, float]:
     """A cautious variance of the difference, and its degrees of freedom."""
     residuals = first.residuals - second.residuals
-    unseen = unseen_cluster(first, abs(first.errors - second.errors))
+    unseen = max(unseen_cluster(one, abs(first.errors - second.errors)) for one in (first, second))
     return _cautious(first, residuals) + unseen**2, _freedom(first.by_people(residuals))
 
 

@@ -49,7 +49,7 @@ def correlations(decisions: Decisions, *, symmetric: bool = False) -> Correlatio
         pool = next((pool for pool in pools if name in pool), (name,))
         count = sum(pairs[member] for member in pool)
         found[name] = float(sum(products[m] for m in pool) / count / spread) if count else 0.0
-    return Correlations(**found)
+    return Correlations(**{name: round(value, 12) + 0.0 for name, value in found.items()})
 
 
 def _pair_classes(cells: Cells, own: float, same_repeat: float) -> dict[str, float]:

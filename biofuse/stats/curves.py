@@ -13,7 +13,8 @@ from biofuse.stats.rates import ClusteredBeta, Rate, Seed, check_level
 from biofuse.stats.scores import Scores
 
 _POINTS = 60
-_FEW_ERRORS = 10
+# With fewer people who err, replicates vary too little, and FNMR's own interval stands in.
+_FEW_ERRING = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +49,10 @@ def det_curve(
 
     eers = np.array([crossing(a, b) for a, b in zip(fmrs, fnmrs, strict=True)])
     eer_low, eer_high = np.quantile(eers, [tail, 1 - tail]).tolist()
-    if eer * len(genuine) < _FEW_ERRORS:
-        eer_high = max(eer_high, float(own[np.searchsorted(thresholds, eer_threshold), 1]))
+    misses = scores.false_non_matches(eer_threshold)
+    if misses.count(misses.errors) < _FEW_ERRING:
+        own_low, own_high = own[np.searchsorted(thresholds, eer_threshold)].tolist()
+        eer_low, eer_high = min(eer_low, own_low), max(eer_high, own_high)
     return Curve(
         thresholds=thresholds,
         fmr=fmr,

@@ -37,7 +37,8 @@ class Scores:
         if not (len(self.genuine) and len(self.impostor)):
             raise InputError(
                 f"there are {len(self.genuine):,} genuine and {len(self.impostor):,} impostor "
-                "scores, and both kinds are needed; a pair is genuine if its two ids are equal"
+                "scores, and both kinds are needed; a pair is genuine if its two ids are equal, "
+                "or if --mates lists it"
             )
 
     @classmethod

@@ -93,3 +93,15 @@ def test_plan(cli, files):
     )
     assert "people  attempts each" in piloted.stdout
     assert cli("stats", "plan", "--rate", 2, "--margin", 0.01).exit_code == 2
+
+
+def test_options_that_would_mislead_or_destroy_are_refused(cli, files):
+    a, other = files("a.csv", 2), files("b.csv", 2, prefix="q")
+    before = a.read_text()
+    for arguments in (
+        ["rates", a, "--curve", a],
+        ["compare", a, other, "--paired"],
+        ["plan", "--kind", "fmr", "--rate", 0.1, "--margin", 0.01, "--rho", 0.3],
+    ):
+        assert cli("stats", *arguments).exit_code == 2
+    assert a.read_text() == before

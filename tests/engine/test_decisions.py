@@ -71,10 +71,11 @@ def test_a_few_genuine_pairs_move_a_starting_calibration_only_a_little():
 @pytest.mark.parametrize(
     "law", [stats.expon(), stats.expon(0, 5), stats.norm(0, 3), stats.gumbel_r(), stats.gamma(3)]
 )
-def test_a_tail_extrapolates_a_thousandfold_without_letting_more_in(law):
+@pytest.mark.parametrize("count", [800, 5000])
+def test_a_tail_extrapolates_a_thousandfold_without_letting_more_in(law, count):
     rng = np.random.default_rng(3)
-    levels = [fit_tail(law.rvs(5000, random_state=rng)).level(1e-6) for _ in range(100)]
-    assert 1e-10 < law.sf(levels).mean() < 1.1e-6
+    levels = [fit_tail(law.rvs(count, random_state=rng)).level(1e-3 / count) for _ in range(100)]
+    assert 1e-4 < law.sf(levels).mean() / (1e-3 / count) < 1.1
 
 
 def test_duplicate_enrollments_barely_raise_the_tail():

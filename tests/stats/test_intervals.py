@@ -192,3 +192,11 @@ def test_a_plan_gives_back_its_pilots_size():
     assert stats.people_needed(pilot.estimate, margin, known, pairs=True) == pytest.approx(
         100, abs=1
     )
+
+
+def test_one_persons_eer_is_not_certain():
+    values = np.random.default_rng(0).normal(size=2000) + np.repeat([2, 0], 1000)
+    eer = stats.det_curve(
+        stats.Scores.by_people(values, np.repeat([0, 1], 1000), np.zeros(2000, int))
+    ).eer
+    assert eer.high - eer.low > 0.3

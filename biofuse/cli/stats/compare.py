@@ -61,10 +61,10 @@ def command(
     ]
     scores = [source.scores for source in read]
     names = [set(one.whose.names.tolist()) for one in scores if one.whose]
-    if paired and len(names) < len(files):
-        raise InputError("--paired needs person ids in every file")
-    if paired is None:
-        paired = len(names) == len(files) and any(a & b for a, b in combinations(names, 2))
+    shared = len(names) == len(files) and any(a & b for a, b in combinations(names, 2))
+    if paired and not shared:
+        raise InputError("--paired needs person ids in every file, and some in common")
+    paired = shared if paired is None else paired
     given = [sources.similarity(t, distances=distance) for t in thresholds] * len(files)
     at = given[: len(files)] or [equal_error(one)[1] for one in scores]
     result: dict[str, Any] = {

@@ -60,6 +60,10 @@ def command(
     from biofuse import stats
 
     pairs, known = kind == "fmr", stats.Correlations()
+    if (rho is not None) if pairs else (eta, omega, xi) != (None, None, None):
+        raise InputError("--eta, --omega and --xi are for --kind fmr, and --rho for the others")
+    if people is not None and attempts is not None:
+        raise InputError("give --people or --attempts, and the other is worked out")
     if pilot:
         if threshold is None or kind not in ("fmr", "fnmr"):
             raise InputError("--pilot needs --threshold, and --kind fmr or fnmr")
@@ -81,6 +85,11 @@ def command(
     known = replace(known, **{name: value for name, value in given.items() if value is not None})
     if kind != "fte" and not any(asdict(known).values()):
         complain("Warning: no correlation is known, so this is the least that any study would need")
+    if margin > rate:
+        complain(
+            "Warning: the margin exceeds the rate, so a study this small would see few errors "
+            "and get a wider interval; ask for a margin of half the rate or less"
+        )
     if people is not None:
         plans: list[tuple[int | None, int | None]] = [
             (

@@ -13,6 +13,7 @@ from biofuse.cli.output import complain, say, say_json, say_table
 from biofuse.cli.stats import sources
 from biofuse.cli.stats.sources import share
 from biofuse.scores.files import read_any, read_lists
+from biofuse.text import plural
 
 if TYPE_CHECKING:
     from biofuse.stats import Curve
@@ -63,6 +64,12 @@ def command(
     """FMR and FNMR at a threshold. A score equal to the threshold is a match."""
     from biofuse import stats
 
+    if (
+        curve
+        and curve.exists()
+        and any(curve.samefile(f) for f in (file, genuine, impostor, mates) if f)
+    ):
+        raise InputError(f"--curve would overwrite the input {curve}; name another file")
     if file and not (genuine or impostor):
         read = read_any(file, distance=distance, missing=missing, mates=mates)
     elif genuine and impostor and not file:
@@ -90,7 +97,12 @@ def command(
             result[name]["correlations"] = {key: found[key] for key in _SHOWN[name]}
     warnings = source.warnings
     if source.scores.whose and (people := result["fnmr"]["people"]) < 25:
-        warnings.append(f"only {people} people have genuine scores; intervals may be too narrow")
+        warnings.append(
+            f"genuine scores are of {plural(people, 'person', 'people')}; "
+            "intervals may be too narrow"
+        )
+    if {result["fmr"]["estimate"], result["fnmr"]["estimate"]} == {0, 1}:
+        warnings.append("every score is on one side of --threshold; leave it out to get the EER's")
     for warning in warnings:
         complain(f"Warning: {warning}")
     result |= {"threshold": threshold, "warnings": warnings}
