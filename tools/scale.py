@@ -12,7 +12,6 @@ import numpy as np
 
 from biofuse import Gallery, Identification, Options
 from biofuse.samples.attempts import Attempt, read_inputs
-from biofuse_sourceafis.java import java_class
 from biofuse_sourceafis.matcher import SourceAfis
 from tools.baseline import Scan
 from tools.filled_galleries import Builder, command_cost
@@ -58,9 +57,6 @@ def measure(
         trait: Scan([f.read_bytes() for f in folder.glob(f"*_{trait}.cbor" if trait else "*.cbor")])
         for trait in attempts[0].samples
     }
-
-    # Otherwise the collection that follows such a load lands in someone's timing.
-    java_class("java.lang.System").gc()
 
     def scan(attempt: Attempt) -> float:
         probes = {

@@ -37,16 +37,19 @@ def served(gallery: Path) -> Iterator[str]:
 
 
 def latency(gallery: Gallery, address: str, probes: dict[str, bytes]) -> str:
-    """Turn about. The first half of the probes only warms both sides."""
+    """Turn about, once the server's JVM has seen every probe, as this process's has."""
     seconds = []
     with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-        for image in probes.values():
+        with ThreadPoolExecutor(2) as pool:
+            for image in probes.values():
+                pool.submit(client.post, "/identify", files={"sample": image})
+        for image in list(probes.values())[::4]:
             started = time.perf_counter()
             gallery.identify(Sample(image))
             between = time.perf_counter()
             client.post("/identify", files={"sample": image}).raise_for_status()
             seconds.append((between - started, time.perf_counter() - between))
-    inside, outside = 1e3 * np.mean(seconds[len(seconds) // 2 :], axis=0)
+    inside, outside = 1e3 * np.mean(seconds, axis=0)
     return f"In process {inside:.1f} ms, served {outside:.1f} ms: {outside / inside - 1:+.1%}"
 
 
@@ -121,7 +124,7 @@ def main(seconds: float) -> None:
             if answer.probe < "046" and not 30 < max(answer.candidates[0].scores.values()) < 70
         }
         with served(gallery.path) as address:
-            print(latency(gallery, address, dict(list(probes.items())[:200])), flush=True)
+            print(latency(gallery, address, probes), flush=True)
             comers = {name: image for name, image in probes.items() if name > "046"}
             print(load(address, probes, expected, comers, seconds))
 

@@ -41,6 +41,8 @@ def verdict(results: dict[str, Any]) -> dict[str, Any]:
             f"{lost['p_value']:.2g}), so the settings below never give up early."
         )
         settings += ["--miss-budget", "0"]
+    elif ours["penetration"] > 0.99:
+        sentences.append("At this size and cost, scanning is the quickest search.")
     else:
         sentences.append("A full scan is not measurably more accurate.")
     if len(results["modalities"]) > 1:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +12,7 @@ from biofuse.arrays import Floats, Ints
 from biofuse.stats.decisions import Decisions, PairDecisions
 
 _CELLS_AT_ONCE = 4_000_000
+_STREAMS = 4
 
 
 def iid(decisions: Decisions, replicates: int, rng: np.random.Generator) -> Floats:
@@ -37,11 +39,21 @@ def two_instance(decisions: Decisions, replicates: int, rng: np.random.Generator
     gallery = int(np.count_nonzero(decisions.counts.sum(axis=0)))
     # The last kind, which takes whatever chance is left, is a pair that was never compared.
     chances = np.pad(cells / gallery, ((0, 0), (0, 1)))
-    totals = np.empty((replicates, 2))
-    for replicate in range(replicates):
-        copies = np.bincount(rng.integers(len(cells), size=len(cells)), minlength=len(cells))
-        drawn = rng.multinomial(copies * gallery, chances)[:, :-1]
-        totals[replicate] = (drawn * errors).sum(), (drawn * counts).sum()
+
+    def draw(stream: np.random.Generator, share: Ints) -> list[tuple[int, int]]:
+        totals = []
+        for _ in share:
+            copies = np.bincount(stream.integers(len(cells), size=len(cells)), minlength=len(cells))
+            drawn = stream.multinomial(copies * gallery, chances)[:, :-1]
+            totals.append(((drawn * errors).sum(), (drawn * counts).sum()))
+        return totals
+
+    # A fixed number of streams, so that a seed gives the same replicates on any machine.
+    with ThreadPoolExecutor() as pool:
+        shares = pool.map(
+            draw, rng.spawn(_STREAMS), np.array_split(np.arange(replicates), _STREAMS)
+        )
+        totals = np.array([pair for share in shares for pair in share], dtype=float)
     return _ratios(totals[:, 0], totals[:, 1], decisions.estimate)
 
 

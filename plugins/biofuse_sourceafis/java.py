@@ -13,11 +13,15 @@ _LIBRARIES = ("lib/server/libjvm.so", "lib/server/libjvm.dylib", "bin/server/jvm
 _OPTIONS = (
     "--enable-native-access=ALL-UNNAMED",
     "-Djava.awt.headless=true",
-    # Throughput matters here, and pauses do not.
+    # It takes no core from extraction between collections.
     "-XX:+UseParallelGC",
+    # JPype asks for a full collection whenever Python's memory grows, which can take seconds.
+    "-XX:+DisableExplicitGC",
     # An exhaustive search holds 16 kB for each template.
     "-XX:MaxRAMPercentage=60",
     "-Xms256m",
+    # Left alone, the space for short-lived objects grows to gigabytes in a busy server.
+    "-XX:MaxNewSize=512m",
     # Standard output belongs to --json.
     "-XX:+DisplayVMOutputToStderr",
     "-Xlog:disable",

@@ -34,7 +34,7 @@ def spacing(grey: NDArray[np.uint8]) -> float | None:
     rings *= np.arange(len(rings))
     peak = 3 + int(np.convolve(rings, [1, 2, 1], "same")[3:].argmax())
     near = np.arange(int(0.75 * peak), min(len(rings), int(1.3 * peak) + 2))
-    if not rings[near].sum() > 0.4 * rings.sum():
+    if not rings[near].sum() > 0.48 * rings.sum():
         return None
     return float(_BLOCK / np.average(near, weights=rings[near]))
 
