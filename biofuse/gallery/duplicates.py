@@ -43,7 +43,7 @@ def find_duplicates(
 ) -> list[Duplicate]:
     """Strongest first. `fpir` is the chance of even one false pair in the whole gallery."""
     people = len(snapshot.names)
-    gallery = workers.share(executor, store.copy()) if executor else None
+    gallery = workers.share(executor, store.copy()) if executor else b""
     # A worker opens the gallery anew for each task, so a large gallery gets large tasks.
     size = max(_PEOPLE_A_TASK, people // 200)
 
