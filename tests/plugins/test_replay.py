@@ -20,8 +20,8 @@ def test_gallery_scores_build_the_index(data, gallery, tmp_path):
     setting = f"replay:scores={scores},gallery={folder / 'gallery-vs-gallery.csv'}"
     gallery.enroll(templates, matchers=[setting])
     gallery.calibrate(probes)
-    answer = gallery.identify(Sample(b"probe 001_02"), Options(method="pi-phi-nbs-nbf"))
-    assert (answer.person, answer.warnings) == ("001_02", ())
+    answer = gallery.identify(Sample(b"probe 001_03"), Options(method="pi-phi-nbs-nbf"))
+    assert (answer.person, answer.warnings) == ("001_03", ())
     assert answer.scores_computed < answer.scores_possible == 397
 
 
