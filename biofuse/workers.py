@@ -1,4 +1,7 @@
-"""Spreading work over this machine's cores. A task on the pool never waits for another."""
+"""Spreading work over this machine's cores.
+
+A task on the pool never waits for one that has yet to start: it cancels it and does the work.
+"""
 
 from __future__ import annotations
 

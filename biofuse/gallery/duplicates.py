@@ -16,6 +16,7 @@ from biofuse import progress, workers
 from biofuse.engine.adaptive import AdaptiveSearch
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.rules import FpirRule
+from biofuse.gallery.identification import by_modality
 from biofuse.gallery.snapshot import Snapshot
 from biofuse.gallery.store import Store
 from biofuse.matchers.runner import WORKER_RUNNERS
@@ -119,9 +120,6 @@ def _doubles(
             first=names[0],
             second=names[1],
             evidence=float(fusion.evidence[other]),
-            scores={
-                shelves[m].modality.name: shelves[m].runner.sign * score
-                for m, score in fusion.best_scores(other).items()
-            },
+            scores=by_modality(shelves, fusion.best_scores(other)),
         )
         excluded.append(other)

@@ -193,9 +193,11 @@ def _candidates(
             candidates[person] = Candidate(
                 person=names[person],
                 posterior=min(1.0, sum(math.exp(evidence - log_total) for evidence in readings)),
-                scores={
-                    shelves[m].modality.name: shelves[m].runner.sign * score
-                    for m, score in scores.items()
-                },
+                scores=by_modality(shelves, scores),
             )
     return tuple(candidates.values())
+
+
+def by_modality(shelves: list[Shelf], scores: dict[int, float]) -> dict[str, float]:
+    """The engine's scores by channel, under their modalities' names and in the matchers' units."""
+    return {shelves[m].modality.name: shelves[m].runner.sign * score for m, score in scores.items()}
