@@ -3,12 +3,15 @@
 Everything exported here keeps working in later releases. The modules below are private.
 """
 
+import logging
+
 from biofuse.errors import BiofuseError, GalleryError, InputError, MatcherError, SampleError
 from biofuse.gallery.api import Gallery
 from biofuse.gallery.options import Options
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
 from biofuse.matchers.conformance import check_matcher
 from biofuse.matchers.contract import Calibration, Matcher, Screen, ScreenCalibration, hookimpl
+from biofuse.matchers.downloads import download
 from biofuse.matchers.registry import register
 from biofuse.samples.sample import Sample
 from biofuse.scores.files import read_scores
@@ -32,7 +35,10 @@ __all__ = [
     "Screen",
     "ScreenCalibration",
     "check_matcher",
+    "download",
     "hookimpl",
     "read_scores",
     "register",
 ]
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())

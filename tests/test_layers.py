@@ -1,7 +1,10 @@
 import ast
+import re
 from pathlib import Path
 
 import pytest
+
+import biofuse
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
@@ -9,6 +12,8 @@ LAYERS = [
     "server",
     "evaluation",
     "gallery",
+    "index",
+    "storage",
     "matchers",
     "scores",
     "samples",
@@ -23,7 +28,7 @@ def imported(folder):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
-                yield node.module
+                yield from (node.module, *(f"{node.module}.{a.name}" for a in node.names))
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -42,4 +47,21 @@ def test_the_numeric_layers_know_numbers_alone(layer):
 
 
 def test_plugins_use_only_the_public_contract():
-    assert not [name for name in imported(ROOT / "plugins") if name.startswith("biofuse.")]
+    assert not [
+        name
+        for name in imported(ROOT / "plugins")
+        if name.startswith("biofuse.") and name.removeprefix("biofuse.") not in biofuse.__all__
+    ]
+
+
+def test_every_package_has_a_place_in_the_order():
+    assert {path.parent.name for path in ROOT.glob("biofuse/*/__init__.py")} == set(LAYERS)
+
+
+def test_only_storage_holds_sql():
+    sql = re.compile(r"sqlite3|\.execute(many|script)?\(|\b(SELECT|INSERT|UPDATE|PRAGMA) ")
+    sources = [
+        path for top in ("biofuse", "plugins", "tools") for path in (ROOT / top).rglob("*.py")
+    ]
+    holding = {path.parent.name for path in sources if sql.search(path.read_text("utf-8"))}
+    assert holding == {"storage"}

@@ -84,7 +84,30 @@ class Faulty(Toy):
         return {8: np.nan, 9: np.inf}.get(probe[0]) or super().score(probe, template)
 
 
-MATCHERS = (Toy, Twin, Distance, Uncalibrated, Bulk, Faulty)
+class VectorScreen(biofuse.Screen):
+    """The dot product of most of the vector."""
+
+    version = "1"
+    calibration = biofuse.ScreenCalibration(
+        slope=20, intercept=-7, score_slope=1, score_intercept=0, score_spread=0.1
+    )
+
+    def sketch(self, template):
+        return template[:40].tobytes()
+
+    def pack(self, sketches):
+        return np.array([np.frombuffer(sketch) for sketch in sketches])
+
+    def values(self, template, packed):
+        return packed @ template[:40]
+
+
+class Screened(Toy):
+    name = "screened"
+    screen = VectorScreen()
+
+
+MATCHERS = (Toy, Twin, Distance, Uncalibrated, Bulk, Faulty, Screened)
 
 
 def vector(person, trait="", sample=0, noise=0.3):

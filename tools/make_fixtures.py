@@ -8,8 +8,8 @@ from pathlib import Path
 from PIL import Image
 
 from biofuse import Gallery, Sample
-from biofuse.gallery.schema import FORMAT
 from biofuse.samples.synthetic import SyntheticFinger
+from biofuse.storage.schema import FORMAT
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 PARTS = {"enroll": ("ada", "ben", "cy"), "probes": ("ada", "ben", "stranger")}
@@ -46,8 +46,18 @@ def make_gallery(path: Path) -> None:
         gallery.calibrate({f"synthetic-{seed}": drawn(seed, 1) for seed in range(6)})
 
 
+def draw_heic(path: Path) -> None:
+    """biofuse's own HEIC library only decodes, so this needs `pip install pillow-heif`."""
+    import pillow_heif
+
+    with Image.open(FIXTURES / "prints" / "probes" / "ben" / "left_index.png") as image:
+        pillow_heif.from_pillow(image.convert("RGB")).save(path, quality=60)
+
+
 def main() -> None:
     draw_prints()
+    if not (path := FIXTURES / "ben-left-index.heic").exists():
+        draw_heic(path)
     # A released format's gallery must stay as that release wrote it.
     if not (path := FIXTURES / f"gallery-format-{FORMAT}.db").exists():
         make_gallery(path)

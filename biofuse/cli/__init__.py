@@ -26,6 +26,7 @@ from biofuse.cli import (
     verify,
 )
 from biofuse.cli.output import COULD_NOT_RUN, INTERRUPTED, complain
+from biofuse.cli.verbosity import add_verbose_option
 from biofuse.errors import BiofuseError
 
 
@@ -73,6 +74,7 @@ for _module in (
     serve,
 ):
     main.add_command(_module.command)
+add_verbose_option(main)
 
 
 def run() -> None:

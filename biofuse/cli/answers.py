@@ -8,7 +8,7 @@ import click
 
 from biofuse import Identification, progress
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
-from biofuse.gallery.api import Answers
+from biofuse.gallery.results import Answers
 from biofuse.text import duration, percent, plural
 
 
@@ -43,7 +43,7 @@ def show_all(answers: Answers, *, as_json: bool, list_passed_over: bool) -> None
 
 def show(answer: Identification) -> None:
     if answer.decision == "failed":
-        say(f"{answer.probe}: FAILED to acquire: {answer.reason}", fg="red")
+        say(f"{answer.probe}: FAILED: {answer.reason}", fg="red")
         return
     if answer.decision == "match":
         say(

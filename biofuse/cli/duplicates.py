@@ -6,9 +6,9 @@ import click
 
 from biofuse import Gallery, cluster
 from biofuse.cli import options
-from biofuse.cli.output import say, say_json, say_table
-from biofuse.gallery.duplicates import MISS_BUDGET
-from biofuse.gallery.options import DEFAULT_FPIR
+from biofuse.cli.output import INCOMPLETE, complain, say, say_json, say_table
+from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET
+from biofuse.gallery.results import Duplicates
 from biofuse.text import plural
 
 
@@ -23,7 +23,7 @@ from biofuse.text import plural
 )
 @click.option(
     "--miss-budget",
-    default=MISS_BUDGET,
+    default=DUPLICATES_MISS_BUDGET,
     show_default=True,
     metavar="X",
     help="The share of pairs that may be lost by giving up early.",
@@ -36,10 +36,18 @@ def command(
     """Find people who are enrolled twice, under different names."""
     with Gallery(gallery) as opened, cluster.connected(scheduler) as executor:
         pairs = opened.duplicates(fpir=fpir, miss_budget=miss_budget, executor=executor)
+    for warning in pairs.warnings:
+        complain(f"Warning: {warning}")
     if as_json:
         for pair in pairs:
             say_json(pair.as_dict())
-        return
+    else:
+        _show(pairs)
+    if pairs.failed:
+        raise click.exceptions.Exit(INCOMPLETE)
+
+
+def _show(pairs: Duplicates) -> None:
     say_table(
         [
             [

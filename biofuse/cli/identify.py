@@ -7,8 +7,8 @@ import click
 from biofuse import Gallery, InputError, Options, cluster
 from biofuse.cli import options
 from biofuse.cli.answers import show_all
-from biofuse.engine.adaptive import MISS_BUDGET
 from biofuse.engine.methods import NAMES
+from biofuse.engine.parameters import MISS_BUDGET
 
 
 @click.command("identify")

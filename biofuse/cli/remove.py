@@ -19,7 +19,7 @@ def command(gallery: Path, people: tuple[str, ...]) -> None:
     with Gallery(gallery) as opened:
         removed = opened.remove(*people)
         for modality in opened.info().modalities:
-            if modality.calibration == "none":
+            if modality.calibration == "none" and modality.templates:
                 complain(
                     f"Warning: {modality.name} cannot identify until `biofuse calibrate` has run"
                 )

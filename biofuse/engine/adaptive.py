@@ -8,161 +8,182 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofuse.arrays import Ints
+from biofuse.engine import parameters
 from biofuse.engine.channel import Channel
-from biofuse.engine.frontier import Frontier
+from biofuse.engine.estimates import UnscoredEstimates
 from biofuse.engine.fusion import Fusion
-from biofuse.engine.outlook import Outlook
 from biofuse.engine.pivots import pivot_count
 from biofuse.engine.pseudo import WhitenedCosine
+from biofuse.engine.queue import CandidateQueue
 from biofuse.engine.rules import Rule
-from biofuse.engine.search import pivot_distances
+from biofuse.engine.search import SETTLED, Guide, Method, Outcome, ScanCost, pivot_distances
 
-MISS_BUDGET = 0.001
-# Steering costs about 3 µs a score and 2 ms a search. Under these, it could add more than 10%.
-_CHEAP_SCORE = 30e-6
-_CHEAP_SCAN = 20e-3
-_CHEAP_SCAN_WITH_SCREEN = 2.5e-3
-# A round takes this share of the people taken so far: few rounds, and little overshoot.
-_GROWTH = 1 / 8
-# Without a screen a search may run to the end, so a round must outweigh its own 0.2 ms.
-_LEAST_ROUND_SECONDS = 2.5e-3
+_GAVE_UP = "the chance of an unscored mate is under the miss budget"
 
 
-def worth_steering(templates: int, seconds_per_score: float, *, screened: bool) -> bool:
+def worth_guiding(templates: int, seconds_per_score: float, *, screened: bool) -> bool:
     """Whether choosing what to score can be quicker than scoring everything."""
     scan = templates * seconds_per_score
     if screened:
-        return scan > _CHEAP_SCAN_WITH_SCREEN and pivot_count(templates) > 0
-    return seconds_per_score > _CHEAP_SCORE and scan > _CHEAP_SCAN
+        return scan > parameters.CHEAP_SCAN_SECONDS_WITH_SCREEN and pivot_count(templates) > 0
+    return (
+        seconds_per_score > parameters.CHEAP_SCORE_SECONDS and scan > parameters.CHEAP_SCAN_SECONDS
+    )
 
 
 @dataclass(frozen=True)
-class AdaptiveSearch:
+class AdaptiveSearch(Method):
     """Gives up once the chance that an acceptable mate is unscored is under `miss_budget`.
 
     It scores at least `candidates` people, so that an answer has runners-up. With 0, it stops
     guiding, and may score nobody, as soon as it could give up.
     """
 
-    miss_budget: float = MISS_BUDGET
+    miss_budget: float = parameters.MISS_BUDGET
     candidates: int = 1
+    gives_up = True
 
-    def search(self, fusion: Fusion, rule: Rule | None) -> None:
-        self.explore(fusion, rule)
+    def guide(self, cost: ScanCost) -> Guide:
+        worthwhile = worth_guiding(cost.templates, cost.seconds_per_score, screened=cost.has_screen)
+        if cost.limited or worthwhile:
+            return "screen" if cost.has_screen else "pivots"
+        return None
 
-    def explore(self, fusion: Fusion, rule: Rule | None) -> Outlook:
-        """Search, and return what is then known of those who were not scored."""
-        steered = self._scan_the_cheap(fusion)
-        if not steered:
-            return Outlook(fusion, [], None)
-        # Only a screen foretells scores well enough to write off mates who would be refused.
-        screened = any(fusion.channels[m].screening for m in steered)
+    def search(self, fusion: Fusion, rule: Rule | None) -> Outcome:
+        guided = self._scan_the_cheap(fusion)
+        if not guided:
+            return Outcome("a scan was quickest", UnscoredEstimates(fusion, [], None))
+        # Only a screen predicts scores well enough to skip mates who would be refused.
+        screened = any(fusion.channels[m].screening for m in guided)
         floor = rule.floor(fusion) if rule and self.miss_budget and screened else None
-        outlook = Outlook(fusion, steered, floor)
-        for m in steered:
-            if rule and self._confirm_favourite(fusion, outlook, rule, steered):
-                return outlook
-            self._guide(fusion, outlook, m, first=m == steered[0])
-            if rule and not self.candidates and outlook.risk(outlook.keys()) < self.miss_budget:
-                return outlook
-        self._best_first(fusion, outlook, rule, steered)
-        return outlook
+        estimates = UnscoredEstimates(fusion, guided, floor)
+        for m in guided:
+            if rule and self._confirm_leader(fusion, estimates, rule, guided):
+                return Outcome(SETTLED, estimates)
+            self._guide(fusion, estimates, m, first=m == guided[0])
+            if (
+                rule
+                and not self.candidates
+                and estimates.miss_chance(estimates.keys()) < self.miss_budget
+            ):
+                return Outcome(_GAVE_UP, estimates)
+        return self._best_first(fusion, estimates, rule, guided)
 
     @staticmethod
     def _scan_the_cheap(fusion: Fusion) -> list[int]:
-        """Returns the other channels, those that tell most for their cost first."""
-        steered = []
-        for m in sorted(range(len(fusion.channels)), key=lambda m: -_merit(fusion.channels[m])):
+        """Returns the other channels, in order of information per second."""
+        guided = []
+        for m in sorted(
+            range(len(fusion.channels)), key=lambda m: -_information_per_second(fusion.channels[m])
+        ):
             channel = fusion.channels[m]
-            templates = len(channel.roster.owners)
-            if fusion.budget < fusion.possible or worth_steering(
+            templates = len(channel.owners.person)
+            if fusion.budget < fusion.possible or worth_guiding(
                 templates * len(fusion.channels),
                 channel.seconds_per_score,
                 screened=channel.screening is not None,
             ):
-                steered.append(m)
+                guided.append(m)
             else:
                 fusion.scan(m)
-        return steered
+        return guided
 
-    def _confirm_favourite(
-        self, fusion: Fusion, outlook: Outlook, rule: Rule, steered: list[int]
+    def _confirm_leader(
+        self, fusion: Fusion, estimates: UnscoredEstimates, rule: Rule, guided: list[int]
     ) -> bool:
-        """Try someone who already stands out, before paying to guide another channel."""
-        favourites = outlook.favourites(max(1, self.candidates))
-        if len(favourites):
-            outlook.complete(int(favourites[0]))
-            if fusion.spent < self.candidates * len(steered):
-                self._advance(fusion, outlook, favourites[1:], steered)
+        """Score someone who already stands out, before another channel is screened."""
+        likely_mates = estimates.likely_mates(max(1, self.candidates))
+        if len(likely_mates):
+            estimates.complete(int(likely_mates[0]))
+            if fusion.spent < self.candidates * len(guided):
+                self._advance(fusion, estimates, likely_mates[1:], guided)
         return rule.settled(fusion)
 
     @staticmethod
-    def _guide(fusion: Fusion, outlook: Outlook, m: int, *, first: bool) -> None:
+    def _guide(fusion: Fusion, estimates: UnscoredEstimates, m: int, *, first: bool) -> None:
         channel = fusion.channels[m]
         if channel.screening:
             values = fusion.clock.pseudo_scores(channel.screening.values)
-            outlook.guide(m, channel.roster.best(values), channel.screening.model)
+            estimates.guide(m, channel.owners.best(values), channel.screening.model)
         elif channel.pivots:
             share = (fusion.budget - fusion.spent) / len(fusion.channels)
-            count = pivot_count(len(channel.roster.owners), at_most=share * 2 / 3)
+            count = pivot_count(
+                len(channel.owners.person), at_most=share * parameters.PIVOT_BUDGET_SHARE
+            )
             guide = channel.pivots.guide(WhitenedCosine, count) if count else None
             # The first channel is the one that gets scanned, so its pivots cost nothing extra.
-            if guide and (first or len(fusion.readings) > 1 or guide.strength >= 1):
-                outlook.guide(m, pivot_distances(fusion, m, guide), guide.model)
+            if guide and (first or len(fusion.trait_guesses) > 1 or guide.strength >= 1):
+                estimates.guide(m, pivot_distances(fusion, m, guide), guide.model)
 
     def _best_first(
-        self, fusion: Fusion, outlook: Outlook, rule: Rule | None, steered: list[int]
-    ) -> None:
-        keys = outlook.keys()
-        frontier, risk = Frontier(keys.copy()), outlook.risk(keys)
+        self, fusion: Fusion, estimates: UnscoredEstimates, rule: Rule | None, guided: list[int]
+    ) -> Outcome:
+        keys = estimates.keys()
+        queue, miss_chance = CandidateQueue(keys.copy()), estimates.miss_chance(keys)
         taken = 0
-        lead = fusion.channels[steered[0]]
+        lead = fusion.channels[guided[0]]
         least = (
             1
             if lead.screening
-            else int(_LEAST_ROUND_SECONDS / max(lead.seconds_per_score, _CHEAP_SCORE))
+            else int(
+                parameters.LEAST_ROUND_SECONDS
+                / max(lead.seconds_per_score, parameters.CHEAP_SCORE_SECONDS)
+            )
         )
-        # Beside the cost of guiding, a look at the first few is free.
-        fewest = math.sqrt(fusion.hypotheses) / 16
-        while not fusion.exhausted and not (rule and rule.settled(fusion)):
-            if rule and taken > fewest and max(risk, 0) < outlook.allowance(self.miss_budget):
-                return
-            chosen = frontier.pop(max(self.candidates - taken, 1 + int(taken * _GROWTH), least))
+        fewest = math.sqrt(fusion.hypotheses) * parameters.FEWEST_SCORED_PER_ROOT
+        while not fusion.exhausted:
+            if rule and rule.settled(fusion):
+                return Outcome(SETTLED, estimates)
+            if (
+                rule
+                and taken > fewest
+                and max(miss_chance, 0) < estimates.allowed_miss_chance(self.miss_budget)
+            ):
+                return Outcome(_GAVE_UP, estimates)
+            chosen = queue.pop(
+                max(self.candidates - taken, 1 + int(taken * parameters.ROUND_GROWTH), least)
+            )
             if not len(chosen):
-                return
-            advanced = self._advance(fusion, outlook, chosen, steered)
-            if rule and (leader := fusion.leader()) is not None and outlook.convincing(leader):
-                outlook.complete(leader)
-            risk -= outlook.risk(keys[chosen])
-            keys[advanced] = outlook.keys(advanced)
-            risk += outlook.risk(keys[advanced])
-            frontier.push(advanced, keys[advanced])
+                break
+            advanced = self._advance(fusion, estimates, chosen, guided)
+            if rule and (leader := fusion.leader()) is not None and estimates.convincing(leader):
+                estimates.complete(leader)
+            miss_chance -= estimates.miss_chance(keys[chosen])
+            keys[advanced] = estimates.keys(advanced)
+            miss_chance += estimates.miss_chance(keys[advanced])
+            queue.push(advanced, keys[advanced])
             taken += len(chosen)
+        return Outcome.of(fusion, estimates)
 
     @staticmethod
-    def _advance(fusion: Fusion, outlook: Outlook, chosen: Ints, steered: list[int]) -> Ints:
-        """One more score for each of the chosen. Returns those that the budget paid for."""
-        readings, people = np.divmod(chosen, fusion.people)
-        appeal = np.array(
+    def _advance(
+        fusion: Fusion, estimates: UnscoredEstimates, chosen: Ints, guided: list[int]
+    ) -> Ints:
+        """One more score for each of the chosen. Returns those within the budget."""
+        trait_guesses, people = np.divmod(chosen, fusion.people)
+        priority = np.array(
             [
-                np.where(readings == fusion.channels[m].reading, outlook.appeal(m, people), -np.inf)
+                np.where(
+                    trait_guesses == fusion.channels[m].trait_guess,
+                    estimates.priority(m, people),
+                    -np.inf,
+                )
                 - 1e-6 * place
-                for place, m in enumerate(steered)
+                for place, m in enumerate(guided)
             ]
         )
-        choice = np.where(appeal.max(axis=0) > -np.inf, appeal.argmax(axis=0), -1)
+        choice = np.where(priority.max(axis=0) > -np.inf, priority.argmax(axis=0), -1)
         advanced = [np.empty(0, dtype=np.intp)]
-        for place, m in enumerate(steered):
+        for place, m in enumerate(guided):
             if (wanted := choice == place).any():
                 advanced.append(fusion.score(m, people[wanted]) + fusion.hypotheses_of(m).start)
         return np.concatenate(advanced)
 
 
-def _merit(channel: Channel) -> float:
-    """What a score tells, for what it costs."""
+def _information_per_second(channel: Channel) -> float:
     return information(channel.error_rate) / channel.seconds_per_score
 
 
 def information(error_rate: float) -> float:
-    """How much a modality with this EER(N) tells."""
+    """How informative a modality with this EER(N) is, in nats."""
     return -math.log(min(max(error_rate, 1e-3), 0.9))

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.calibration import GuideModel, ScoreModel
+from biofuse.engine.models import GuideModel, ScoreModel
 
 if TYPE_CHECKING:
     from biofuse.engine.pivots import PivotIndex
 
 
-class Roster:
-    """Which of `people` owns each template of a modality. `owners` is sorted."""
+class TemplateOwners:
+    """Which of `people` owns each template of a modality. `person` has one a row, sorted."""
 
-    def __init__(self, owners: Ints, people: int) -> None:
-        self.owners = owners
-        self.samples = np.bincount(owners, minlength=people)
+    def __init__(self, person: Ints, people: int) -> None:
+        self.person = person
+        self.samples = np.bincount(person, minlength=people)
         self.enrolled = self.samples > 0
-        self.all_rows = np.arange(len(owners))
+        self.all_rows = np.arange(len(person))
         self.one_each = bool((self.samples == 1).all())
         self._starts = np.cumsum(self.samples) - self.samples
 
@@ -60,12 +60,12 @@ class Screening:
 class Channel:
     """A modality and the probe that was presented for it.
 
-    Channels of one `reading` are fused. A sample of unknown trait has one reading for each trait
-    that it could be, and every pair of a reading and a person is a hypothesis of its own.
+    Channels with the same `trait_guess` are fused. A sample of unknown trait has one guess for
+    each trait that it could be, and every pair of a guess and a person is a hypothesis of its own.
     """
 
     name: str
-    roster: Roster
+    owners: TemplateOwners
     score: Callable[[Ints], Floats]
     model: ScoreModel
     #: Every score at once, if that is quicker than asking for each row.
@@ -74,4 +74,4 @@ class Channel:
     seconds_per_score: float = 1e-3
     pivots: PivotIndex | None = None
     screening: Screening | None = None
-    reading: int = 0
+    trait_guess: int = 0

@@ -1,4 +1,4 @@
-"""Naive Bayes Fusion (§4.3.2) of the scores that one attempt has bought so far."""
+"""Naive Bayes Fusion (§4.3.2) of the scores that one attempt has computed so far."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ def score_budget(possible: int, penetration: float) -> int:
 class Fusion:
     """Asks channels for scores, within a budget, and keeps Z′ of Eq. 19 for each hypothesis.
 
-    Hypothesis `reading * people + person` says that the claimant is that person. Those who have
-    none of a reading's traits cannot be told from strangers, and their Z′ is −∞. So is that of
-    `excluded` people.
+    Hypothesis `trait_guess * people + person` says that the claimant is that person.
+    Those who have enrolled none of the guessed traits cannot be told from strangers, and their Z′
+    is −∞. So is that of `excluded` people.
     """
 
     def __init__(
@@ -39,22 +39,22 @@ class Fusion:
         excluded: Sequence[int] = (),
     ) -> None:
         self.channels = channels
-        self.people = len(channels[0].roster.samples)
-        self.readings = [
-            [m for m, channel in enumerate(channels) if channel.reading == reading]
-            for reading in range(1 + max(channel.reading for channel in channels))
+        self.people = len(channels[0].owners.samples)
+        self.trait_guesses = [
+            [m for m, channel in enumerate(channels) if channel.trait_guess == trait_guess]
+            for trait_guess in range(1 + max(channel.trait_guess for channel in channels))
         ]
-        self.scored = [~channel.roster.enrolled for channel in channels]
-        self.evidence: Floats = np.zeros(len(self.readings) * self.people)
+        self.scored = [~channel.owners.enrolled for channel in channels]
+        self.evidence: Floats = np.zeros(len(self.trait_guesses) * self.people)
         self.hypotheses = len(self.evidence)
         for scored in self.scored:
             scored[list(excluded)] = True
-        self._everyone = not excluded and all(channel.roster.one_each for channel in channels)
+        self._everyone = not excluded and all(channel.owners.one_each for channel in channels)
         if not self._everyone:
             absent = self._all_scored()
             self.evidence[absent] = -np.inf
             self.hypotheses -= int(np.count_nonzero(absent))
-        self.possible = sum(len(channel.roster.owners) for channel in channels)
+        self.possible = sum(len(channel.owners.person) for channel in channels)
         self.budget = score_budget(self.possible, penetration)
         self.spent = 0
         self.clock = Clock()
@@ -78,33 +78,33 @@ class Fusion:
         return self._scores.keys()
 
     def hypotheses_of(self, m: int) -> slice:
-        first = self.channels[m].reading * self.people
+        first = self.channels[m].trait_guess * self.people
         return slice(first, first + self.people)
 
     def scores(self, m: int) -> Floats:
         """Channel m's score for each of its templates, NaN where there is none yet."""
         if m not in self._scores:
-            self._scores[m] = np.full(len(self.channels[m].roster.owners), np.nan)
+            self._scores[m] = np.full(len(self.channels[m].owners.person), np.nan)
         return self._scores[m]
 
     def score(self, m: int, people: Ints) -> Ints:
-        """Score distinct people on channel m, in order, and return those that the budget paid."""
+        """Score distinct people on channel m, in order, and return those within the budget."""
         channel = self.channels[m]
         people = people[~self.scored[m][people]]
-        people = people[np.cumsum(channel.roster.samples[people]) <= self.budget - self.spent]
+        people = people[np.cumsum(channel.owners.samples[people]) <= self.budget - self.spent]
         if len(people):
-            rows = channel.roster.rows(people)
+            rows = channel.owners.rows(people)
             self.scores(m)[rows] = scores = self.clock.matcher(channel.score, rows)
             self.scored[m][people] = True
             self.spent += len(rows)
-            gain = channel.model.ratio(channel.roster.best(scores, people))
-            self._add(people + channel.reading * self.people, _missing_as_neutral(gain))
+            gain = channel.model.ratio(channel.owners.best(scores, people))
+            self._add(people + channel.trait_guess * self.people, _missing_as_neutral(gain))
         return people
 
     def scan(self, m: int) -> None:
         """Score everyone on channel m."""
         channel = self.channels[m]
-        rows = channel.roster.all_rows
+        rows = channel.owners.all_rows
         if m in self._scores or len(rows) > self.budget - self.spent:
             self.score(m, np.arange(self.people))
             return
@@ -113,10 +113,10 @@ class Fusion:
         )
         self.scored[m][:] = True
         self.spent += len(rows)
-        gain = channel.roster.best(scores) * channel.model.ratio.slope
+        gain = channel.owners.best(scores) * channel.model.ratio.slope
         gain += channel.model.ratio.intercept
         if len(self.channels) == 1 and self._everyone:
-            # Beside a bare matrix product, even one more pass over everyone shows.
+            # Saves one pass over the gallery, which matters when a scan is one matrix product.
             self.evidence = _missing_as_neutral(gain)
         else:
             self.evidence[self.hypotheses_of(m)] += _missing_as_neutral(gain)
@@ -124,15 +124,15 @@ class Fusion:
 
     def unscored(self, hypothesis: int) -> list[int]:
         """The channels on which this hypothesis has a template but no score yet."""
-        reading, person = divmod(hypothesis, self.people)
-        return [m for m in self.readings[reading] if not self.scored[m][person]]
+        trait_guess, person = divmod(hypothesis, self.people)
+        return [m for m in self.trait_guesses[trait_guess] if not self.scored[m][person]]
 
     def best_scores(self, hypothesis: int) -> dict[int, float]:
         """The scores behind this hypothesis's evidence, by channel."""
-        reading, person = divmod(hypothesis, self.people)
+        trait_guess, person = divmod(hypothesis, self.people)
         found = {}
-        for m in self.readings[reading]:
-            rows = self.channels[m].roster.rows(np.array([person]))
+        for m in self.trait_guesses[trait_guess]:
+            rows = self.channels[m].owners.rows(np.array([person]))
             scores = [score for score in self.scores(m)[rows].tolist() if not math.isnan(score)]
             if scores:
                 found[m] = max(scores)
@@ -178,7 +178,7 @@ class Fusion:
         evidence = self.evidence
         if self.spent < self.possible:
             evidence = np.where(self._any_scored(), evidence, -np.inf)
-        # The count-th best of a sample is a floor that leaves few to sort.
+        # The count-th best of a subsample is a lower bound, which leaves few to sort.
         sample = np.sort(evidence[:: max(1, len(evidence) // 500)])
         floor = max(sample[-min(count, len(sample))], np.finfo(evidence.dtype).min)
         contenders = np.flatnonzero(evidence >= floor)
@@ -195,13 +195,16 @@ class Fusion:
 
     def _all_scored(self) -> Bools:
         return np.concatenate(
-            [np.logical_and.reduce([self.scored[m] for m in reading]) for reading in self.readings]
+            [
+                np.logical_and.reduce([self.scored[m] for m in trait_guess])
+                for trait_guess in self.trait_guesses
+            ]
         )
 
     def _any_scored(self) -> Bools:
         found = np.zeros(len(self.evidence), dtype=bool)
         for m, channel in enumerate(self.channels):
-            found[self.hypotheses_of(m)] |= self.scored[m] & channel.roster.enrolled
+            found[self.hypotheses_of(m)] |= self.scored[m] & channel.owners.enrolled
         return found
 
 

@@ -7,7 +7,8 @@ import re
 from functools import cache
 
 from biofuse.engine import pseudo
-from biofuse.engine.adaptive import MISS_BUDGET, AdaptiveSearch
+from biofuse.engine.adaptive import AdaptiveSearch
+from biofuse.engine.parameters import MISS_BUDGET
 from biofuse.engine.search import Exhaustive, Method, NaiveBayesSearch, PivotOrder, Unimodal
 from biofuse.errors import InputError
 

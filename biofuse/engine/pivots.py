@@ -8,20 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.calibration import GuideModel, fit_guide, implied_guide
+from biofuse.engine import parameters
+from biofuse.engine.models import GuideModel, fit_guide, implied_guide
 from biofuse.engine.pseudo import PseudoScore
 from biofuse.engine.ratios import Line
-
-# A growing gallery gains pivots in a few steps, since each new pivot is scored against everyone.
-_COUNTS = (0, 4, 8, 16, 24, 32, 48, 64, 80, 96, 128)
-_TRAINING_PROBES = 1000
-_TRAINING_IMPOSTORS = 200
 
 
 def pivot_count(templates: int, at_most: float = math.inf) -> int:
     """How many pivots suit a gallery. Under 48 templates, none: it is simply scanned."""
-    worthwhile = min(templates / 12, 2 * math.sqrt(templates), at_most)
-    return max(count for count in _COUNTS if count <= worthwhile)
+    worthwhile = min(templates / parameters.TEMPLATES_PER_PIVOT, 2 * math.sqrt(templates), at_most)
+    return max(count for count in parameters.PIVOT_COUNTS if count <= worthwhile)
 
 
 def draw_pivots(owners: Ints, taken: Ints, count: int, rng: np.random.Generator) -> Ints:
@@ -57,7 +53,7 @@ class PivotIndex:
     def of(
         cls, rows: Ints, vectors: Floats, ratio: Line, training: GenuinePairs | None = None
     ) -> PivotIndex | None:
-        """None if there are too few pivots or scores to steer by."""
+        """None if there are too few pivots or scores to guide a search."""
         usable = np.isfinite(vectors).any(axis=1).sum() - len(rows)
         return cls(rows, vectors, ratio, training) if min(len(rows), usable) >= 2 else None
 
@@ -80,7 +76,7 @@ class PivotGuide:
         self._pseudo = kind(self._filled(known))
         self._index = self._encode(vectors)
         impostors = self._index[~self._unknown]
-        impostors = impostors[:: max(1, len(impostors) // _TRAINING_IMPOSTORS)]
+        impostors = impostors[:: max(1, len(impostors) // parameters.PIVOT_TRAINING_IMPOSTORS)]
         unrelated = np.concatenate(
             [
                 self._pseudo.distances(row, impostors[1 + n :])
@@ -109,7 +105,9 @@ class PivotGuide:
     def _trained(self, pairs: GenuinePairs, others: Floats) -> GuideModel | None:
         # A pair that holds a pivot has its own score in a vector.
         fair = np.isfinite(pairs.mates[:, : len(self.rows)]).all(axis=1)
-        chosen = np.flatnonzero(fair)[:: max(1, int(fair.sum()) // _TRAINING_PROBES)]
+        chosen = np.flatnonzero(fair)[
+            :: max(1, int(fair.sum()) // parameters.PIVOT_TRAINING_PROBES)
+        ]
         if not len(chosen):
             return None
         probes, mates = self._encode(pairs.probes[chosen]), self._encode(pairs.mates[chosen])
@@ -120,7 +118,9 @@ class PivotGuide:
         return fit_guide(np.concatenate(genuine), np.concatenate(impostor), pairs.scores[chosen])
 
     def _implied(self, index: PivotIndex, kind: type[PseudoScore], unrelated: Floats) -> GuideModel:
-        """Each of a few pivots plays the query in turn: its real scores are already known."""
+        """G without labelled pairs. Each of a few pivots is the probe in turn, since its real
+        scores against everyone are known.
+        """
         known = self._filled(index.vectors[~self._unknown][:2000])
         pseudo_scores, ratios = [], []
         for held in range(min(8, len(self.rows))):
@@ -131,6 +131,6 @@ class PivotGuide:
             ratios.append(index.ratio(known[:, held]))
         x, y = np.concatenate(pseudo_scores), np.concatenate(ratios)
         covariance = float(np.mean((x - x.mean()) * (y - y.mean())))
-        # However weak the relation looks in a sample, nearer is never less promising.
+        # A smaller distance must always rank first, even if this sample suggests otherwise.
         correlation = min(covariance / (float(x.std() * y.std()) or 1.0), -0.02)
         return implied_guide(unrelated, correlation, float(y.std()))

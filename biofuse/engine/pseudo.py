@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from biofuse.arrays import Floats
+from biofuse.engine import parameters
 
 
 class PseudoScore(ABC):
@@ -77,14 +78,11 @@ class WhitenedCosine(PseudoScore):
     Pivots that resemble each other give the same evidence twice; whitening counts it once.
     """
 
-    # Added to each variance, as a share of their mean, so that noise is not blown up.
-    _RIDGE = 0.2
-
     def __init__(self, gallery: Floats) -> None:
         self._mean = gallery.mean(axis=0)
         centred = gallery - self._mean
         variances, axes = np.linalg.eigh(centred.T @ centred / len(gallery))
-        floor = self._RIDGE * variances.mean() or 1.0
+        floor = parameters.WHITENING_RIDGE * variances.mean() or 1.0
         self._whiten = axes / np.sqrt(variances + floor)
 
     def encode(self, vectors: Floats) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from biofuse.engine.fusion import Fusion
-from biofuse.engine.tails import Impostors
+from biofuse.engine.tails import ImpostorTails
 
 
 class Rule(Protocol):
@@ -52,7 +52,7 @@ class FpirRule:
     """
 
     fpir: float
-    impostors: Impostors
+    impostors: ImpostorTails
 
     def match(self, fusion: Fusion) -> int | None:
         leader = fusion.leader()
@@ -65,7 +65,7 @@ class FpirRule:
         return leader is not None and not fusion.unscored(leader) and self.match(fusion) is not None
 
     def floor(self, fusion: Fusion) -> float:
-        sets = [[m] for m in range(len(fusion.channels))] + fusion.readings
+        sets = [[m] for m in range(len(fusion.channels))] + fusion.trait_guesses
         return max(0.0, min(self._level(fusion, channels, tries=1) for channels in sets))
 
     def _threshold(self, fusion: Fusion, hypothesis: int) -> float:
@@ -73,7 +73,7 @@ class FpirRule:
         person = hypothesis % fusion.people
         # Every choice of one sample a trait is another try, and so is every subset of modalities
         # on which a search might have stopped.
-        tries = math.prod(int(fusion.channels[m].roster.samples[person]) for m in channels)
+        tries = math.prod(int(fusion.channels[m].owners.samples[person]) for m in channels)
         if missing := fusion.unscored(hypothesis):
             tries *= 2 ** (len(channels) + len(missing))
         return self._level(fusion, channels, tries)

@@ -2,58 +2,119 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal
 
 import numpy as np
 
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.frontier import Frontier
+from biofuse.engine import parameters
+from biofuse.engine.estimates import UnscoredEstimates
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.pivots import PivotGuide
 from biofuse.engine.pseudo import PseudoScore
+from biofuse.engine.queue import CandidateQueue
 from biofuse.engine.rules import Rule
 
+Guide = Literal["screen", "pivots"] | None
 
-class Method(Protocol):
-    def search(self, fusion: Fusion, rule: Rule | None) -> None:
-        """Buy scores until the budget is spent or, given a rule, the answer is settled."""
+
+@dataclass(frozen=True)
+class ScanCost:
+    """What a method needs to know to choose a modality's guide."""
+
+    #: This modality's templates, times the number of modalities in the search.
+    templates: int
+    seconds_per_score: float
+    has_screen: bool
+    #: Whether the search may compute fewer scores than there are.
+    limited: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a search ended."""
+
+    #: For the log.
+    reason: str
+    estimates: UnscoredEstimates | None = None
+
+    @classmethod
+    def of(cls, fusion: Fusion, estimates: UnscoredEstimates | None = None) -> Outcome:
+        """For a search that ran out of scores or of budget."""
+        whole = fusion.spent >= fusion.possible or not fusion.exhausted
+        return cls("no score is left" if whole else "the score budget is spent", estimates)
+
+    def membership(self) -> float:
+        """How much likelier the scores are for a member than for a stranger; 1 if unknown."""
+        return self.estimates.membership() if self.estimates else 1.0
+
+
+SETTLED = "the decision rule is satisfied"
+
+
+class Method(ABC):
+    """A way to choose which scores to compute."""
+
+    #: Whether the scores that it computes for a stranger depend on the threshold.
+    gives_up = False
+    #: Whether the user is told of a modality that has no pivots.
+    needs_pivots = False
+
+    def guide(self, cost: ScanCost) -> Guide:
+        """The index that a modality must load for this method."""
+        return "pivots" if self.needs_pivots else None
+
+    @abstractmethod
+    def search(self, fusion: Fusion, rule: Rule | None) -> Outcome:
+        """Compute scores until the budget is spent or, given a rule, the answer is settled."""
+
+    def trace(self, fusion: Fusion, rule: Rule) -> Ints:
+        """Search so that an observer of the channels can tell when each person is reached.
+
+        A method that scores out of order returns the people that remain, in order, unscored.
+        """
+        self.search(fusion, rule)
+        return np.empty(0, dtype=np.intp)
 
 
 def pivot_distances(fusion: Fusion, m: int, guide: PivotGuide) -> Floats:
     """Steps 1 and 2 of §4.1 on channel m: each person's pseudo-score, NaN where there is none."""
-    roster = fusion.channels[m].roster
-    fusion.score(m, np.unique(roster.owners[guide.rows]))
+    owners = fusion.channels[m].owners
+    fusion.score(m, np.unique(owners.person[guide.rows]))
     distances = fusion.clock.pseudo_scores(guide.distances, fusion.scores(m)[guide.rows])
-    nearest = -roster.best(-distances)
+    nearest = -owners.best(-distances)
     return np.where(fusion.scored[m], np.nan, nearest)
 
 
 @dataclass(frozen=True)
-class NaiveBayesSearch:
+class NaiveBayesSearch(Method):
     """PI-NBS-NBF. The rule is asked after every `interval` non-pivots (§4.4)."""
 
     pseudo: type[PseudoScore]
-    interval: int = 10
+    interval: int = parameters.NBS_INTERVAL
+    needs_pivots = True
 
-    def search(self, fusion: Fusion, rule: Rule | None) -> None:
+    def search(self, fusion: Fusion, rule: Rule | None) -> Outcome:
         guidance = self._guidance(fusion)
-        frontier = Frontier(fusion.evidence + guidance)
-        # With one channel a reading, no score changes the order, so steps can be taken together.
-        together = all(len(reading) == 1 for reading in fusion.readings)
+        queue = CandidateQueue(fusion.evidence + guidance)
+        # With one channel a guess, no score changes the order, so steps can be taken together.
+        together = all(len(trait_guess) == 1 for trait_guess in fusion.trait_guesses)
         steps = 0
         while not fusion.exhausted:
             if rule and steps % self.interval == 0 and rule.settled(fusion):
-                return
-            chosen = frontier.pop(self.interval if together else 1)
+                return Outcome(SETTLED)
+            chosen = queue.pop(self.interval if together else 1)
             if not len(chosen):
-                return
+                break
             for m, hypotheses in self._lowest_error_first(fusion, chosen.tolist()).items():
                 taken = np.array(hypotheses)
-                paid = fusion.score(m, taken % fusion.people)
-                if len(paid) and fusion.unscored(hypotheses[0]):
-                    frontier.push(taken, fusion.evidence[taken] + guidance[taken])
+                affordable = fusion.score(m, taken % fusion.people)
+                if len(affordable) and fusion.unscored(hypotheses[0]):
+                    queue.push(taken, fusion.evidence[taken] + guidance[taken])
             steps += self.interval if together else 1
+        return Outcome.of(fusion)
 
     def _guidance(self, fusion: Fusion) -> Floats:
         """The sum of G in Eq. 11; −∞ for those who have nothing left to score."""
@@ -77,19 +138,24 @@ class NaiveBayesSearch:
 
 
 @dataclass(frozen=True)
-class PivotOrder:
+class PivotOrder(Method):
     """PI-NBF: non-pivots of all modalities in ascending order of pseudo-score, with no NBS."""
 
     pseudo: type[PseudoScore]
+    needs_pivots = True
 
-    def search(self, fusion: Fusion, rule: Rule | None) -> None:
-        channels, people = np.divmod(self.order(fusion), fusion.people)
-        samples = np.stack([channel.roster.samples for channel in fusion.channels])
-        paid = np.cumsum(samples[channels, people]) <= fusion.budget - fusion.spent
+    def search(self, fusion: Fusion, rule: Rule | None) -> Outcome:
+        channels, people = np.divmod(self._order(fusion), fusion.people)
+        samples = np.stack([channel.owners.samples for channel in fusion.channels])
+        affordable = np.cumsum(samples[channels, people]) <= fusion.budget - fusion.spent
         for m in range(len(fusion.channels)):
-            fusion.score(m, people[paid & (channels == m)])
+            fusion.score(m, people[affordable & (channels == m)])
+        return Outcome.of(fusion)
 
-    def order(self, fusion: Fusion) -> Ints:
+    def trace(self, fusion: Fusion, rule: Rule) -> Ints:
+        return self._order(fusion) % fusion.people
+
+    def _order(self, fusion: Fusion) -> Ints:
         """Score the pivots, and list what is left as `channel * people + person`."""
         distances = np.full((len(fusion.channels), fusion.people), np.nan)
         for m, channel in enumerate(fusion.channels):
@@ -100,17 +166,19 @@ class PivotOrder:
         return order[~np.concatenate(fusion.scored)[order]]
 
 
-class Exhaustive:
+class Exhaustive(Method):
     """NBF on every score."""
 
-    def search(self, fusion: Fusion, rule: Rule | None) -> None:
+    def search(self, fusion: Fusion, rule: Rule | None) -> Outcome:
         for m in range(len(fusion.channels)):
             fusion.scan(m)
+        return Outcome.of(fusion)
 
 
-class Unimodal:
+class Unimodal(Method):
     """UB: every score of the one modality with the lowest EER(N)."""
 
-    def search(self, fusion: Fusion, rule: Rule | None) -> None:
-        for reading in fusion.readings:
-            fusion.scan(min(reading, key=lambda m: fusion.channels[m].error_rate))
+    def search(self, fusion: Fusion, rule: Rule | None) -> Outcome:
+        for trait_guess in fusion.trait_guesses:
+            fusion.scan(min(trait_guess, key=lambda m: fusion.channels[m].error_rate))
+        return Outcome.of(fusion)

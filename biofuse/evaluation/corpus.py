@@ -9,16 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
-from biofuse.engine.calibration import GuideModel, ScoreModel
+from biofuse.engine.fitting import StartingModel
 from biofuse.errors import InputError
+from biofuse.evaluation import parameters
+from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
 from biofuse.scores.table import ScoreTable, Side, check_size
 from biofuse.text import plural
 
 #: A person's samples of a trait are numbered. The first is their template, and the rest probes.
 TEMPLATE = 0
-MOST_SAMPLES = 11
-FEWEST_PEOPLE = 5
-RECORDED_COST = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,11 +33,9 @@ class Modality:
     seconds_per_score: float
     sign: float = 1.0
     version: str = ""
-    start: ScoreModel | None = None
-    impostor_decay: float = 0.0
-    #: Like `scores`, with the screen's starting model.
+    start: StartingModel = field(default_factory=StartingModel)
+    #: The screen's values, laid out like `scores`.
     screen: Floats | None = None
-    screen_start: GuideModel | None = None
 
 
 @dataclass(frozen=True)
@@ -59,10 +56,10 @@ class Corpus:
 
 
 def choose_people(names: Sequence[str], most: int, seed: int, notes: list[str]) -> list[str]:
-    if len(names) < FEWEST_PEOPLE:
+    if len(names) < parameters.FEWEST_PEOPLE:
         raise InputError(
-            f"an evaluation needs {FEWEST_PEOPLE} people who have a template and a probe, and "
-            f"there are {len(names)}; check --pattern, or that mates have equal ids"
+            f"an evaluation needs {parameters.FEWEST_PEOPLE} people who have a template and a "
+            f"probe, and there are {len(names)}; check --pattern, or that mates have equal ids"
         )
     if len(names) <= most:
         return sorted(names)
@@ -100,9 +97,9 @@ def from_tables(
     numbers = [
         _sample_numbers(t.probes, first=t.probes is not t.templates) for t in tables.values()
     ]
-    samples = min(MOST_SAMPLES, 1 + max(int(n.max()) for n in numbers))
+    samples = min(parameters.MOST_SAMPLES, 1 + max(int(n.max()) for n in numbers))
     if samples <= max(int(n.max()) for n in numbers):
-        notes.append(f"Only a person's first {MOST_SAMPLES - 1} probes were used.")
+        notes.append(f"Only a person's first {parameters.MOST_SAMPLES - 1} probes were used.")
     check_size(samples * len(people) ** 2, "with fewer --people it would fit, but the evaluation")
     modalities = []
     for at, (name, table) in enumerate(tables.items()):
@@ -124,7 +121,7 @@ def from_tables(
                 scores=scores,
                 offered=offered,
                 acquired=acquired,
-                seconds_per_score=RECORDED_COST,
+                seconds_per_score=UNMEASURED_SCORE_SECONDS,
                 sign=-1.0 if distance else 1.0,
             )
         )

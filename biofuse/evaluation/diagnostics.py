@@ -9,24 +9,21 @@ import numpy as np
 from biofuse.arrays import Bools, Floats
 from biofuse.engine.pseudo import LpNorm
 from biofuse.engine.ratios import Line
-from biofuse.evaluation import trials
-from biofuse.evaluation.bench import Bench
+from biofuse.evaluation import parameters, trials
 from biofuse.evaluation.corpus import Corpus
 from biofuse.evaluation.protocol import Settings, Split
-
-PIVOT_DRAWS = 10
-_BINS, _ATTEMPTS_A_DRAW = 40, 300
+from biofuse.evaluation.simulation import SimulatedGallery
 
 
 def distributions(corpus: Corpus, split: Split, settings: Settings) -> dict[str, dict[str, Any]]:
     """By modality and kind of value: histograms of the test pairs, and the fitted line."""
     found = {}
-    for shelf in Bench(corpus, split, settings).shelves:
-        modality, channel, members = shelf.modality, shelf.blank, split.members
+    for indexed in SimulatedGallery(corpus, split, settings).modalities:
+        modality, channel, members = indexed.modality, indexed.channel, split.members
         tested = modality.acquired[members.samples, members.people]
         rows = (members.samples[tested], members.people[tested])
-        mates = rows[1][:, None] == shelf.columns
-        scores = modality.scores[rows][:, shelf.columns]
+        mates = rows[1][:, None] == indexed.columns
+        scores = modality.scores[rows][:, indexed.columns]
         ratio = channel.model.ratio
         kinds = {
             "score": (modality.sign * scores, Line(modality.sign * ratio.slope, ratio.intercept))
@@ -35,8 +32,11 @@ def distributions(corpus: Corpus, split: Split, settings: Settings) -> dict[str,
             guide = channel.pivots.guide(LpNorm)
             distances = np.array([guide.distances(row[guide.rows]) for row in scores])
             kinds["PIΦ pseudo-score"] = (distances, guide.model.ratio)
-        if modality.screen is not None and shelf.screen_model:
-            kinds["screen"] = (modality.screen[rows][:, shelf.columns], shelf.screen_model.ratio)
+        if modality.screen is not None and indexed.screen_model:
+            kinds["screen"] = (
+                modality.screen[rows][:, indexed.columns],
+                indexed.screen_model.ratio,
+            )
         found[modality.name] = {
             kind: _histograms(values, mates) | {"slope": line.slope, "intercept": line.intercept}
             for kind, (values, line) in kinds.items()
@@ -48,7 +48,7 @@ def distributions(corpus: Corpus, split: Split, settings: Settings) -> dict[str,
 def _histograms(values: Floats, mates: Bools) -> dict[str, Any]:
     genuine, impostor = (values[kind & np.isfinite(values)] for kind in (mates, ~mates))
     ends = np.r_[np.quantile(genuine, [0.001, 0.97]), np.quantile(impostor, [1e-4, 0.9999])]
-    edges = np.histogram_bin_edges(ends, _BINS)
+    edges = np.histogram_bin_edges(ends, parameters.SCORE_BINS)
     ahead = np.searchsorted(np.sort(impostor), genuine).mean() / len(impostor)
     return {
         "edges": edges.tolist(),
@@ -61,14 +61,18 @@ def _histograms(values: Floats, mates: Bools) -> dict[str, Any]:
 
 def pivot_draw(corpus: Corpus, split: Split, settings: Settings, draw: int) -> dict[str, float]:
     """Each indexed method's retrieval error at the budget, under one draw of pivots."""
-    bench, limit = Bench(corpus, split, settings, draw), trials.budget(split, settings)
-    most = _ATTEMPTS_A_DRAW if settings.most_attempts else None
+    simulated, limit = (
+        SimulatedGallery(corpus, split, settings, draw),
+        trials.budget(split, settings),
+    )
+    most = parameters.ATTEMPTS_A_DRAW if settings.most_attempts else None
     members = split.members.thinned(most, np.random.default_rng(split.seed))
     attempts = list(zip(members.samples.tolist(), members.people.tolist(), strict=True))
     return {
         name: float(
             np.mean(
-                np.concatenate([trials.retrieval(bench, name, *a, limit) for a in attempts]) > limit
+                np.concatenate([trials.retrieval(simulated, name, *a, limit) for a in attempts])
+                > limit
             )
         )
         for name in trials.INDEXED

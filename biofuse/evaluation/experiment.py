@@ -12,22 +12,21 @@ from typing import Any
 
 from biofuse import progress, workers
 from biofuse.errors import InputError
-from biofuse.evaluation import cache, diagnostics, metrics, report, timing, trials
+from biofuse.evaluation import diagnostics, metrics, parameters, report, timing, trials
 from biofuse.evaluation.corpus import Corpus, from_tables, modality_names
 from biofuse.evaluation.images import Images, Scoring
 from biofuse.evaluation.presets import Preset
 from biofuse.evaluation.protocol import Protocol, Settings
 from biofuse.evaluation.verdict import verdict
 from biofuse.gallery.assignment import Assignment
-from biofuse.gallery.enrollment import Plan
+from biofuse.gallery.planning import Plan
 from biofuse.samples.folders import list_samples
 from biofuse.samples.sample import check_dpi
 from biofuse.scores.files import read_scores
+from biofuse.storage import cache
 from biofuse.text import plural
 
 Json = dict[str, Any]
-# Every sample is scored against every template, so the work grows with the square of these.
-_MOST_PEOPLE_FROM_IMAGES, _MOST_PEOPLE_FROM_SCORES = 1000, 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,11 +48,11 @@ class Experiment:
             folder, pattern or (self.preset.pattern if self.preset else None), assignment.suffixes()
         )
         most, traits = (
-            self.most_people or _MOST_PEOPLE_FROM_IMAGES,
+            self.most_people or parameters.MOST_PEOPLE_FROM_IMAGES,
             self.preset.traits if self.preset else (),
         )
         images = Images.of(
-            Plan.of(listing.entries, assignment), dpi, most, self.settings.seed, traits
+            Plan.of(listing.samples, assignment), dpi, most, self.settings.seed, traits
         )
         if listing.passed_over:
             images.notes.append(
@@ -83,7 +82,7 @@ class Experiment:
         corpus = from_tables(
             dict(zip(names, tables, strict=False)),
             tables[len(files) :],
-            most_people=self.most_people or _MOST_PEOPLE_FROM_SCORES,
+            most_people=self.most_people or parameters.MOST_PEOPLE_FROM_SCORES,
             seed=self.settings.seed,
             distance=distance,
             complete_only=self.preset is not None,
@@ -161,7 +160,7 @@ class Experiment:
         if first.pivots:
             tasks += [
                 (diagnostics.pivot_draw, shared, first, self.settings, n)
-                for n in range(diagnostics.PIVOT_DRAWS)
+                for n in range(parameters.PIVOT_DRAWS)
             ]
         jobs = ((None, [workers.call(self.executor, *task)]) for task in tasks)
         with progress.bar("Searching", len(tasks), "rounds") as bar:

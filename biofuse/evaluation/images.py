@@ -13,16 +13,17 @@ import numpy as np
 
 from biofuse import progress, workers
 from biofuse.arrays import Floats
-from biofuse.errors import InputError, SampleError
-from biofuse.evaluation.cache import Cache
-from biofuse.evaluation.corpus import MOST_SAMPLES, TEMPLATE, Corpus, Modality, choose_people
-from biofuse.gallery.enrollment import Plan
+from biofuse.errors import InputError, MatcherError, SampleError
+from biofuse.evaluation import parameters
+from biofuse.evaluation.corpus import TEMPLATE, Corpus, Modality, choose_people
+from biofuse.gallery.planning import Plan
 from biofuse.matchers import starting
+from biofuse.matchers.faults import Fault
+from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
 from biofuse.matchers.runner import Extraction, Runner, Runners
-from biofuse.samples.sample import Source, load, name_of
+from biofuse.samples.sample import SampleSource, load, name_of
+from biofuse.storage.cache import Cache
 from biofuse.text import plural
-
-_PROBES_A_TASK = 64
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Images:
     """`files[trait][sample, person]`, and each trait's matchers."""
 
     people: list[str]
-    files: dict[str, dict[tuple[int, int], Source]]
+    files: dict[str, dict[tuple[int, int], SampleSource]]
     runners: dict[str, list[Runner]]
     dpi: float | None
     notes: list[str]
@@ -45,12 +46,11 @@ class Images:
         traits: Collection[str] = (),
     ) -> Images:
         """Only `traits`, if any are given."""
-        by_trait: dict[str, dict[str, list[Source]]] = {}
-        for entry, trait in plan.entries:
-            if trait in traits or not traits:
-                by_trait.setdefault(trait, {}).setdefault(entry.label.person, []).append(
-                    entry.source
-                )
+        by_trait: dict[str, dict[str, list[SampleSource]]] = {}
+        for planned in plan.samples:
+            if planned.trait in traits or not traits:
+                by_person = by_trait.setdefault(planned.trait, {})
+                by_person.setdefault(planned.person, []).append(planned.sample)
         lists = [item for by_person in by_trait.values() for item in by_person.items()]
         if not any(len(files) > 1 for _, files in lists):
             raise InputError(
@@ -58,14 +58,16 @@ class Images:
                 "check --pattern, as in '{person}_{sample}.png'"
             )
         notes: list[str] = []
-        if any(len(files) > MOST_SAMPLES for _, files in lists):
-            notes.append(f"Only a person's first {MOST_SAMPLES} samples of a trait were used.")
+        if any(len(files) > parameters.MOST_SAMPLES for _, files in lists):
+            notes.append(
+                f"Only a person's first {parameters.MOST_SAMPLES} samples of a trait were used."
+            )
         people = choose_people(list({person for person, _ in lists}), most_people, seed, notes)
         files = {
             trait: {
-                (number, at): source
+                (number, at): file
                 for at, person in enumerate(people)
-                for number, source in enumerate(by_person.get(person, [])[:MOST_SAMPLES])
+                for number, file in enumerate(by_person.get(person, [])[: parameters.MOST_SAMPLES])
             }
             for trait, by_person in sorted(by_trait.items())
         }
@@ -109,7 +111,6 @@ class Scoring:
         tables = self._score(
             name, runner, {place: data for place, data in templates.items() if data}
         )
-        given = runner.matcher.calibration
         stored = self._cache.get(self._key(runner, "cost"))
         return Modality(
             name=name,
@@ -117,13 +118,11 @@ class Scoring:
             scores=tables[0],
             offered=offered,
             acquired=acquired,
-            seconds_per_score=runner.matcher.cost or float(stored or 1e-3),
+            seconds_per_score=runner.matcher.cost or float(stored or UNMEASURED_SCORE_SECONDS),
             sign=runner.sign,
             version=runner.version,
-            start=starting.score_model(runner),
-            impostor_decay=abs(given.impostor_decay) if given else 0.0,
+            start=starting.starting_model(runner),
             screen=tables[1] if runner.matcher.screen else None,
-            screen_start=starting.screen_model(runner),
         )
 
     def _extract(self, name: str, trait: str, runner: Runner) -> dict[tuple[int, int], bytes]:
@@ -131,9 +130,9 @@ class Scoring:
         files, seen, templates = self._images.files[trait], set(), {}
 
         def jobs() -> Iterator[tuple[tuple[tuple[int, int], bytes], list[Future[Extraction]]]]:
-            for place, source in files.items():
+            for place, file in files.items():
                 try:
-                    sample = load(source, self._images.dpi)
+                    sample = load(file, self._images.dpi)
                 except SampleError as error:
                     yield (place, b""), [workers.done(Extraction(None, str(error)))]
                     continue
@@ -174,8 +173,10 @@ class Scoring:
         tables = np.full((1 + bool(screen), *self._shape, self._shape[1]), np.nan, np.float32)
 
         def jobs() -> Iterator[tuple[tuple[int, bytes], list[Future[tuple[Floats, float]]]]]:
-            for start in range(0, len(places) if gallery else 0, _PROBES_A_TASK):
-                probes = [templates[place] for place in places[start : start + _PROBES_A_TASK]]
+            for start in range(0, len(places) if gallery else 0, parameters.PROBES_A_TASK):
+                probes = [
+                    templates[place] for place in places[start : start + parameters.PROBES_A_TASK]
+                ]
                 key = self._key(runner, context, hashlib.sha256(b"".join(probes)).digest())
                 if kept := self._cache.get(key):
                     yield (start, b""), [workers.done((np.frombuffer(kept, "<f4"), math.inf))]
@@ -216,9 +217,15 @@ def score_rows(runner: Runner, probes: list[bytes], gallery: list[bytes]) -> tup
     own = [runner.load(data) for data in probes]
     prepared = [runner.start(runner.prepare, template) for template in own]
     rows, cost = [], math.inf
+    faults: list[Fault] = []
     for template, probe in zip(own, [future.result() for future in prepared], strict=True):
         started = time.perf_counter()
         scores = runner.scores(probe, batch)
         cost = min(cost, (time.perf_counter() - started) / len(gallery))
-        rows.append([scores, runner.screen(template, sketches)] if sketches else [scores])
+        results = [scores, runner.screen(template, sketches)] if sketches else [scores]
+        rows.append([result.values for result in results])
+        if scores.fault:
+            faults += [scores.fault] * scores.raised
+    if 2 * len(faults) > len(probes) * len(gallery):
+        raise MatcherError(f"{runner.spec.name} fails on most pairs: {faults[0].description}")
     return np.array(rows, dtype=np.float32), cost

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from biofuse import stats
 from biofuse.arrays import Bools, Floats, Ints
+from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import TEMPLATE, Corpus
 from biofuse.evaluation.trials import (
     DEFAULT,
     NOBODY,
-    RANKS,
     RIGHT,
     SWEEP,
     TITLES,
@@ -26,7 +26,6 @@ from biofuse.stats.curves import crossing
 
 Json = dict[str, Any]
 PENETRATIONS = np.unique(np.r_[np.geomspace(0.001, 0.1, 21), np.linspace(0.1, 1, 37)].round(4))
-HISTOGRAM_BINS = 20
 
 
 def _rate(events: Bools, people: Ints) -> Json:
@@ -51,7 +50,9 @@ class Outcomes:
 
     def summary(self, fpirs: list[float]) -> Json:
         scores, possible = self._column("scores"), np.maximum(self._column("possible"), 1)
-        found = (self.ranks[:, None] > 0) & (self.ranks[:, None] <= np.arange(1, RANKS + 1))
+        found = (self.ranks[:, None] > 0) & (
+            self.ranks[:, None] <= np.arange(1, parameters.RANKS + 1)
+        )
         return {
             "rank1": _rate(found[:, 0], self.members),
             "mean_scores": float(scores.mean()),
@@ -104,7 +105,9 @@ class Outcomes:
 
 
 def _histogram(penetrations: Floats) -> list[float]:
-    return (np.histogram(penetrations, HISTOGRAM_BINS, (0, 1))[0] / len(penetrations)).tolist()
+    return (
+        np.histogram(penetrations, parameters.PENETRATION_BINS, (0, 1))[0] / len(penetrations)
+    ).tolist()
 
 
 def retrieval_curve(reached: list[tuple[int, float]]) -> Json:

@@ -9,10 +9,9 @@ import numpy as np
 from biofuse.arrays import Bools, Ints
 from biofuse.engine.pivots import pivot_count
 from biofuse.errors import InputError
+from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import TEMPLATE, Corpus
 from biofuse.text import plural
-
-_TRAINING_SHARE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,7 +127,7 @@ class Protocol:
             training = free & (sample == first_free)
         else:
             able = rng.permutation(np.flatnonzero(free.any(axis=0)))
-            giving = able[: max(int(_TRAINING_SHARE * len(able)), min(5, len(able) // 2))]
+            giving = able[: max(int(parameters.TRAINING_SHARE * len(able)), min(5, len(able) // 2))]
             training = free & np.isin(np.arange(len(corpus.people)), giving)
         members = Attempts.where(free & ~training)
         # A stranger's first sample is nobody's template, so it is one more probe.

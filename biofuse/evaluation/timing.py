@@ -11,26 +11,24 @@ from typing import Any
 import numpy as np
 
 from biofuse import progress
-from biofuse.evaluation import trials
+from biofuse.evaluation import parameters, trials
 from biofuse.evaluation.corpus import TEMPLATE
 from biofuse.evaluation.images import Images
 from biofuse.evaluation.protocol import Attempts, Settings, Split
 from biofuse.gallery.api import Gallery
 from biofuse.gallery.options import Options
-from biofuse.samples.sample import Source
-
-_MEMBERS, _STRANGERS = 16, 4
+from biofuse.samples.sample import SampleSource
 
 
 def measure(images: Images, split: Split, settings: Settings, methods: list[str]) -> dict[str, Any]:
     """The first split is enrolled anew, and methods take turns on some of its attempts."""
 
-    def files(sample: int, person: int) -> dict[str, Source]:
+    def files(sample: int, person: int) -> dict[str, SampleSource]:
         return {
             t: own[sample, person] for t, own in images.files.items() if (sample, person) in own
         }
 
-    def listed(attempts: Attempts) -> list[tuple[str, dict[str, Source]]]:
+    def listed(attempts: Attempts) -> list[tuple[str, dict[str, SampleSource]]]:
         pairs = zip(attempts.samples.tolist(), attempts.people.tolist(), strict=True)
         return [(images.people[person], files(sample, person)) for sample, person in pairs]
 
@@ -38,8 +36,8 @@ def measure(images: Images, split: Split, settings: Settings, methods: list[str]
     traits = {trait for samples in enrolled.values() for trait in samples}
     runners = [(trait, runner) for trait in sorted(traits) for runner in images.runners[trait]]
     rng = np.random.default_rng(split.seed)
-    attempts = listed(split.members.thinned(_MEMBERS, rng)) + listed(
-        split.strangers.thinned(_STRANGERS, rng)
+    attempts = listed(split.members.thinned(parameters.TIMED_MEMBERS, rng)) + listed(
+        split.strangers.thinned(parameters.TIMED_STRANGERS, rng)
     )
     options = {
         name: Options(

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.adaptive import AdaptiveSearch
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.methods import method_named
 from biofuse.engine.rules import FpirRule
-from biofuse.engine.search import NaiveBayesSearch, PivotOrder
-from biofuse.evaluation.bench import Bench, Door
+from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import Corpus
 from biofuse.evaluation.protocol import Settings, Split
+from biofuse.evaluation.simulation import ScoreCounter, SimulatedGallery
 
 DEFAULT, UNIMODAL, EXHAUSTIVE, UNLIMITED = "default", "ub", "exhaustive", "pi-phi-nbs-nbf-100"
 INDEXED = ("pi-phi-nbf", "pi-pi-nbf", "pi-phi-nbs-nbf", "pi-pi-nbs-nbf")
@@ -26,7 +25,6 @@ TITLES = {
     **dict(zip(INDEXED, ("PIΦ-NBF", "PIΠ-NBF", "PIΦ-NBS-NBF", "PIΠ-NBS-NBF"), strict=True)),
     UNLIMITED: "PIΦ-NBS-NBF at 100%",
 }
-RANKS = 20
 #: The thresholds A that the curves sweep, as log-odds.
 SWEEP = np.arange(-12, 30, 0.25)
 NOBODY, RIGHT, WRONG = 0, 1, 2
@@ -38,7 +36,7 @@ class Trial:
 
     person: int
     member: bool
-    #: At the first FPIR: the mate's rank (0 if past `RANKS`), and the scores computed.
+    #: At the first FPIR: the mate's rank (0 if past `parameters.RANKS`), and the scores computed.
     rank: int = 0
     scores: int = 0
     possible: int = 0
@@ -71,45 +69,42 @@ def budget(split: Split, settings: Settings) -> float:
 
 
 def run_split(corpus: Corpus, split: Split, settings: Settings) -> Results:
-    bench, results = Bench(corpus, split, settings), Results()
-    rules = [FpirRule(fpir, bench.impostors) for fpir in fpirs(settings)]
+    simulated, results = SimulatedGallery(corpus, split, settings), Results()
+    rules = [FpirRule(fpir, simulated.impostors) for fpir in fpirs(settings)]
     penetrations = dict.fromkeys((DEFAULT, EXHAUSTIVE, UNIMODAL), 1.0)
     if split.pivots:
         penetrations |= {**dict.fromkeys(INDEXED, budget(split, settings)), UNLIMITED: 1.0}
     for attempts in (split.members, split.strangers):
         for sample, person in zip(attempts.samples.tolist(), attempts.people.tolist(), strict=True):
             for name, penetration in penetrations.items():
-                trial = _trial(bench, name, penetration, rules, sample, person)
+                trial = _trial(simulated, name, penetration, rules, sample, person)
                 results.trials.setdefault(name, []).append(trial)
                 if trial.member and name in (DEFAULT, *INDEXED):
-                    reached = retrieval(bench, name, sample, person)
+                    reached = retrieval(simulated, name, sample, person)
                     results.retrievals.setdefault(name, []).extend((person, at) for at in reached)
     return results
 
 
-def retrieval(bench: Bench, name: str, sample: int, person: int, limit: float = 1.0) -> Floats:
+def retrieval(
+    simulated: SimulatedGallery, name: str, sample: int, person: int, limit: float = 1.0
+) -> Floats:
     """The penetration at which each genuine template is scored, if nothing stops the search."""
-    channels, door = bench.channels(sample, person)
-    if not door.mate_templates:
+    channels, counter = simulated.channels(sample, person)
+    if not counter.mate_templates:
         return np.empty(0)
     fusion, method = Fusion(channels, penetration=limit), method_named(name, miss_budget=0)
-    if isinstance(method, PivotOrder):
-        order = method.order(fusion)
-        door.found_at += (
-            door.count + 1 + np.flatnonzero(order % fusion.people == door.mate)
-        ).tolist()
-    else:
-        method.search(fusion, _UntilFound(door))
-    missed = [math.inf] * (door.mate_templates - len(door.found_at))
-    return np.array(door.found_at + missed) / fusion.possible
+    remaining = method.trace(fusion, _UntilFound(counter))
+    counter.found_at += (counter.count + 1 + np.flatnonzero(remaining == counter.mate)).tolist()
+    missed = [math.inf] * (counter.mate_templates - len(counter.found_at))
+    return np.array(counter.found_at + missed) / fusion.possible
 
 
 @dataclass(frozen=True)
 class _UntilFound:
-    door: Door
+    counter: ScoreCounter
 
     def settled(self, fusion: Fusion) -> bool:
-        return len(self.door.found_at) == self.door.mate_templates
+        return len(self.counter.found_at) == self.counter.mate_templates
 
     def match(self, fusion: Fusion) -> int | None:
         return None
@@ -119,18 +114,23 @@ class _UntilFound:
 
 
 def _trial(
-    bench: Bench, name: str, penetration: float, rules: list[FpirRule], sample: int, person: int
+    simulated: SimulatedGallery,
+    name: str,
+    penetration: float,
+    rules: list[FpirRule],
+    sample: int,
+    person: int,
 ) -> Trial:
-    channels, door = bench.channels(sample, person)
-    trial = Trial(person, door.mate is not None, named=[NOBODY] * len(rules))
+    channels, counter = simulated.channels(sample, person)
+    trial = Trial(person, counter.mate is not None, named=[NOBODY] * len(rules))
     if not channels:
         return trial
     method = method_named(name.removesuffix("-100"), candidates=3)
     fusion = Fusion(channels, penetration=penetration)
     trial.possible = fusion.possible
-    recorder = _Recorder(trial, door, rules, by_posterior=name not in (DEFAULT, UNIMODAL))
-    if not isinstance(method, AdaptiveSearch):
-        method.search(fusion, recorder if isinstance(method, NaiveBayesSearch) else None)
+    recorder = _Recorder(trial, counter, rules, by_posterior=name not in (DEFAULT, UNIMODAL))
+    if not method.gives_up:
+        method.search(fusion, recorder)
         recorder.finish(fusion)
         return trial
     # Where the default gives up depends on the threshold, so each FPIR is a search of its own.
@@ -138,19 +138,19 @@ def _trial(
     recorder.finish(fusion)
     for at, rule in enumerate(rules[1:], 1):
         if fusion.spent < fusion.possible:
-            again = Fusion(bench.channels(sample, person)[0])
+            again = Fusion(simulated.channels(sample, person)[0])
             method.search(again, rule)
             trial.named[at] = recorder.verdict(rule.match(again))
     return trial
 
 
 class _Recorder:
-    """Stands for every rule at once: it notes where each would have stopped, and on whom."""
+    """A rule for every threshold at once. It notes where each would have stopped, and on whom."""
 
     def __init__(
-        self, trial: Trial, door: Door, rules: list[FpirRule], *, by_posterior: bool
+        self, trial: Trial, counter: ScoreCounter, rules: list[FpirRule], *, by_posterior: bool
     ) -> None:
-        self._trial, self._door, self._by_posterior = trial, door, by_posterior
+        self._trial, self._door, self._by_posterior = trial, counter, by_posterior
         self._open = dict(enumerate(rules))
         self._floor: float | None = None
         self._passed = 0
@@ -186,7 +186,7 @@ class _Recorder:
     def _close(self, fusion: Fusion, at: int) -> None:
         self._trial.named[at] = self.verdict(self._open.pop(at).match(fusion))
         if at == 0:
-            ranked, mate = fusion.ranked(RANKS), self._door.mate
+            ranked, mate = fusion.ranked(parameters.RANKS), self._door.mate
             self._trial.rank = ranked.index(mate) + 1 if mate in ranked else 0
             self._trial.scores = self._door.count
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from biofuse.evaluation import parameters
 from biofuse.evaluation.trials import DEFAULT, EXHAUSTIVE, UNIMODAL
 from biofuse.text import duration, percent, plural
-
-_SIGNIFICANT = 0.05
 
 
 def interval(rate: dict[str, float]) -> str:
@@ -35,7 +34,7 @@ def verdict(results: dict[str, Any]) -> dict[str, Any]:
             f"{percent(1 - loosest['fnir']['estimate'])}."
         )
     lost = differences[EXHAUSTIVE]["fnir"]
-    if lost["estimate"] > 0 and lost["p_value"] < _SIGNIFICANT:
+    if lost["estimate"] > 0 and lost["p_value"] < parameters.SIGNIFICANT:
         sentences.append(
             f"A full scan misses {100 * lost['estimate']:.1f} points fewer (p = "
             f"{lost['p_value']:.2g}), so the settings below never give up early."
@@ -50,7 +49,7 @@ def verdict(results: dict[str, Any]) -> dict[str, Any]:
         sentences.append(
             f"Fusing the modalities misses {-100 * gain['estimate']:.1f} points fewer than the "
             "best one alone."
-            if gain["estimate"] < 0 and gain["p_value"] < _SIGNIFICANT
+            if gain["estimate"] < 0 and gain["p_value"] < parameters.SIGNIFICANT
             else "Fusing the modalities is not measurably better than the best one alone."
         )
 

@@ -1,1 +1,1 @@
-"""The store, and enrolling, calibrating and identifying as people call them."""
+"""What people call: enrolling, identifying, and looking after a gallery."""

@@ -2,52 +2,44 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from biofuse import workers
-from biofuse.engine.calibration import FEWEST_GENUINE
-from biofuse.gallery.acquisition import Probe, acquire
+from biofuse.engine.parameters import FEWEST_GENUINE
 from biofuse.gallery.assignment import Assignment
-from biofuse.gallery.duplicates import MISS_BUDGET, Duplicate, find_duplicates
-from biofuse.gallery.enrollment import Enroller, Plan
-from biofuse.gallery.erasure import delete_people
+from biofuse.gallery.duplicates import find_duplicates
+from biofuse.gallery.enroll import Enroller
 from biofuse.gallery.exchange import Exchange
-from biofuse.gallery.identification import Claim
-from biofuse.gallery.inventory import read_info, read_names
-from biofuse.gallery.modalities import Modality, read_modalities
-from biofuse.gallery.options import DEFAULT_FPIR, Options
-from biofuse.gallery.reextraction import Reextractor
-from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
-from biofuse.gallery.snapshot import Snapshot
-from biofuse.gallery.store import Store
-from biofuse.gallery.training import bring_up_to_date
+from biofuse.gallery.identify import ProbeSearch, Request, extract_ahead, search_current
+from biofuse.gallery.inventory import read_info
+from biofuse.gallery.options import Options
+from biofuse.gallery.pairing import as_named
+from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET
+from biofuse.gallery.planning import Plan
+from biofuse.gallery.probe import Probe, enrolled_probe
+from biofuse.gallery.reextract import Reextractor
+from biofuse.gallery.results import Answers, Duplicates, Enrollment, GalleryInfo, Identification
+from biofuse.index.snapshot import Snapshot
+from biofuse.index.update import bring_up_to_date
 from biofuse.matchers.runner import Runners
-from biofuse.samples.attempts import Attempt, Samples, attempt_of, entries_of, read_inputs
-from biofuse.samples.folders import Listing, Remark, list_samples
+from biofuse.samples.attempts import Attempt, Samples, attempt_of, labelled_samples, read_inputs
+from biofuse.samples.folders import Listing, list_samples
 from biofuse.samples.names import FINGERPRINT, person_name
 from biofuse.samples.sample import check_dpi
+from biofuse.storage import erasure, modalities, people
+from biofuse.storage.modalities import Modality
+from biofuse.storage.store import Store
 
 PathLike = str | os.PathLike[str]
 ByPerson = Mapping[str, Samples | list[Samples]]
 _DEFAULTS = Options()
-_ONE_TO_ONE = Options(method="exhaustive")
-
-
-@dataclass(frozen=True)
-class Answers:
-    """Identifications, each computed as the iteration reaches it."""
-
-    _results: Iterator[Identification]
-    attempts: int
-    passed_over: tuple[Remark, ...]
-
-    def __iter__(self) -> Iterator[Identification]:
-        return self._results
+_log = logging.getLogger(__name__)
 
 
 class Gallery:
@@ -102,7 +94,7 @@ class Gallery:
         requests = [matchers] if isinstance(matchers, str) else matchers
         assignment = Assignment(requests, self._modalities())
         listing = _listing(samples, pattern, assignment)
-        plan = Plan.of(listing.entries, assignment)
+        plan = Plan.of(listing.samples, assignment)
         if dry_run:
             return replace(plan.preview(), passed_over=tuple(listing.passed_over))
         return self._add(plan, listing, dpi, enrolled=True, executor=executor)
@@ -115,11 +107,11 @@ class Gallery:
         They are of enrolled people, or of others who have two or more of a trait.
         """
         check_dpi(dpi)
-        modalities = self._modalities()
-        assignment = Assignment([], modalities)
+        held = [modality for modality in self._modalities() if not modality.empty]
+        assignment = Assignment([], held)
         listing = _listing(samples, pattern, assignment)
-        plan = Plan.of(listing.entries, assignment).only(
-            {m.trait for m in modalities}, listing.passed_over
+        plan = Plan.of(listing.samples, assignment).only(
+            {m.trait for m in held}, listing.passed_over
         )
         report = self._add(plan, listing, dpi, enrolled=False)
         unchanged = [
@@ -134,13 +126,21 @@ class Gallery:
     def identify(
         self, samples: Samples, options: Options = _DEFAULTS, *, dpi: float | None = None
     ) -> Identification:
-        """Who presented this: one sample of any trait, or a mapping of traits to samples.
+        """Say who presented a sample, or that it is nobody.
 
-        It costs one extraction a sample, and then few scores. A sample that gives no template is
-        left out with a warning; if none is left, the decision is "failed".
+        `samples` is one sample of any trait, or a mapping of traits to samples. A sample is a path
+        or a `Sample`. `options` sets the false-positive rate and the search, and `dpi` overrides
+        the files' resolution. It costs one extraction a sample, and then few scores.
+
+        The result's `decision` is "match", "no_match" or "failed". A sample that gives no template
+        is left out with a warning. If none is left, or a matcher is broken, the decision is
+        "failed", with a `reason`. It raises `GalleryError` if the gallery cannot be read or has no
+        calibration, and `MatcherError` if a matcher cannot start.
+
+            answer = gallery.identify({"right_index": "finger.png"}, Options(fpir=1e-4))
+            print(answer.decision, answer.person)
         """
-        (claim,) = self._claims([attempt_of(samples)], options, dpi)
-        return claim.identify(options)
+        return next(self._answers([attempt_of(samples)], Request.of(options), dpi))
 
     def identify_all(
         self,
@@ -154,20 +154,15 @@ class Gallery:
     ) -> Answers:
         """One answer for each attempt in files, folders and `TRAIT=FILE` strings, in order.
 
-        With `claimed`, each attempt is verified against that person alone.
+        With `claimed`, each attempt is verified against that person alone. Each answer is of the
+        gallery as it is when the iteration reaches it.
         """
         texts = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         suffixes = Assignment([], self._modalities()).suffixes()
         attempts, passed_over = read_inputs([os.fspath(text) for text in texts], pattern, suffixes)
-        results = (
-            claim.identify(options)
-            if claimed is None
-            else claim.verify(person_name(claimed), options)
-            for claim in self._claims(
-                attempts, options if claimed is None else _ONE_TO_ONE, dpi, executor
-            )
-        )
-        return Answers(results, len(attempts), tuple(passed_over))
+        request = Request.of(options, None if claimed is None else person_name(claimed))
+        answers = self._answers(attempts, request, dpi, executor)
+        return Answers(answers, len(attempts), tuple(passed_over))
 
     def verify(
         self,
@@ -178,8 +173,8 @@ class Gallery:
         dpi: float | None = None,
     ) -> Identification:
         """Whether the claimant is this person. Here `options.fpir` is the false-match rate."""
-        (claim,) = self._claims([attempt_of(samples)], _ONE_TO_ONE, dpi)
-        return claim.verify(person_name(person), options)
+        request = Request.of(options, person_name(person))
+        return next(self._answers([attempt_of(samples)], request, dpi))
 
     def exchange(
         self, options: Options = _DEFAULTS, *, most_samples: int | None = None
@@ -191,33 +186,40 @@ class Gallery:
         self,
         *,
         fpir: float = DEFAULT_FPIR,
-        miss_budget: float = MISS_BUDGET,
+        miss_budget: float = DUPLICATES_MISS_BUDGET,
         executor: Executor | None = None,
-    ) -> list[Duplicate]:
-        """People enrolled twice. `fpir` is the chance of even one false pair in the gallery."""
+    ) -> Duplicates:
+        """People enrolled twice, also under different traits.
+
+        `fpir` is the chance of even one false pair in the gallery. It raises `MatcherError` if a
+        matcher fails in most searches.
+        """
         Options(fpir=fpir, miss_budget=miss_budget)
         return find_duplicates(self._store(), self._snapshot(), fpir, miss_budget, executor)
 
     def warm_up(self) -> None:
         """Start the matchers and load the indexes now, and not during the first search."""
         snapshot = self._snapshot()
-        stored = {
-            shelf: shelf.templates.fetch(shelf.roster.all_rows[:1])[0] for shelf in snapshot.shelves
-        }
-        templates = {
-            s.modality.name: data for s, data in stored.items() if data and s.modality.model
-        }
-        Claim(snapshot, Probe("warm-up", templates=templates)).identify(_DEFAULTS)
+        for modality in snapshot.modalities:
+            if snapshot.index(modality).calibrated:
+                probe = enrolled_probe(snapshot, int(snapshot.owners[modality.id].person[0]))
+                own = [sample for sample in probe.samples if sample.trait == modality.trait]
+                ProbeSearch(Probe(probe.label, own), as_named).run(snapshot, Request.of(_DEFAULTS))
+
+    def ping(self) -> None:
+        """Raise `GalleryError` if the file is gone, or has been replaced by an unusable one."""
+        self._store().ping()
 
     def __contains__(self, person: str) -> bool:
-        return person_name(person) in self._snapshot().places
+        return self._snapshot().place(person_name(person)) is not None
 
     def remove(self, *people: str) -> list[str]:
         """Erase everything about these people for good. Returns the names that were there."""
         store = self._store()
         with store.sole_writer():
             with store.writing() as db:
-                removed = delete_people(db, [person_name(person) for person in people])
+                removed = erasure.delete_people(db, [person_name(person) for person in people])
+            _log.info("erased %d people", len(removed))
             store.finish_erasure()
             self._current = None
             bring_up_to_date(store, self._runners)
@@ -240,7 +242,7 @@ class Gallery:
 
     def people(self) -> list[str]:
         with self._store().reading() as db:
-            return read_names(db)
+            return sorted(name for _, name in people.read_enrolled(db))
 
     def info(self) -> GalleryInfo:
         with self._store().reading() as db:
@@ -255,13 +257,12 @@ class Gallery:
         if self._opened is None and not self.path.exists():
             return []
         with self._store().reading() as db:
-            return read_modalities(db)
+            return modalities.read_all(db)
 
     def _snapshot(self) -> Snapshot:
         store = self._store()
         with self._lock:
-            with store.reading() as db:
-                (revision,) = db.execute("SELECT revision FROM state").fetchone()
+            revision = store.revision()
             if self._current is None or self._current.revision != revision:
                 self._current = Snapshot(store, self._runners, self._current)
             return self._current
@@ -285,38 +286,42 @@ class Gallery:
             report = Enroller(store, self._runners, dpi, enrolled, executor).run(plan)
             warnings = bring_up_to_date(store, self._runners)
             store.finish_erasure()
+        held = [modality for modality in self._modalities() if not modality.empty]
         warnings += [
             f"{modality.name} cannot identify until it is calibrated; run `biofuse calibrate` "
             "with further samples of at least five people"
-            for modality in self._modalities()
+            for modality in held
             if modality.model is None
         ]
-        traits = {modality.trait for modality in self._modalities() if modality.kind == FINGERPRINT}
+        traits = {modality.trait for modality in held if modality.kind == FINGERPRINT}
         if FINGERPRINT in traits and len(traits) > 1:
             warnings.append(
                 "some fingerprints name their finger and some do not; an attempt of several "
                 "named fingers is not compared with the unnamed ones"
             )
-        return replace(report, passed_over=tuple(listing.passed_over), warnings=tuple(warnings))
+        return replace(
+            report, passed_over=tuple(listing.passed_over), warnings=(*report.warnings, *warnings)
+        )
 
-    def _claims(
+    def _answers(
         self,
         attempts: Sequence[Attempt],
-        options: Options,
+        request: Request,
         dpi: float | None,
         executor: Executor | None = None,
-    ) -> Iterator[Claim]:
-        """Extraction and search take turns, so that each has all cores and its own time."""
+    ) -> Iterator[Identification]:
+        """A block of attempts is extracted on all cores, and then each is searched in turn."""
         check_dpi(dpi)
-        block = workers.ahead(executor)
-        for start in range(0, len(attempts), block):
-            snapshot = self._snapshot()
-            chunk, preload = attempts[start : start + block], options.method == "default"
-            for probe in acquire(snapshot, chunk, dpi, executor, preload=preload):
-                yield Claim(snapshot, probe)
+        size = workers.ahead(executor)
+        for start in range(0, len(attempts), size):
+            block = [ProbeSearch(Probe.of(one, dpi)) for one in attempts[start : start + size]]
+            if len(block) > 1 or executor:
+                extract_ahead(self._snapshot(), block, request, executor)
+            while block:
+                yield search_current(self._snapshot, block.pop(0), request).answer
 
 
 def _listing(samples: PathLike | ByPerson, pattern: str | None, assignment: Assignment) -> Listing:
     if isinstance(samples, Mapping):
-        return Listing([entry for item in samples.items() for entry in entries_of(*item)], [])
+        return Listing([one for item in samples.items() for one in labelled_samples(*item)], [])
     return list_samples(Path(samples), pattern, assignment.suffixes())

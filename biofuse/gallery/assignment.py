@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from biofuse.errors import InputError
-from biofuse.gallery.modalities import Modality
 from biofuse.matchers.contract import ANY_KIND
 from biofuse.matchers.registry import Spec, registry
 from biofuse.samples.names import FINGERPRINT, KNOWN_TRAITS, trait_name
+from biofuse.storage.modalities import Modality
 
 
 class Assignment:
@@ -41,7 +41,8 @@ class Assignment:
         """The trait of a sample whose path names none: its matcher's kind."""
         if not self._general and len(self._by_trait) == 1:
             return next(iter(self._by_trait))
-        kinds = {self._kinds[spec] for spec in self._general} or {m.kind for m in self._known}
+        held = [m for m in self._known if not m.empty] or self._known
+        kinds = {self._kinds[spec] for spec in self._general} or {m.kind for m in held}
         specific = kinds - {ANY_KIND}
         if len(specific) > 1:
             raise InputError(
@@ -58,8 +59,9 @@ class Assignment:
             )
 
     def specs(self, trait: str) -> list[Spec]:
-        remembered = [known.spec for known in self._known if known.trait == trait]
+        """The trait's matchers so far, and those named. One with no template left gives way."""
         named = self._by_trait.get(trait) or self._fitting(trait)
+        remembered = [m.spec for m in self._known if m.trait == trait and not (m.empty and named)]
         specs = list(dict.fromkeys(remembered + named))
         return specs or self._usual(trait)
 

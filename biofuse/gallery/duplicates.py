@@ -2,70 +2,87 @@
 
 from __future__ import annotations
 
+import logging
 import tempfile
-from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from biofuse import progress, workers
 from biofuse.engine.adaptive import AdaptiveSearch
-from biofuse.engine.fusion import Fusion
-from biofuse.engine.rules import FpirRule
-from biofuse.gallery.identification import by_modality
-from biofuse.gallery.snapshot import Snapshot
-from biofuse.gallery.store import Store
+from biofuse.errors import MatcherError
+from biofuse.gallery import parameters
+from biofuse.gallery.identify import ProbeSearch, Request
+from biofuse.gallery.options import Options
+from biofuse.gallery.pairing import across_traits
+from biofuse.gallery.probe import enrolled_probe
+from biofuse.gallery.results import Duplicate, Duplicates
+from biofuse.index.snapshot import Snapshot
 from biofuse.matchers.runner import WORKER_RUNNERS
-from biofuse.matchers.scorer import Scorer
+from biofuse.storage.store import Store
+from biofuse.text import plural
 
-# A pair is searched from both sides, so it is lost only if both searches give up.
-MISS_BUDGET = 0.02
-_PEOPLE_A_TASK = 100
+_log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Duplicate:
-    first: str
-    second: str
-    #: The log-likelihood ratio that they are one person.
-    evidence: float
-    scores: dict[str, float]
+@dataclass
+class _Findings:
+    """Of one person's searches."""
 
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    pairs: list[Duplicate] = field(default_factory=list)
+    warnings: tuple[str, ...] = ()
+    failure: str | None = None
 
 
 def find_duplicates(
     store: Store, snapshot: Snapshot, fpir: float, miss_budget: float, executor: Executor | None
-) -> list[Duplicate]:
-    """Strongest first. `fpir` is the chance of even one false pair in the whole gallery."""
+) -> Duplicates:
+    """`fpir` is the chance of even one false pair in the whole gallery."""
     people = len(snapshot.names)
+    options = Options(fpir=fpir / max(people, 1), top=1)
+    request = Request(options, AdaptiveSearch(miss_budget, candidates=0))
     gallery = workers.share(executor, store.copy()) if executor else b""
-    # A worker opens the gallery anew for each task, so a large gallery gets large tasks.
-    size = max(_PEOPLE_A_TASK, people // 200)
+    size = max(parameters.PEOPLE_A_TASK, people // parameters.MOST_TASKS)
 
-    def start(part: range) -> Future[list[Duplicate]]:
+    def start(part: range) -> Future[list[_Findings]]:
         if executor:
-            return executor.submit(_search_copy, gallery, part, fpir, miss_budget)
-        return workers.done(_search(snapshot, part, fpir, miss_budget))
+            return executor.submit(_search_copy, gallery, part, request)
+        return workers.done(_search(snapshot, part, request))
 
     parts = (range(people)[at : at + size] for at in range(0, people, size))
     jobs = ((part, [start(part)]) for part in parts)
-    best: dict[tuple[str, str], Duplicate] = {}
+    findings = []
     with progress.bar("Searching", people, "people") as bar:
         for part, (found,) in workers.in_order(jobs, workers.ahead(executor, locally=0)):
             bar.update(len(part))
-            for pair in found:
-                key = (pair.first, pair.second)
-                best[key] = max(best.get(key, pair), pair, key=lambda one: one.evidence)
-    return sorted(best.values(), key=lambda pair: (-pair.evidence, pair.first, pair.second))
+            findings += found
+    notices = [notice for m in snapshot.modalities if (notice := snapshot.index(m).notice)]
+    return _merged(findings, notices)
 
 
-def _search_copy(gallery: bytes, people: range, fpir: float, miss_budget: float) -> list[Duplicate]:
+def _merged(findings: list[_Findings], notices: list[str]) -> Duplicates:
+    failures = [one.failure for one in findings if one.failure]
+    summary = (
+        f"the search failed for {len(failures):,} of {plural(len(findings), 'person', 'people')}"
+    )
+    if 2 * len(failures) > len(findings):
+        raise MatcherError(f"{summary}: {failures[0]}")
+    pairs = sorted((pair for one in findings for pair in one.pairs), key=lambda p: p.evidence)
+    strongest = {(pair.first, pair.second): pair for pair in pairs}.values()
+    merged = Duplicates(sorted(strongest, key=lambda p: (-p.evidence, p.first, p.second)))
+    warned = [w for one in findings for w in one.warnings if w not in notices and not one.failure]
+    warnings = list(notices)
+    if warned:
+        warnings.append(f"{plural(len(warned), 'warning')} in all, such as: {warned[0]}")
+    if failures:
+        warnings.append(f"{summary}: {failures[0]}")
+    merged.warnings, merged.failed = tuple(warnings), len(failures)
+    _log.info("found %d pairs among %d people", len(merged), len(findings))
+    return merged
+
+
+def _search_copy(gallery: bytes, people: range, request: Request) -> list[_Findings]:
     """On a worker, which has no access to our disk."""
     with tempfile.TemporaryDirectory() as scratch:
         (Path(scratch) / "gallery").write_bytes(gallery)
@@ -73,53 +90,44 @@ def _search_copy(gallery: bytes, people: range, fpir: float, miss_budget: float)
             snapshot = Snapshot(store, WORKER_RUNNERS)
             # Someone may have been removed between the count and the copy.
             return _search(
-                snapshot, range(len(snapshot.names))[people.start : people.stop], fpir, miss_budget
+                snapshot, range(len(snapshot.names))[people.start : people.stop], request
             )
 
 
-def _search(snapshot: Snapshot, people: range, fpir: float, miss_budget: float) -> list[Duplicate]:
-    shelves = snapshot.shelves
-    for shelf in shelves:
-        shelf.default_guide(len(shelves))
-    rule = FpirRule(fpir / len(snapshot.names), snapshot.impostors)
-    method = AdaptiveSearch(miss_budget, candidates=0)
-    found: dict[int, list[Duplicate]] = {}
+def _search(snapshot: Snapshot, people: range, request: Request) -> list[_Findings]:
+    indexes = [snapshot.index(modality) for modality in snapshot.modalities]
+    # Loading uses the pool, so it must be done before the searches occupy it.
+    for index in indexes:
+        index.load("screen")
+    found = [_Findings() for _ in people]
 
     def search(at: int) -> None:
-        found[at] = list(_doubles(snapshot, people[at], method, rule))
+        found[at] = _search_for(snapshot, people[at], request)
 
-    if all(shelf.runner.matcher.thread_safe for shelf in shelves):
+    if all(index.runner.matcher.thread_safe for index in indexes):
         workers.share_out(search, len(people))
     else:
         for at in range(len(people)):
             search(at)
-    return [pair for at in sorted(found) for pair in found[at]]
+    return found
 
 
-def _doubles(
-    snapshot: Snapshot, person: int, method: AdaptiveSearch, rule: FpirRule
-) -> Iterator[Duplicate]:
-    """The person's first sample of each trait is the probe. It may have several doubles."""
-    shelves, channels = [], []
-    for shelf in snapshot.shelves:
-        first = shelf.roster.rows(np.array([person]))[:1]
-        if len(first) and (template := shelf.templates.fetch(first)[0]):
-            scorer = Scorer(template, shelf.templates, prepare_ahead=False)
-            shelves.append(shelf)
-            channels.append(shelf.channel(scorer, 0, shelf.default_guide(len(snapshot.shelves))))
-    excluded = [person]
-    while channels:
-        fusion = Fusion(channels, excluded=excluded)
-        if not fusion.hypotheses:
-            return
-        method.search(fusion, rule)
-        if (other := rule.match(fusion)) is None:
-            return
-        names = sorted((snapshot.names[person], snapshot.names[other]))
-        yield Duplicate(
-            first=names[0],
-            second=names[1],
-            evidence=float(fusion.evidence[other]),
-            scores=by_modality(shelves, fusion.best_scores(other)),
+def _search_for(snapshot: Snapshot, person: int, request: Request) -> _Findings:
+    """Search again without each one found, since a person may be enrolled under many names."""
+    search = ProbeSearch(enrolled_probe(snapshot, person), across_traits, prepare_ahead=False)
+    findings, excluded = _Findings(), [person]
+    while search.probe.samples and len(excluded) < len(snapshot.names):
+        result = search.run(snapshot, replace(request, excluded=tuple(excluded)))
+        answer = result.answer
+        if not answer.scores_possible:
+            break
+        findings.warnings, findings.failure = answer.warnings, answer.reason
+        if answer.person is None or (other := snapshot.place(answer.person)) is None:
+            break
+        first, second = sorted((snapshot.names[person], answer.person))
+        scores = answer.candidates[0].scores
+        findings.pairs.append(
+            Duplicate(first=first, second=second, evidence=result.evidence, scores=scores)
         )
         excluded.append(other)
+    return findings

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from biofuse.engine.adaptive import MISS_BUDGET
 from biofuse.engine.methods import method_named
+from biofuse.engine.parameters import MISS_BUDGET
 from biofuse.engine.rules import FpirRule, PosteriorRule, Rule
 from biofuse.engine.search import Method
-from biofuse.engine.tails import Impostors
+from biofuse.engine.tails import ImpostorTails
 from biofuse.errors import InputError
-
-DEFAULT_FPIR = 0.001
+from biofuse.gallery.parameters import DEFAULT_FPIR
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +57,7 @@ def method_of(options: Options) -> Method:
     return method_named(options.method, miss_budget, options.top)
 
 
-def rule_of(options: Options, impostors: Impostors) -> Rule:
+def rule_of(options: Options, impostors: ImpostorTails) -> Rule:
     if options.threshold is not None:
         return PosteriorRule(options.threshold)
     return FpirRule(options.fpir or DEFAULT_FPIR, impostors)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -60,6 +61,38 @@ class Identification:
         if self.reason is None:
             del fields["reason"]
         return fields
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Identifications, each computed as the iteration reaches it."""
+
+    _results: Iterator[Identification]
+    attempts: int
+    passed_over: tuple[Remark, ...]
+
+    def __iter__(self) -> Iterator[Identification]:
+        return self._results
+
+
+@dataclass(frozen=True, kw_only=True)
+class Duplicate:
+    first: str
+    second: str
+    #: The log-likelihood ratio that they are one person.
+    evidence: float
+    scores: dict[str, float]
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Duplicates(list[Duplicate]):
+    """The pairs, strongest first."""
+
+    warnings: tuple[str, ...] = ()
+    #: People whose search failed, so that a pair with them may be missing.
+    failed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

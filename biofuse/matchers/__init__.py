@@ -1,1 +1,1 @@
-"""The plugin contract, and the one door through which every real score is asked for."""
+"""The plugin contract, and the scorer that asks for every real score and counts it."""

@@ -1,4 +1,4 @@
-"""Checking that a matcher keeps the contract, on real samples. Nothing here hides its faults."""
+"""Checking that a matcher keeps the contract, on real samples."""
 
 from __future__ import annotations
 
@@ -15,14 +15,13 @@ import numpy as np
 
 from biofuse.arrays import Bools, Floats
 from biofuse.errors import InputError, SampleError
-from biofuse.matchers import starting
+from biofuse.matchers import parameters, starting
+from biofuse.matchers.faults import describe
 from biofuse.matchers.registry import Spec
-from biofuse.matchers.runner import Runner, describe, storable
-from biofuse.samples.folders import Entry, list_samples
+from biofuse.matchers.runner import Runner, storable
+from biofuse.samples.folders import LabelledSample, list_samples
 from biofuse.samples.names import KNOWN_TRAITS
 from biofuse.samples.sample import Sample, load
-
-_SAMPLES, _SAMPLES_EACH, _THREADS = 24, 3, 4
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def check_matcher(
     """
     runner = Runner(Spec.parse(name))
     listing = list_samples(Path(folder), pattern, {s.lower() for s in runner.matcher.suffixes})
-    trial = _Trial(runner, _choose(listing.entries, runner.matcher.kind), dpi)
+    trial = _Trial(runner, _choose(listing.samples, runner.matcher.kind), dpi)
     extraction = _run("extraction", trial.extraction)
     if extraction.outcome == "failed":
         return Conformance((extraction,))
@@ -89,42 +88,48 @@ def _run(name: str, check: Callable[[], str | None]) -> Check:
         return Check(name, "failed", f"it raised {describe(error)}")
 
 
-def _identity(entry: Entry) -> tuple[str, str]:
-    return entry.label.person, entry.label.trait or ""
+def _identity(labelled: LabelledSample) -> tuple[str, str]:
+    return labelled.label.person, labelled.label.trait or ""
 
 
-def _choose(entries: Sequence[Entry], kind: str) -> list[Entry]:
+def _choose(samples: Sequence[LabelledSample], kind: str) -> list[LabelledSample]:
     """A few samples each of a few identities, those with mates first."""
-    fitting = [e for e in entries if KNOWN_TRAITS.get(e.label.trait or "", kind) == kind] or entries
+    fitting = [e for e in samples if KNOWN_TRAITS.get(e.label.trait or "", kind) == kind] or samples
     if len(fitting) < 2:
         raise InputError("a check needs at least two samples")
     groups = [
-        list(own)[:_SAMPLES_EACH] for _, own in groupby(sorted(fitting, key=_identity), _identity)
+        list(own)[: parameters.CHECK_SAMPLES_EACH]
+        for _, own in groupby(sorted(fitting, key=_identity), _identity)
     ]
     groups.sort(key=lambda own: len(own) < 2)
-    return [entry for own in groups for entry in own][:_SAMPLES]
+    return [labelled for own in groups for labelled in own][: parameters.CHECK_SAMPLES]
 
 
 class _Trial:
-    def __init__(self, runner: Runner, entries: list[Entry], dpi: float | None) -> None:
-        self._runner, self._matcher, self._entries, self._dpi = runner, runner.matcher, entries, dpi
+    def __init__(self, runner: Runner, samples: list[LabelledSample], dpi: float | None) -> None:
+        self._runner, self._matcher, self._labelled, self._dpi = (
+            runner,
+            runner.matcher,
+            samples,
+            dpi,
+        )
         self._samples: list[Sample] = []
         self._templates: list[Any] = []
         self._identities: list[tuple[str, str]] = []
 
     def extraction(self) -> str:
         refusal = ""
-        for entry in self._entries:
+        for labelled in self._labelled:
             try:
-                sample = load(entry.source, self._dpi)
+                sample = load(labelled.sample, self._dpi)
                 self._templates.append(self._matcher.extract(sample))
                 self._samples.append(sample)
-                self._identities.append(_identity(entry))
+                self._identities.append(_identity(labelled))
             except SampleError as error:
                 refusal = str(error)
         if len(self._templates) < 2:
             raise _Broken(f"fewer than two samples gave a template ({refusal})")
-        return f"{len(self._templates)} of {len(self._entries)} samples gave a template"
+        return f"{len(self._templates)} of {len(self._labelled)} samples gave a template"
 
     def finite_scores(self) -> None:
         if bad := np.count_nonzero(~np.isfinite(self._scores)):
@@ -141,7 +146,7 @@ class _Trial:
         self._expect(self._all_pairs(again), "the same sample gives different templates")
 
     def direction(self) -> str:
-        starting.score_model(self._runner)
+        starting.starting_model(self._runner)
         share = self._mates_ahead(self._runner.sign * self._scores)
         if not share > 0.5:
             advice = f"set distance = {not self._matcher.distance}" if share < 0.5 else "no signal"
@@ -160,7 +165,7 @@ class _Trial:
         if not self._matcher.thread_safe:
             raise _Inapplicable("it does not claim to be thread-safe")
         matcher = self._matcher
-        with ThreadPoolExecutor(_THREADS) as pool:
+        with ThreadPoolExecutor(parameters.CHECK_THREADS) as pool:
             templates = list(pool.map(lambda s: matcher.extract(load(s, None)), self._samples))
             probes = list(pool.map(matcher.prepare, templates))
             for _ in range(3):

@@ -1,4 +1,4 @@
-"""A started matcher behind guards: its faults become missing scores, never matches."""
+"""A started matcher. Its exceptions become missing scores with a stated cause."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from biofuse import workers
 from biofuse.arrays import Bools, Floats
 from biofuse.errors import BiofuseError, MatcherError, SampleError
 from biofuse.matchers.contract import Matcher, Screen
+from biofuse.matchers.faults import Fault, describe
 from biofuse.matchers.registry import Spec, registry
 from biofuse.samples.sample import Sample
 
@@ -37,7 +38,7 @@ class Extraction:
 
 @dataclass(frozen=True)
 class Batch:
-    """Loaded templates, None where one is gone or unreadable, and their packed form."""
+    """Loaded templates, None where one is gone and a `Fault` where it cannot be loaded."""
 
     templates: Sequence[Any]
     packed: Any = None
@@ -49,6 +50,15 @@ class Sketches:
 
     present: Bools
     packed: Any
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Scores or screen values, with the first exception and the number of pairs that raised."""
+
+    values: Floats
+    fault: Fault | None = None
+    raised: int = 0
 
 
 class Runner:
@@ -101,87 +111,101 @@ class Runner:
         return Extraction(template, failure, tuple(own.notes), seconds, own.decode_seconds)
 
     def load(self, data: bytes | None) -> Any:
-        return self._attempt(self.matcher.load, data)
+        return self._guarded(self.matcher.load, data)
 
     def prepare(self, template: Any) -> Any:
-        return self._attempt(self.matcher.prepare, template)
+        return self._guarded(self.matcher.prepare, template)
 
     def batch(self, templates: Sequence[Any]) -> Batch:
-        whole = self.batches and all(template is not None for template in templates)
-        return Batch(templates, self._attempt(self.matcher.pack, templates) if whole else None)
+        whole = self.batches and all(map(usable, templates))
+        return Batch(templates, self._guarded(self.matcher.pack, templates) if whole else None)
 
-    def sketch(self, template: Any) -> bytes | None:
-        return self._attempt(self._screen.sketch, template)
+    def sketch(self, template: Any) -> bytes | Fault | None:
+        return self._guarded(self._screen.sketch, template)
 
-    def pack_sketches(self, sketches: Sequence[bytes | None]) -> Sketches:
-        self._attempt(lambda screen: screen.warm_up(), self._screen)
-        present = np.array([sketch is not None for sketch in sketches], dtype=bool)
-        made = [sketch for sketch in sketches if sketch is not None]
-        return Sketches(present, self._attempt(self._screen.pack, made or None))
+    def pack_sketches(self, sketches: Sequence[bytes | Fault | None]) -> Sketches:
+        # A failed warm-up is not reported: if it matters, the screen fails again in a search.
+        self._guarded(lambda screen: screen.warm_up(), self._screen)
+        present = np.array([usable(sketch) for sketch in sketches], dtype=bool)
+        made = [sketch for sketch in sketches if usable(sketch)]
+        return Sketches(present, self._guarded(self._screen.pack, made or None))
 
-    def screen(self, template: Any, sketches: Sketches) -> Floats:
-        """One value for each sketch. NaN, which steers nowhere, wherever the screen has none."""
+    def screen(self, template: Any, sketches: Sketches) -> Scores:
+        """One value for each template; NaN wherever the screen has none."""
         values = np.full(len(sketches.present), np.nan)
 
         def fill(packed: Any) -> None:
             values[sketches.present] = self._screen.values(template, packed)
 
-        self._attempt(fill, sketches.packed)
+        fault = self._guarded(fill, sketches.packed) if usable(template) else None
         values[np.isinf(values)] = np.nan
-        return values
+        return Scores(values, fault, len(values) if fault else 0)
 
-    def scores(self, probe: Any, batch: Batch) -> Floats:
+    def scores(self, probe: Any, batch: Batch) -> Scores:
         """One for each template; NaN wherever the matcher raised or gave no finite number."""
-        if probe is None:
-            return np.full(len(batch.templates), np.nan)
+        if not usable(probe):
+            count = len(batch.templates)
+            return Scores(np.full(count, np.nan), probe, count if probe else 0)
         with self.guard:
-            scores = self._together(probe, batch)
-            if scores is None:
-                scores = self._singly(probe, batch.templates)
-        if not np.isfinite(scores).all():
-            scores[np.isinf(scores)] = np.nan
-        return -scores if self.matcher.distance else scores
+            scores = self._together(probe, batch) or self._singly(probe, batch.templates)
+        values = scores.values
+        if not np.isfinite(values).all():
+            values[np.isinf(values)] = np.nan
+        if self.matcher.distance:
+            np.negative(values, out=values)
+        return scores
 
     @property
     def _screen(self) -> Screen:
         assert self.matcher.screen
         return self.matcher.screen
 
-    def _attempt(self, call: Callable[[Any], Any], argument: Any) -> Any:
-        """None if the argument is None or the plugin raises."""
+    def _guarded(self, call: Callable[[Any], Any], argument: Any) -> Any:
+        """A `Fault` if the plugin raises. An argument that is None or a `Fault` is passed back."""
+        if not usable(argument):
+            return argument
         try:
             with self.guard:
-                return None if argument is None else call(argument)
-        except Exception:
-            return None
+                return call(argument)
+        except Exception as error:
+            return Fault(describe(error))
 
-    def _together(self, probe: Any, batch: Batch) -> Floats | None:
+    def _together(self, probe: Any, batch: Batch) -> Scores | None:
         """None if the batch fails, so that one bad pair does not cost the others their scores."""
 
         def ask(packed: Any) -> Floats:
             scores = np.asarray(self.matcher.score_many(probe, packed))
             return scores.astype(np.float32 if scores.dtype == np.float32 else np.float64)
 
-        scores = self._attempt(ask, batch.packed)
-        return scores if np.shape(scores) == (len(batch.templates),) else None
+        values = self._guarded(ask, batch.packed)
+        return Scores(values) if np.shape(values) == (len(batch.templates),) else None
 
-    def _singly(self, probe: Any, templates: Sequence[Any]) -> Floats:
+    def _singly(self, probe: Any, templates: Sequence[Any]) -> Scores:
         scores = [math.nan] * len(templates)
+        faults: list[Fault] = []
         score = self.matcher.score
 
         def fill(at: int) -> None:
+            template = templates[at]
             try:
-                if templates[at] is not None:
-                    scores[at] = float(score(probe, templates[at]))
-            except Exception:
-                scores[at] = math.nan
+                if isinstance(template, Fault):
+                    faults.append(template)
+                elif template is not None:
+                    scores[at] = float(score(probe, template))
+            except Exception as error:
+                faults.append(faults[0] if faults else Fault(describe(error)))
 
         if self.matcher.thread_safe and len(templates) > 2:
             workers.share_out(fill, len(templates))
         else:
             for at in range(len(templates)):
                 fill(at)
-        return np.array(scores)
+        return Scores(np.array(scores), faults[0] if faults else None, len(faults))
+
+
+def usable(value: Any) -> bool:
+    """False for what is absent, and for what a plugin failed to make."""
+    return value is not None and not isinstance(value, Fault)
 
 
 class Runners:
@@ -210,11 +234,6 @@ def storable(data: bytes) -> bytes:
         if end == len(data) - 1:
             raise TypeError("dump gave a pickle, which a gallery never holds")
     return data
-
-
-def describe(error: BaseException) -> str:
-    """Cut short, since a plugin's message might quote a template."""
-    return f"{type(error).__name__}: {str(error).partition(chr(10))[0][:160]}"
 
 
 def _extract(runner: Runner, sample: Sample) -> Extraction:

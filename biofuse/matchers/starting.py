@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
-from biofuse.engine.calibration import Forecast, GuideModel, ScoreModel
+from biofuse.engine.fitting import StartingModel
+from biofuse.engine.models import Forecast, GuideModel, ScoreModel
 from biofuse.engine.ratios import Line
 from biofuse.errors import MatcherError
 from biofuse.matchers.runner import Runner
 
 
-def score_model(runner: Runner) -> ScoreModel | None:
+def starting_model(runner: Runner) -> StartingModel:
+    given = runner.matcher.calibration
+    return StartingModel(
+        scores=_score_model(runner),
+        impostor_decay=abs(given.impostor_decay) if given else 0.0,
+        screen=_screen_model(runner),
+    )
+
+
+def _score_model(runner: Runner) -> ScoreModel | None:
     given = runner.matcher.calibration
     if given is None:
         return None
@@ -23,7 +33,7 @@ def score_model(runner: Runner) -> ScoreModel | None:
     return ScoreModel(Line(runner.sign * given.slope, given.intercept), mates)
 
 
-def screen_model(runner: Runner) -> GuideModel | None:
+def _screen_model(runner: Runner) -> GuideModel | None:
     if runner.matcher.screen is None:
         return None
     given = runner.matcher.screen.calibration

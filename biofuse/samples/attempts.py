@@ -10,10 +10,10 @@ from pathlib import Path
 
 from biofuse.errors import InputError
 from biofuse.samples import manifest
-from biofuse.samples.folders import Entry, Remark, list_samples
+from biofuse.samples.folders import LabelledSample, Remark, list_samples
 from biofuse.samples.names import is_text, person_name, trait_name
 from biofuse.samples.patterns import Label
-from biofuse.samples.sample import Sample, Source, name_of
+from biofuse.samples.sample import Sample, SampleSource, name_of
 
 SampleLike = str | os.PathLike[str] | Sample
 Samples = SampleLike | Mapping[str, SampleLike]
@@ -24,10 +24,10 @@ class Attempt:
     """Samples by trait. The key None marks a sample that could be any trait, and stands alone."""
 
     label: str
-    samples: Mapping[str | None, Source]
+    samples: Mapping[str | None, SampleSource]
 
 
-def as_source(sample: SampleLike) -> Source:
+def as_source(sample: SampleLike) -> SampleSource:
     return sample if isinstance(sample, Sample) else Path(sample)
 
 
@@ -38,25 +38,25 @@ def attempt_of(samples: Samples) -> Attempt:
     return Attempt(label, {None: as_source(samples)})
 
 
-def entries_of(person: str, samples: Samples | list[Samples]) -> list[Entry]:
+def labelled_samples(person: str, samples: Samples | list[Samples]) -> list[LabelledSample]:
     if not person.strip() or not is_text(person):
         raise InputError("a person needs a name, in valid text")
     return [
-        Entry(Label(person_name(person), trait), source)
+        LabelledSample(Label(person_name(person), trait), sample)
         for together in (samples if isinstance(samples, list) else [samples])
-        for trait, source in attempt_of(together).samples.items()
+        for trait, sample in attempt_of(together).samples.items()
     ]
 
 
-def group(entries: Iterable[Entry]) -> list[Attempt]:
+def group(samples: Iterable[LabelledSample]) -> list[Attempt]:
     """A person's files with the same sample field, or else their n-th file of each trait."""
     seen: Counter[object] = Counter()
-    attempts: dict[tuple[str, str | None, bool, int], dict[str | None, Source]] = {}
-    for entry in entries:
-        label = entry.label
+    attempts: dict[tuple[str, str | None, bool, int], dict[str | None, SampleSource]] = {}
+    for labelled in samples:
+        label = labelled.label
         seen[label] += 1
-        key = (label.person, label.sample, label.trait is None, seen[label])
-        attempts.setdefault(key, {})[label.trait] = entry.source
+        key = (label.person, label.attempt, label.trait is None, seen[label])
+        attempts.setdefault(key, {})[label.trait] = labelled.sample
     return [Attempt(key[0], samples) for key, samples in attempts.items()]
 
 
@@ -73,7 +73,7 @@ def read_inputs(
         suffix = Path(text).suffix.lower()
         if Path(text).is_dir() or (suffix in manifest.SUFFIXES and suffix not in suffixes):
             listing = list_samples(Path(text), pattern, suffixes)
-            attempts += group(listing.entries)
+            attempts += group(listing.samples)
             passed_over += listing.passed_over
         elif Path(text).exists():
             attempts.append(attempt_of(text))
@@ -88,7 +88,7 @@ def read_inputs(
 
 
 def _named(pairs: Sequence[tuple[str, SampleLike]]) -> Attempt:
-    samples: dict[str | None, Source] = {}
+    samples: dict[str | None, SampleSource] = {}
     for trait, sample in pairs:
         if trait_name(trait) in samples:
             raise InputError(f"{trait} is given twice; an attempt has one sample of each trait")

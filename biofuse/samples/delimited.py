@@ -11,8 +11,8 @@ from itertools import islice
 from pathlib import Path
 
 from biofuse.errors import InputError
+from biofuse.samples import parameters
 
-_HEAD = 300
 _SPACES = " "
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d+,\d+([eE][-+]?\d+)?")
 
@@ -40,13 +40,13 @@ class Delimited:
             raise InputError(f"{path} is not a text file; save it as CSV")
         self._margin = 0
         self._separator = self._choose_separator(spaces)
-        head = list(islice(self.rows(), _HEAD))
+        head = list(islice(self.rows(), parameters.HEAD_ROWS))
         if not head:
             raise InputError(f"{path} is empty")
         body = [row for row in head if sum(map(bool, row.cells)) > 1] or head
         self._margin = min(next(n for n, cell in enumerate(row.cells) if cell) for row in body)
         #: The first rows, to tell the layout from.
-        self.head = list(islice(self.rows(), _HEAD))
+        self.head = list(islice(self.rows(), parameters.HEAD_ROWS))
         widths = Counter(len(row.cells) for row in self.head)
         self.width = max(widths, key=lambda width: (widths[width], width))
 
@@ -95,7 +95,7 @@ class Delimited:
 
     def _choose_separator(self, spaces: bool) -> str:
         """The first that splits most lines. Commas come late, since they also mark decimals."""
-        lines = [line for line in islice(self._lines(), _HEAD) if line.strip()][-50:]
+        lines = [line for line in islice(self._lines(), parameters.HEAD_ROWS) if line.strip()][-50:]
         unquoted = [re.sub(r'"[^"]*"', "_", line) for line in lines]
         for separator in "\t;|,":
             if 2 * sum(separator in line.rstrip() for line in unquoted) <= len(lines):

@@ -12,13 +12,13 @@ from biofuse.errors import InputError
 from biofuse.samples import manifest
 from biofuse.samples.names import is_text
 from biofuse.samples.patterns import Label, Pattern
-from biofuse.samples.sample import Source
+from biofuse.samples.sample import SampleSource
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LabelledSample:
     label: Label
-    source: Source
+    sample: SampleSource
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Remark:
 
 @dataclass(frozen=True)
 class Listing:
-    entries: list[Entry]
+    samples: list[LabelledSample]
     passed_over: list[Remark]
 
 
@@ -43,8 +43,8 @@ def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -
     if folder.is_file() and folder.suffix.lower() in (*manifest.SUFFIXES, ".txt"):
         if pattern:
             raise InputError(f"{folder} names each sample's person itself; leave out --pattern")
-        if entries := [Entry(*row) for row in manifest.read_manifest(folder)]:
-            return Listing(entries, [])
+        if samples := [LabelledSample(*row) for row in manifest.read_manifest(folder)]:
+            return Listing(samples, [])
         raise InputError(f"{folder} lists no samples")
     if not folder.is_dir():
         raise InputError(
@@ -61,11 +61,11 @@ def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -
         elif not is_text(relative):
             listing.passed_over.append(Remark(str(path), "its name is not valid text"))
         elif label := layout.label(relative):
-            listing.entries.append(Entry(label, path))
+            listing.samples.append(LabelledSample(label, path))
         else:
             example = example or relative
             listing.passed_over.append(Remark(str(path), "does not fit the pattern"))
-    if not listing.entries:
+    if not listing.samples:
         raise InputError(_nothing_found(folder, pattern, example))
     return listing
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from biofuse.errors import InputError
+from biofuse.samples import parameters
 from biofuse.samples.delimited import Delimited
 from biofuse.samples.names import person_name, trait_name
 from biofuse.samples.patterns import Label
 
 SUFFIXES = (".csv", ".tsv")
-MOST_BYTES = 512 * 2**20
 _COLUMNS = {
     "path": {"path", "file", "filename", "file_name", "file_path", "filepath", "image"},
     "person": {"person", "person_id", "subject", "subject_id", "name"},
@@ -24,7 +24,7 @@ _COLUMNS = {
 
 def read_manifest(path: Path) -> Iterator[tuple[Label, Path]]:
     """Paths are taken from the manifest's own folder. Without a header, columns are in order."""
-    table = Delimited(path, MOST_BYTES, spaces=False)
+    table = Delimited(path, parameters.MOST_MANIFEST_BYTES, spaces=False)
     if found := table.header(_COLUMNS, ("path", "person")):
         header, places = found
         rows = (row for row in table.rows(header.line) if row.cells != header.cells)

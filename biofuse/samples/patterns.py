@@ -27,7 +27,8 @@ _LAYOUTS = [
 class Label:
     person: str
     trait: str | None = None
-    sample: str | None = None
+    #: The {sample} field, which groups a person's files into attempts.
+    attempt: str | None = None
 
 
 class Pattern:

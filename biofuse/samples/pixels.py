@@ -9,28 +9,28 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from biofuse.errors import SampleError
+from biofuse.samples import parameters
 
-MOST_PIXELS = 150_000_000
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".webp"),
     *(".jp2", ".j2k", ".gif", ".heic", ".heif"),
 )
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP", "JPEG2000", "GIF", "HEIF")
-# Below this, a tag is a screen's or an editor's default and not a scanner's.
-_CREDIBLE_DPI = (250, 4000)
 
 
 def decode(data: bytes) -> Image.Image:
     """An upright 8-bit image in mode L or RGB, with transparent parts white."""
     try:
         image = Image.open(io.BytesIO(data), formats=_formats())
-        if image.width * image.height > MOST_PIXELS:
+        if image.width * image.height > parameters.MOST_PIXELS:
             raise Image.DecompressionBombError
         upright = ImageOps.exif_transpose(image)
     except UnidentifiedImageError:
         raise SampleError("not an image in a known format, or cut short in its header") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise SampleError(f"over the limit of {MOST_PIXELS // 10**6} million pixels") from None
+        raise SampleError(
+            f"over the limit of {parameters.MOST_PIXELS // 10**6} million pixels"
+        ) from None
     except Exception as error:  # Pillow's decoders raise many types on damaged data.
         raise SampleError(f"the image is truncated or damaged ({error})") from None
     plain = _opaque(_eight_bit(upright))
@@ -40,7 +40,7 @@ def decode(data: bytes) -> Image.Image:
 
 @cache
 def _formats() -> tuple[str, ...]:
-    from pillow_heif import register_heif_opener
+    from pi_heif import register_heif_opener
 
     register_heif_opener()
     return _FORMATS
@@ -49,7 +49,11 @@ def _formats() -> tuple[str, ...]:
 def tagged_dpi(image: Image.Image) -> float | None:
     # PNG and BMP store pixels a metre, which makes 500 dpi come back as 499.9998.
     across = float((image.info.get("dpi") or (0,))[0])
-    return round(across) if _CREDIBLE_DPI[0] <= across <= _CREDIBLE_DPI[1] else None
+    return (
+        round(across)
+        if parameters.CREDIBLE_DPI[0] <= across <= parameters.CREDIBLE_DPI[1]
+        else None
+    )
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,7 @@ from PIL import Image
 
 from biofuse.arrays import Pixels
 from biofuse.errors import InputError, SampleError
-from biofuse.samples import pixels
-
-MOST_BYTES = 256 * 2**20
-DPI_RANGE = (100, 5000)
+from biofuse.samples import parameters, pixels
 
 
 class Sample:
@@ -27,18 +23,25 @@ class Sample:
     def __init__(self, data: bytes, name: str = "sample", *, dpi: float | None = None) -> None:
         check_dpi(dpi)
         self.data, self.name, self.given_dpi = data, name, dpi
+        #: The file that `read` took it from. A gallery records it, for `reextract`.
+        self.path: Path | None = None
         self.notes: list[str] = []
         self.decode_seconds = 0.0
+        self._decoded: Image.Image | None = None
 
     @classmethod
     def read(cls, path: str | os.PathLike[str], *, dpi: float | None = None) -> Sample:
         try:
-            if Path(path).stat().st_size > MOST_BYTES:
-                raise SampleError(f"over the limit of {MOST_BYTES // 2**20} MB a file")
+            if Path(path).stat().st_size > parameters.MOST_SAMPLE_BYTES:
+                raise SampleError(
+                    f"over the limit of {parameters.MOST_SAMPLE_BYTES // 2**20} MB a file"
+                )
             with Path(path).open("rb") as file:
-                return cls(file.read(MOST_BYTES), os.fspath(path), dpi=dpi)
+                sample = cls(file.read(parameters.MOST_SAMPLE_BYTES), os.fspath(path), dpi=dpi)
         except OSError as error:
             raise SampleError(f"cannot be read: {error.strerror}") from None
+        sample.path = Path(path).absolute()
+        return sample
 
     def grey(self) -> Pixels:
         """Height × width, 8 bits, upright."""
@@ -57,30 +60,33 @@ class Sample:
         """Tell the user something about this sample, without failing it."""
         self.notes.append(text)
 
-    @cached_property
+    @property
     def _image(self) -> Image.Image:
-        started = time.perf_counter()
-        image = pixels.decode(self.data)
-        self.decode_seconds = time.perf_counter() - started
-        return image
+        # Before Python 3.12, `cached_property` holds one lock for all samples while it decodes.
+        if self._decoded is None:
+            started = time.perf_counter()
+            self._decoded = pixels.decode(self.data)
+            self.decode_seconds = time.perf_counter() - started
+        return self._decoded
 
     def __repr__(self) -> str:
         return f"Sample({self.name!r}, {len(self.data)} bytes)"
 
 
-Source = Path | Sample
+SampleSource = Path | Sample
 
 
-def load(source: Source, dpi: float | None) -> Sample:
-    if isinstance(source, Path):
-        return Sample.read(source, dpi=dpi)
-    return Sample(source.data, source.name, dpi=source.given_dpi or dpi)
+def load(sample: SampleSource, dpi: float | None) -> Sample:
+    if isinstance(sample, Path):
+        return Sample.read(sample, dpi=dpi)
+    return Sample(sample.data, sample.name, dpi=sample.given_dpi or dpi)
 
 
-def name_of(source: Source) -> str:
-    return source.name if isinstance(source, Sample) else str(source)
+def name_of(sample: SampleSource) -> str:
+    return sample.name if isinstance(sample, Sample) else str(sample)
 
 
 def check_dpi(dpi: float | None) -> None:
-    if dpi is not None and not DPI_RANGE[0] <= dpi <= DPI_RANGE[1]:
-        raise InputError(f"--dpi must be from {DPI_RANGE[0]} to {DPI_RANGE[1]}, not {dpi:g}")
+    least, most = parameters.DPI_RANGE
+    if dpi is not None and not least <= dpi <= most:
+        raise InputError(f"--dpi must be from {least} to {most}, not {dpi:g}")

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from biofuse.errors import InputError
-from biofuse.scores.table import MOST_SCORES, ScoreTable, Side, check_size
+from biofuse.scores import parameters
+from biofuse.scores.table import ScoreTable, Side, check_size
 
 _NAMES = {
     "scores": ("scores", "score", "matrix", "arr_0"),
@@ -24,8 +25,10 @@ def read_numpy(path: Path) -> ScoreTable:
         if path.suffix.lower() == ".npy":
             return _matrix(path, {"scores": np.load(path, mmap_mode="r", allow_pickle=False)})
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > 8 * MOST_SCORES:
-                raise InputError(f"{path} unpacks to over the limit of {MOST_SCORES:,} scores")
+            if sum(member.file_size for member in archive.infolist()) > 8 * parameters.MOST_SCORES:
+                raise InputError(
+                    f"{path} unpacks to over the limit of {parameters.MOST_SCORES:,} scores"
+                )
         with np.load(path, allow_pickle=False) as file:
             arrays = {name.lower(): file[name] for name in file.files}
         return _embeddings(path, arrays) if "embedding" in arrays else _matrix(path, arrays)

@@ -10,12 +10,10 @@ import numpy as np
 
 from biofuse.arrays import Floats
 from biofuse.errors import InputError
-from biofuse.scores import text
+from biofuse.scores import parameters, text
 from biofuse.scores.binary import read_numpy
 from biofuse.scores.bssr1 import read_bssr1
 from biofuse.scores.table import ScoreLists, ScoreTable, Side
-
-_MARKERS = (-1, -99, -999, -9999)
 
 
 def read_scores(
@@ -98,6 +96,9 @@ def _marker(values: Floats, given: float | None) -> float | None:
     if given is not None:
         return given
     lowest = float(values.min(where=np.isfinite(values), initial=np.inf))
-    if lowest in _MARKERS and values.min(where=values > lowest, initial=np.inf) > 0.75 * lowest:
+    if (
+        lowest in parameters.FAILURE_MARKERS
+        and values.min(where=values > lowest, initial=np.inf) > 0.75 * lowest
+    ):
         return lowest
     return None

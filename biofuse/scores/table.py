@@ -9,8 +9,7 @@ import numpy as np
 
 from biofuse.arrays import Floats, Ints
 from biofuse.errors import InputError
-
-MOST_SCORES = 200_000_000
+from biofuse.scores import parameters
 
 
 @dataclass(frozen=True)
@@ -80,5 +79,7 @@ class ScoreLists:
 
 
 def check_size(count: int, what: object) -> None:
-    if count > MOST_SCORES:
-        raise InputError(f"{what} holds {count:,} scores, over the limit of {MOST_SCORES:,}")
+    if count > parameters.MOST_SCORES:
+        raise InputError(
+            f"{what} holds {count:,} scores, over the limit of {parameters.MOST_SCORES:,}"
+        )

@@ -14,9 +14,9 @@ from biofuse.arrays import Floats
 from biofuse.errors import InputError
 from biofuse.samples.delimited import Delimited, Row
 from biofuse.samples.names import person_name
+from biofuse.scores import parameters
 from biofuse.scores.table import ScoreLists, ScoreTable, Side
 
-MOST_BYTES = 2 * 2**30
 _BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "null", "none"}
 _NOT_AN_ID = r"(grand )?total|sum|mean|average|-?\d+[.,]\d+"
 _COLUMNS = {
@@ -72,7 +72,7 @@ def _is_number(cell: str) -> bool:
 
 
 def read_text(path: Path) -> ScoreTable | ScoreLists:
-    table = Delimited(path, MOST_BYTES)
+    table = Delimited(path, parameters.MOST_TEXT_BYTES)
     for probe in ("probe person", "probe"):
         for template in ("template person", "template"):
             if found := table.header(_COLUMNS, (probe, template, "score")):
@@ -94,14 +94,14 @@ def read_text(path: Path) -> ScoreTable | ScoreLists:
 
 def read_list(path: Path) -> Floats:
     """PyEER's genuine or impostor list: the last value of each line."""
-    table = Delimited(path, MOST_BYTES)
+    table = Delimited(path, parameters.MOST_TEXT_BYTES)
     numbers = _Numbers(table)
     return np.array([numbers.read(row.cells[-1], row) for row in _from_first_score(table)])
 
 
 def read_mates(path: Path) -> dict[str, str]:
     """PyEER's list of true pairs, as the template that each probe belongs to."""
-    table = Delimited(path, MOST_BYTES)
+    table = Delimited(path, parameters.MOST_TEXT_BYTES)
     return {
         person_name(r.cells[0]): person_name(r.cells[1]) for r in table.rows() if len(r.cells) == 2
     }

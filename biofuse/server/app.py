@@ -12,11 +12,11 @@ from fastapi_offline import FastAPIOffline
 
 from biofuse.errors import BiofuseError, InputError
 from biofuse.gallery.api import Gallery
-from biofuse.gallery.store import GalleryBusy
 from biofuse.server.exchanges import Exchanges
 from biofuse.server.guard import Guard, Limits, refusal
 from biofuse.server.metrics import Measured, Metrics
 from biofuse.server.routes import router
+from biofuse.storage.store import GalleryBusy
 
 _PAGE = {
     "/": ("index.html", "text/html"),

@@ -9,9 +9,7 @@ import time
 from fastapi import HTTPException
 
 from biofuse.gallery.exchange import Exchange
-
-LIFETIME_SECONDS = 300
-_MOST = 256
+from biofuse.server import parameters
 
 
 class Exchanges:
@@ -24,10 +22,10 @@ class Exchanges:
     def add(self, exchange: Exchange) -> str:
         with self._lock:
             self._expire()
-            if len(self._open) >= _MOST:
+            if len(self._open) >= parameters.MOST_EXCHANGES:
                 raise HTTPException(429, "too many exchanges are open", {"Retry-After": "10"})
             id_ = secrets.token_urlsafe(16)
-            self._open[id_] = (time.monotonic() + LIFETIME_SECONDS, exchange)
+            self._open[id_] = (time.monotonic() + parameters.EXCHANGE_SECONDS, exchange)
             return id_
 
     def get(self, id_: str) -> Exchange:

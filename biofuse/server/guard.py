@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from biofuse import workers
+from biofuse.server import parameters
 
 # They hold nothing of the gallery, and a browser must load them before it can send a token.
 _OPEN_PATHS = ("/", "/page.js", "/page.css", "/health", "/docs", "/openapi.json")
@@ -25,7 +26,7 @@ _HEADERS = {
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     token: str | None = None
-    upload_bytes: int = 32 * 2**20
+    upload_bytes: int = parameters.UPLOAD_BYTES
     requests: int | None = None
 
 
@@ -46,7 +47,7 @@ def refusal(status: int, detail: str) -> Response:
 class Guard:
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
         self._app, self._token = app, limits.token
-        self._free = limits.requests or 8 * workers.CORES
+        self._free = limits.requests or parameters.REQUESTS_A_CORE * workers.CORES
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -6,24 +6,24 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from biofuse.errors import InputError
+from biofuse.errors import GalleryError, InputError
 from biofuse.gallery.api import Gallery
 from biofuse.gallery.options import Options
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
 from biofuse.samples.names import KNOWN_TRAITS, person_name
-from biofuse.samples.sample import DPI_RANGE
+from biofuse.samples.parameters import DPI_RANGE
 from biofuse.server import uploads
-
-_OPTIONS = {
-    *("fpir", "threshold", "penetration", "miss_budget", "exhaustive", "top"),
-    *("dpi", "new_trait", "most_samples"),
-}
 
 
 async def _no_unknown_options(request: Request) -> None:
-    """A mistyped `fpir` must not quietly mean the default."""
-    if request.method == "POST" and (unknown := set(request.query_params) - _OPTIONS):
-        raise InputError(f"there is no option {min(unknown)}; /docs lists them")
+    """A mistyped `fpir` must not mean the default, nor `?dry_run=true` a real removal."""
+    if not request.query_params:
+        return
+    operation = request.app.openapi()["paths"][request.scope["route"].path_format]
+    declared = operation[request.method.lower()].get("parameters", ())
+    known = {parameter["name"] for parameter in declared if parameter["in"] == "query"}
+    if unknown := set(request.query_params) - known:
+        raise InputError(f"this route has no option {min(unknown)}; /docs lists those that it has")
 
 
 router = APIRouter(
@@ -175,8 +175,12 @@ def info(gallery: Served) -> GalleryInfo:
 
 
 @router.get("/health")
-async def health() -> dict[str, str]:
+def health(gallery: Served) -> dict[str, str]:
     """Answers once the matchers have started, and needs no token."""
+    try:
+        gallery.ping()
+    except GalleryError:
+        raise HTTPException(503, "the gallery's file is gone or unusable; /info says why") from None
     return {"status": "ok"}
 
 

@@ -9,17 +9,16 @@ import uvicorn
 
 from biofuse.errors import InputError
 from biofuse.gallery.api import Gallery
+from biofuse.server import parameters
 from biofuse.server.app import create_app
 from biofuse.server.guard import Limits, is_loopback
 
-_SHORTEST_TOKEN = 16
-
 
 def listen(host: str, port: int, limits: Limits) -> socket.socket:
-    if not is_loopback(host) and len(limits.token or "") < _SHORTEST_TOKEN:
+    if not is_loopback(host) and len(limits.token or "") < parameters.SHORTEST_TOKEN:
         raise InputError(
             f"{host} can be reached from other machines; set BIOFUSE_TOKEN to a secret of at "
-            f"least {_SHORTEST_TOKEN} characters"
+            f"least {parameters.SHORTEST_TOKEN} characters"
         )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

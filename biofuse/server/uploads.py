@@ -15,12 +15,10 @@ from biofuse.errors import InputError
 from biofuse.samples.attempts import Samples
 from biofuse.samples.names import trait_name
 from biofuse.samples.sample import Sample
+from biofuse.server import parameters
 
 UNKNOWN_TRAIT = "sample"
 Uploads = list[tuple[str, Sample]]
-_MOST_FILES = 64
-# A client that stalls would hold one of the few places for requests.
-_UPLOAD_SECONDS = 60
 _FILE = {"type": "string", "format": "binary"}
 #: For the OpenAPI document, since field names are the gallery's own traits.
 BODY: dict[str, Any] = {
@@ -62,13 +60,18 @@ async def read_uploads(request: Request) -> Uploads:
 
     try:
         parser = _InMemory(
-            request.headers, limited(), max_files=_MOST_FILES, max_fields=_MOST_FILES
+            request.headers,
+            limited(),
+            max_files=parameters.MOST_FILES,
+            max_fields=parameters.MOST_FILES,
         )
-        form = await asyncio.wait_for(parser.parse(), _UPLOAD_SECONDS)
+        form = await asyncio.wait_for(parser.parse(), parameters.UPLOAD_SECONDS)
     except (MultiPartException, ValueError, LookupError, ClientDisconnect) as error:
         raise InputError(f"the multipart body cannot be read: {error}") from None
     except asyncio.TimeoutError:
-        raise HTTPException(408, f"the upload took over {_UPLOAD_SECONDS} seconds") from None
+        raise HTTPException(
+            408, f"the upload took over {parameters.UPLOAD_SECONDS} seconds"
+        ) from None
     try:
         uploads = []
         for field, file in form.multi_items():

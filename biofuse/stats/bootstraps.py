@@ -9,10 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from biofuse.arrays import Floats, Ints
+from biofuse.stats import parameters
 from biofuse.stats.decisions import Decisions, PairDecisions
-
-_CELLS_AT_ONCE = 4_000_000
-_STREAMS = 4
 
 
 def iid(decisions: Decisions, replicates: int, rng: np.random.Generator) -> Floats:
@@ -51,7 +49,9 @@ def two_instance(decisions: Decisions, replicates: int, rng: np.random.Generator
     # A fixed number of streams, so that a seed gives the same replicates on any machine.
     with ThreadPoolExecutor() as pool:
         shares = pool.map(
-            draw, rng.spawn(_STREAMS), np.array_split(np.arange(replicates), _STREAMS)
+            draw,
+            rng.spawn(parameters.BOOTSTRAP_STREAMS),
+            np.array_split(np.arange(replicates), parameters.BOOTSTRAP_STREAMS),
         )
         totals = np.array([pair for share in shares for pair in share], dtype=float)
     return _ratios(totals[:, 0], totals[:, 1], decisions.estimate)
@@ -95,7 +95,7 @@ def jointly(groups: Sequence[Decisions], replicates: int, rng: np.random.Generat
 
 def person_weights(people: int, replicates: int, rng: np.random.Generator) -> Iterator[Floats]:
     """How often each person is drawn, a block of replicates at a time."""
-    block = max(1, _CELLS_AT_ONCE // people)
+    block = max(1, parameters.BOOTSTRAP_CELLS // people)
     for start in range(0, replicates, block):
         rows = min(block, replicates - start)
         draws = rng.integers(people, size=(rows, people)) + people * np.arange(rows)[:, None]

@@ -13,11 +13,9 @@ from scipy import optimize, special
 
 from biofuse.arrays import Floats
 from biofuse.errors import InputError
-from biofuse.stats import bootstraps
+from biofuse.stats import bootstraps, parameters
 from biofuse.stats.decisions import Cells, Decisions
 from biofuse.stats.rates import ClusteredBeta, Seed, check_level, unseen_cluster
-
-_SMALLEST_P = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +68,7 @@ def difference(
         se=math.sqrt(variance),
         low=max(low, -1.0),
         high=min(high, 1.0),
-        p_value=min(max(float(p_value), _SMALLEST_P), 1.0),
+        p_value=min(max(float(p_value), parameters.SMALLEST_P), 1.0),
     )
 
 
@@ -154,7 +152,7 @@ def _independent(first: Decisions, second: Decisions, tail: float) -> tuple[floa
         low, high = interval(math.exp(log_tail))
         return max(low, -high)
 
-    least, most = math.log(_SMALLEST_P / 2), math.log(0.5)
+    least, most = math.log(parameters.SMALLEST_P / 2), math.log(0.5)
     if clearance(most) <= 0:
         return (*interval(tail), 1.0)
     log_tail = least if clearance(least) > 0 else optimize.brentq(clearance, least, most, xtol=1e-4)

@@ -8,13 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from biofuse.arrays import Floats, Ints
+from biofuse.stats import parameters
 from biofuse.stats.bootstraps import person_weights
 from biofuse.stats.rates import ClusteredBeta, Rate, Seed, check_level
 from biofuse.stats.scores import Scores
-
-_POINTS = 60
-# With fewer people who err, replicates vary too little, and FNMR's own interval stands in.
-_FEW_ERRING = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +47,7 @@ def det_curve(
     eers = np.array([crossing(a, b) for a, b in zip(fmrs, fnmrs, strict=True)])
     eer_low, eer_high = np.quantile(eers, [tail, 1 - tail]).tolist()
     misses = scores.false_non_matches(eer_threshold)
-    if misses.count(misses.errors) < _FEW_ERRING:
+    if misses.count(misses.errors) < parameters.FEWEST_ERRING_FOR_BOOTSTRAP:
         own_low, own_high = own[np.searchsorted(thresholds, eer_threshold)].tolist()
         eer_low, eer_high = min(eer_low, own_low), max(eer_high, own_high)
     return Curve(
@@ -98,7 +95,8 @@ def crossing(fmr: Floats, fnmr: Floats) -> float:
 def _grid(genuine: Floats, impostor: Floats, through: float) -> Floats:
     """Thresholds that are evenly spread in the log of each rate."""
     low, high = (
-        np.geomspace(1, len(s), _POINTS).round().astype(int) - 1 for s in (genuine, impostor)
+        np.geomspace(1, len(s), parameters.CURVE_POINTS).round().astype(int) - 1
+        for s in (genuine, impostor)
     )
     past = np.nextafter(max(genuine[-1], impostor[-1]), np.inf)
     return np.unique(

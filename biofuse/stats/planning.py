@@ -8,10 +8,9 @@ from collections.abc import Callable
 from scipy import special
 
 from biofuse.errors import InputError
+from biofuse.stats import parameters
 from biofuse.stats.correlations import Correlations
 from biofuse.stats.rates import check_level
-
-_MOST = 10**9
 
 
 def people_needed(
@@ -46,8 +45,8 @@ def attempts_needed(
 
 
 def _least(enough: Callable[[int], bool], start: int) -> int | None:
-    found = start + bisect_left(range(start, _MOST), True, key=enough)
-    return found if found < _MOST else None
+    found = start + bisect_left(range(start, parameters.LARGEST_STUDY), True, key=enough)
+    return found if found < parameters.LARGEST_STUDY else None
 
 
 def _test(

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse import Calibration, Matcher, Sample, SampleError
-from biofuse_face import models
+from biofuse_face import models, parameters
 
 Vector = NDArray[np.float32]
-_DOMINANCE = 1.8
 
 
 class Face(Matcher):
@@ -66,8 +65,12 @@ def dominant(faces: Vector, width: int, height: int) -> Vector:
     if not len(faces):
         raise SampleError("no face found")
     offsets = (faces[:, :2] + faces[:, 2:4] / 2) / (width, height) - 0.5
-    weights = faces[:, 2] * faces[:, 3] * np.exp(-np.square(offsets / 0.3).sum(axis=1))
+    weights = (
+        faces[:, 2]
+        * faces[:, 3]
+        * np.exp(-np.square(offsets / parameters.CENTRE_RADIUS).sum(axis=1))
+    )
     order = np.argsort(-weights)
-    if len(faces) > 1 and weights[order[0]] < _DOMINANCE * weights[order[1]]:
+    if len(faces) > 1 and weights[order[0]] < parameters.DOMINANCE * weights[order[1]]:
         raise SampleError(f"{len(faces)} faces, and none dominates; crop the photo to one")
     return faces[order[0]]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from biofuse import MatcherError
+from biofuse import MatcherError, download
 
 FOLDER_VARIABLE = "BIOFUSE_MODELS"
 
@@ -59,18 +59,12 @@ def locate(model: Model) -> Path:
 
 
 def _download(model: Model, folder: Path) -> Path:
-    import pooch
-
     name, checksum = next(iter(model.files.items()))
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    advice = f"set {FOLDER_VARIABLE} to a folder that holds the face models"
+    if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+        raise MatcherError(f"{name} is not in {folder}, and HF_HUB_OFFLINE is set; {advice}")
+    hub = (os.environ.get("HF_ENDPOINT", "").strip() or "https://huggingface.co").rstrip("/")
     print(f"Fetching {name} (once)...", file=sys.stderr)
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        url = f"{hub}/{model.repository}/resolve/main/{name}"
-        return Path(pooch.retrieve(url, checksum, name, folder, progressbar=sys.stderr.isatty()))
-    except (OSError, ValueError) as error:
-        cause = "a wrong checksum" if isinstance(error, ValueError) else type(error).__name__
-        raise MatcherError(
-            f"cannot fetch {name} from Hugging Face ({cause}); check the connection, "
-            f"or set {FOLDER_VARIABLE} to a folder that holds the face models"
-        ) from error
+    url = f"{hub}/{model.repository}/resolve/main/{name}"
+    download(url, checksum, folder / name, advice=f"set HF_ENDPOINT to a mirror, or {advice}")
+    return folder / name

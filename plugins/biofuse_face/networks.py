@@ -9,14 +9,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from biofuse_face import parameters
+
 Image = NDArray[Any]
 #: Rows of x, y, width, height, five landmarks' x and y, and confidence.
 Faces = NDArray[np.float32]
-
-_CONFIDENCE, _OVERLAP = 0.6, 0.3
-# YuNet sees faces of about 10 to 300 pixels, so a large photo is searched at several sizes.
-_SIDES, _LAST_RESORT_SIDE = (288, 720), 1600
-_ALIGNED_FACE_WIDTH = 160
 
 
 class Networks:
@@ -25,7 +22,7 @@ class Networks:
     def __init__(self, detector: Path, recogniser: Path) -> None:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         self._detector = cv2.FaceDetectorYN.create(
-            str(detector), "", (320, 320), _CONFIDENCE, _OVERLAP
+            str(detector), "", (320, 320), parameters.CONFIDENCE, parameters.OVERLAP
         )
         self._aligner = cv2.FaceRecognizerSF.create(str(recogniser), "")
         # FaceRecognizerSF.feature throws on the quantised model.
@@ -33,17 +30,17 @@ class Networks:
 
     def detect(self, rgb: Image) -> Faces:
         longest = max(rgb.shape[:2])
-        scales = {min(1.0, side / longest) for side in _SIDES}
+        scales = {min(1.0, side / longest) for side in parameters.SIDES}
         faces = np.concatenate([self._detect_at(rgb, scale) for scale in sorted(scales)])
-        if not len(faces) and longest > _SIDES[-1]:
-            faces = self._detect_at(rgb, min(1.0, _LAST_RESORT_SIDE / longest))
-        kept = cv2.dnn.NMSBoxes(faces[:, :4].tolist(), faces[:, -1].tolist(), 0, _OVERLAP)
+        if not len(faces) and longest > parameters.SIDES[-1]:
+            faces = self._detect_at(rgb, min(1.0, parameters.LAST_RESORT_SIDE / longest))
+        kept = cv2.dnn.NMSBoxes(faces[:, :4].tolist(), faces[:, -1].tolist(), 0, parameters.OVERLAP)
         return faces[np.array(kept, dtype=int)]
 
     def embed(self, rgb: Image, face: Faces) -> NDArray[np.float32]:
         """A unit vector."""
         # Aligning samples single pixels, which would alias a large face.
-        scale = min(1.0, _ALIGNED_FACE_WIDTH / float(face[2]))
+        scale = min(1.0, parameters.ALIGNED_FACE_WIDTH / float(face[2]))
         aligned = self._aligner.alignCrop(_resized(rgb, scale), face * np.float32(scale))
         self._recogniser.setInput(cv2.dnn.blobFromImage(aligned), "data")
         vector = np.array(self._recogniser.forward(), dtype=np.float32).ravel()

@@ -11,7 +11,7 @@ import numpy as np
 from biofuse import InputError, Matcher, Sample, SampleError, read_scores
 from biofuse_replay.recording import PROBE, TEMPLATE, Key, Recording
 
-# Recorded scores stand for a slow matcher's, so the search treats them as dear.
+# Recorded scores stand for a slow matcher's, so the search treats them as costly.
 _NOMINAL_COST = 1e-3
 
 

@@ -10,15 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse import Sample, SampleError
-from biofuse_sourceafis import jars, ridges
+from biofuse_sourceafis import jars, parameters, ridges
 from biofuse_sourceafis.java import java_class, sourceafis
 
 SUFFIXES = (
     *(".wsq", ".cbor", ".fmr", ".ist"),
     *(".iso", ".iso2005", ".iso2011", ".ansi", ".ansi378", ".ansi2004", ".ansi2007", ".ansi2009"),
 )
-# Four fingers flat take about ten. SourceAFIS needs 25 MB of memory for each.
-MOST_SQUARE_INCHES = 25
 _WSQ, _WSQ_FRAME = b"\xff\xa0", b"\xff\xa2"
 
 
@@ -39,10 +37,10 @@ def template_of(sample: Sample) -> bytes:
 
 
 def _check_size(pixels: int, dpi: float) -> None:
-    if pixels / dpi**2 > MOST_SQUARE_INCHES:
+    if pixels / dpi**2 > parameters.MOST_SQUARE_INCHES:
         raise SampleError(
-            f"at {dpi:g} dpi it is over the limit of {MOST_SQUARE_INCHES} square inches for a "
-            "fingerprint; crop it, or set --dpi"
+            f"at {dpi:g} dpi it is over the limit of {parameters.MOST_SQUARE_INCHES} square "
+            "inches for a fingerprint; crop it, or set --dpi"
         )
 
 

@@ -5,15 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
-from tqdm import tqdm
 
-from biofuse import MatcherError
+from biofuse import MatcherError, download
+from biofuse_sourceafis import maven
 
 VERSION = "3.18.1"
 FOLDER_VARIABLE = "BIOFUSE_JARS"
@@ -82,44 +79,18 @@ def classpath() -> list[Path]:
 
 def fetch(folder: Path) -> None:
     """Put each jar that is missing or damaged into `folder`."""
-    from filelock import FileLock
-
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
-            if lacking := _lacking(folder):
-                print(f"Fetching SourceAFIS {VERSION} (27 MB, once)...", file=sys.stderr)
-            for jar in lacking:
-                _download(jar, folder)
-    except (OSError, RuntimeError) as error:
-        raise MatcherError(
-            f"cannot fetch SourceAFIS from Maven Central into {folder} ({type(error).__name__}); "
-            f"check the connection, or set {FOLDER_VARIABLE} to a folder of its jars"
-        ) from error
-
-
-def _download(jar: str, folder: Path) -> None:
-    """jgo writes in place and only warns of a bad checksum, so it works in a scratch folder."""
-    from jgo.maven import MavenContext, PythonResolver
-
-    group, artifact, version = jar.split(":")
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        maven = MavenContext(
-            repo_cache=Path(scratch),
-            local_repos=[],
-            resolver=PythonResolver(progress_callback=_progress),
-            timeout=60,
-        )
-        path = maven.project(group, artifact).at_version(version).artifact().resolve()
-        if not _sound(path, jar):
-            raise MatcherError(f"the download of {path.name} is damaged; run the command again")
-        path.replace(folder / _file_name(jar))
-
-
-@contextmanager
-def _progress(name: str, size: int) -> Iterator[Callable[[int], object]]:
-    with tqdm(desc=name, total=size, unit="B", unit_scale=True, disable=None, leave=False) as bar:
-        yield bar.update
+    if not (lacking := _lacking(folder)):
+        return
+    repository = maven.repository()
+    advice = (
+        f"set {maven.MIRROR_VARIABLES[0]} to a Maven mirror, "
+        f"or {FOLDER_VARIABLE} to a folder of SourceAFIS's jars"
+    )
+    print(f"Fetching SourceAFIS {VERSION} (27 MB, once)...", file=sys.stderr)
+    for jar in lacking:
+        group, artifact, version = jar.split(":")
+        url = "/".join([repository, *group.split("."), artifact, version, _file_name(jar)])
+        download(url, JARS[jar], folder / _file_name(jar), advice=advice)
 
 
 def _lacking(folder: Path) -> list[str]:

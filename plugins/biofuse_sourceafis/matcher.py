@@ -7,12 +7,10 @@ from typing import Any
 import cbor2
 
 from biofuse import Calibration, Matcher, Sample, SampleError
-from biofuse_sourceafis import formats, jars, java
+from biofuse_sourceafis import formats, jars, java, parameters
 from biofuse_sourceafis.java import sourceafis
 from biofuse_sourceafis.screen import MinutiaScreen
 from biofuse_sourceafis.template import Template
-
-FEWEST_MINUTIAE = 5
 
 
 class SourceAfis(Matcher):
@@ -36,9 +34,9 @@ class SourceAfis(Matcher):
     def extract(self, sample: Sample) -> Template:
         data = formats.template_of(sample)
         found = len(cbor2.loads(data)["types"])
-        if found < FEWEST_MINUTIAE:
+        if found < parameters.FEWEST_MINUTIAE:
             raise SampleError(
-                f"too few minutiae ({found}, and {FEWEST_MINUTIAE} are needed); "
+                f"too few minutiae ({found}, and {parameters.FEWEST_MINUTIAE} are needed); "
                 "is it a fingerprint, and is --dpi right?"
             )
         return Template(data)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-# In pixels at 500 dpi. Adults' ridges are 7 to 12 apart.
-_USUAL, _PLAUSIBLE = 9.5, (5.7, 14.0)
+from biofuse_sourceafis import parameters
+
 _BLOCK, _BLOCKS = 128, 4
 _WINDOW = np.outer(np.hanning(_BLOCK), np.hanning(_BLOCK)).astype(np.float32)
 _CYCLES = np.rint(
@@ -42,9 +42,17 @@ def spacing(grey: NDArray[np.uint8]) -> float | None:
 def doubt(grey: NDArray[np.uint8], dpi: float) -> str | None:
     """A warning, if the ridges plainly contradict the resolution."""
     pixels = spacing(grey)
-    if pixels is None or _PLAUSIBLE[0] <= pixels * 500 / dpi <= _PLAUSIBLE[1]:
+    if (
+        pixels is None
+        or parameters.PLAUSIBLE_RIDGE_PERIOD[0]
+        <= pixels * 500 / dpi
+        <= parameters.PLAUSIBLE_RIDGE_PERIOD[1]
+    ):
         return None
-    likely = min(_SCANNERS, key=lambda scanner: abs(np.log(scanner * _USUAL / (500 * pixels))))
+    likely = min(
+        _SCANNERS,
+        key=lambda scanner: abs(np.log(scanner * parameters.USUAL_RIDGE_PERIOD / (500 * pixels))),
+    )
     return (
         f"its ridges suggest about {likely} dpi, but it was read at {dpi:g}; "
         "at the wrong resolution a print matches nobody, so set --dpi"

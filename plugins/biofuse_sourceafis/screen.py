@@ -11,13 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse import Screen, ScreenCalibration
-from biofuse_sourceafis import sketch
+from biofuse_sourceafis import parameters, sketch
 from biofuse_sourceafis.template import Template
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _THREADS = ThreadPoolExecutor(_CORES, thread_name_prefix="screen")
-# An impostor's usual second-stage value, from its first-stage one.
-_USUAL_SLOPE, _USUAL_INTERCEPT = 0.16, 4.0
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ def _screen(points: sketch.Floats, packed: Packed) -> NDArray[np.float32]:
         size=96,
     )
 
-    values = _USUAL_SLOPE * local + _USUAL_INTERCEPT
+    values = parameters.SECOND_STAGE_SLOPE * local + parameters.SECOND_STAGE_INTERCEPT
     values[shortlist] = verified
     return values
 

@@ -5,18 +5,18 @@ import pytest
 from scipy import optimize, stats
 
 from biofuse.engine.adaptive import AdaptiveSearch
-from biofuse.engine.calibration import (
+from biofuse.engine.channel import Screening
+from biofuse.engine.fusion import Fusion
+from biofuse.engine.models import (
     ScoreModel,
     equal_error_rate,
     fit_guide,
     fit_scores,
 )
-from biofuse.engine.channel import Screening
-from biofuse.engine.fusion import Fusion
 from biofuse.engine.ratios import Line, fit_ratio
 from biofuse.engine.rules import FpirRule
 from biofuse.engine.search import Exhaustive
-from biofuse.engine.tails import BOUND, Impostors, fit_tail, independent_sum
+from biofuse.engine.tails import MARKOV_BOUND, ImpostorTails, fit_tail, independent_sum
 from tests.engine.worlds import channel
 
 # Unit normal impostors against mates five deviations higher.
@@ -69,13 +69,21 @@ def test_a_few_genuine_pairs_move_a_starting_calibration_only_a_little():
 
 
 @pytest.mark.parametrize(
-    "law", [stats.expon(), stats.expon(0, 5), stats.norm(0, 3), stats.gumbel_r(), stats.gamma(3)]
+    ("law", "least"),
+    [
+        (stats.expon(), 0.1),
+        (stats.expon(0, 5), 0.1),
+        (stats.gumbel_r(), 0.1),
+        (stats.gamma(3), 0.03),
+        # A normal tail falls faster than any exponential, so its level is the most cautious.
+        (stats.norm(0, 3), 1e-3),
+    ],
 )
 @pytest.mark.parametrize("count", [800, 5000])
-def test_a_tail_extrapolates_a_thousandfold_without_letting_more_in(law, count):
+def test_a_tail_extrapolates_a_thousandfold_neither_loosely_nor_far_too_strictly(law, least, count):
     rng = np.random.default_rng(3)
     levels = [fit_tail(law.rvs(count, random_state=rng)).level(1e-3 / count) for _ in range(100)]
-    assert 1e-4 < law.sf(levels).mean() / (1e-3 / count) < 1.1
+    assert least < law.sf(levels).mean() / (1e-3 / count) < 1.1
 
 
 def test_duplicate_enrollments_barely_raise_the_tail():
@@ -86,17 +94,17 @@ def test_duplicate_enrollments_barely_raise_the_tail():
 
 @pytest.mark.parametrize("count", [2, 4, 10])
 def test_a_sum_of_exponential_tails_is_a_gamma(count):
-    total = independent_sum([BOUND] * count)
+    total = independent_sum([MARKOV_BOUND] * count)
     for chance in (1e-2, 1e-6, 1e-10):
         assert total.level(chance) == pytest.approx(stats.gamma(count).isf(chance), abs=0.25)
 
 
 def test_matchers_of_one_trait_are_not_taken_as_independent():
     both = frozenset("ab")
-    assert Impostors({}, {"a": "face", "b": "face"}).tail(both).level(1e-4) == pytest.approx(
+    assert ImpostorTails({}, {"a": "face", "b": "face"}).tail(both).level(1e-4) == pytest.approx(
         18.4, abs=0.1
     )
-    assert Impostors({}, {"a": "face", "b": "iris"}).tail(both).level(1e-4) < 12
+    assert ImpostorTails({}, {"a": "face", "b": "iris"}).tail(both).level(1e-4) < 12
 
 
 def test_equal_error_rate_grows_with_the_gallery():
@@ -108,7 +116,7 @@ def test_equal_error_rate_grows_with_the_gallery():
 
 def rule_for(names, fpir, rng):
     tails = {frozenset([name]): fit_tail(rng.exponential(size=10**5) - 1) for name in names}
-    return FpirRule(fpir, Impostors(tails, {name: name for name in names}))
+    return FpirRule(fpir, ImpostorTails(tails, {name: name for name in names}))
 
 
 @pytest.mark.parametrize(
@@ -149,7 +157,7 @@ class Screened:
         genuine = self.rng.normal(5, 1, 3000)
         self.guide = fit_guide(self.blur(genuine), self.blur(self.rng.normal(size=30000)), genuine)
         tail = fit_tail(TRUE_RATIO(self.rng.normal(size=10**5)))
-        self.rule = FpirRule(0.01, Impostors({frozenset("m"): tail}, {"m": "m"}))
+        self.rule = FpirRule(0.01, ImpostorTails({frozenset("m"): tail}, {"m": "m"}))
 
     def blur(self, scores):
         return scores + self.rng.normal(0, self.noise, len(scores))
@@ -179,7 +187,7 @@ def test_a_stranger_costs_few_scores_unless_the_budget_is_zero():
 
 def test_a_second_screen_runs_only_when_the_first_leaves_doubt():
     world, ran = Screened(), []
-    rule = FpirRule(0.01, Impostors({}, {"a": "a", "b": "b"}))
+    rule = FpirRule(0.01, ImpostorTails({}, {"a": "a", "b": "b"}))
 
     def screened(name, mate_score):
         scores = np.append(np.zeros(99), mate_score)
@@ -199,7 +207,7 @@ def test_a_cheap_modality_is_scanned_to_spare_a_dear_one():
         channel(scores, "a", seconds_per_score=0.1),
         channel(scores, "b", seconds_per_score=1e-7),
     )
-    fusion, rule = Fusion([dear, cheap]), FpirRule(0.01, Impostors({}, {"a": "a", "b": "b"}))
+    fusion, rule = Fusion([dear, cheap]), FpirRule(0.01, ImpostorTails({}, {"a": "a", "b": "b"}))
     AdaptiveSearch().search(fusion, rule)
     assert rule.match(fusion) == 499
     assert [int(scored.sum()) for scored in fusion.scored] == [1, 500]

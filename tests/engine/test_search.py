@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from biofuse import InputError
 from biofuse.engine import pseudo
-from biofuse.engine.frontier import Frontier
 from biofuse.engine.fusion import Fusion, score_budget
 from biofuse.engine.methods import method_named
 from biofuse.engine.pivots import draw_pivots, pivot_count
+from biofuse.engine.queue import CandidateQueue
 from biofuse.engine.rules import PosteriorRule
 from biofuse.engine.search import NaiveBayesSearch, PivotOrder
 from tests.engine import literal
@@ -134,7 +134,7 @@ def test_nbs_finds_mates_sooner_than_pseudo_scores_alone():
 def test_a_step_does_no_work_on_everyone(monkeypatch):
     """Count the whole-gallery passes of a search of thousands of steps."""
     passes = []
-    for owner, name in [(Fusion, "log_total"), (Frontier, "_sort_more")]:
+    for owner, name in [(Fusion, "log_total"), (CandidateQueue, "_sort_more")]:
         original = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda self, f=original: passes.append(1) or f(self))
     world = World(3, people=2000, modalities=2, member=False)
@@ -147,8 +147,8 @@ def test_a_step_does_no_work_on_everyone(monkeypatch):
 
 @given(st.lists(st.floats(-5, 5) | st.just(-np.inf), max_size=600), st.integers(1, 300))
 def test_the_frontier_pops_in_order(keys, count):
-    frontier, popped = Frontier(np.array(keys, dtype=float)), []
-    while len(taken := frontier.pop(count)):
+    queue, popped = CandidateQueue(np.array(keys, dtype=float)), []
+    while len(taken := queue.pop(count)):
         popped += taken.tolist()
     assert popped == sorted(
         (i for i, key in enumerate(keys) if key > -np.inf), key=lambda i: -keys[i]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from biofuse.engine.calibration import ScoreModel
-from biofuse.engine.channel import Channel, Roster
+from biofuse.engine.channel import Channel, TemplateOwners
+from biofuse.engine.models import ScoreModel
 from biofuse.engine.pivots import PivotIndex, draw_pivots
 from biofuse.engine.ratios import Line
 
@@ -29,7 +29,7 @@ class World:
         self.channels = [
             Channel(
                 name=str(m),
-                roster=Roster(np.arange(people), people),
+                owners=TemplateOwners(np.arange(people), people),
                 score=lambda rows, m=m: self._score(m, rows),
                 model=ScoreModel(self.f[m]),
                 error_rate=self.error_rates[m],
@@ -48,5 +48,5 @@ def channel(scores, name="m", owners=None, people=None, **fields):
     scores = np.asarray(scores, dtype=float)
     owners = np.arange(len(scores)) if owners is None else np.array(owners)
     fields.setdefault("model", ScoreModel(Line(1.0, 0.0)))
-    roster = Roster(owners, people or owners.max() + 1)
-    return Channel(name=name, roster=roster, score=lambda rows: scores[rows], **fields)
+    owners = TemplateOwners(owners, people or owners.max() + 1)
+    return Channel(name=name, owners=owners, score=lambda rows: scores[rows], **fields)

@@ -11,9 +11,9 @@ from biofuse.engine.fusion import Fusion
 from biofuse.engine.methods import method_named
 from biofuse.engine.rules import FpirRule, PosteriorRule
 from biofuse.evaluation import images, trials
-from biofuse.evaluation.bench import Bench
 from biofuse.evaluation.corpus import from_tables
 from biofuse.evaluation.protocol import Protocol, Settings
+from biofuse.evaluation.simulation import SimulatedGallery
 from biofuse.samples.synthetic import SyntheticFinger
 from tests import layouts, toys
 
@@ -45,11 +45,11 @@ def test_no_test_sample_trains_or_sets_a_threshold(tmp_path, probes):
     assert not cells(first.training) & (cells(first.members) | cells(first.strangers))
 
     def learned():
-        (shelf,) = Bench(corpus, first, settings).shelves
+        (indexed,) = SimulatedGallery(corpus, first, settings).modalities
         return (
-            shelf.blank.model,
-            shelf.tail.levels.tolist(),
-            shelf.blank.pivots.guide(method_named("pi-phi-nbf").pseudo).model,
+            indexed.channel.model,
+            [tail.levels.tolist() for tail in indexed.model.tails.values()],
+            indexed.channel.pivots.guide(method_named("pi-phi-nbf").pseudo).model,
         )
 
     before = learned()
@@ -61,9 +61,9 @@ def test_no_test_sample_trains_or_sets_a_threshold(tmp_path, probes):
 def test_the_recorded_sweep_equals_real_searches(tmp_path):
     corpus, settings = corpus_of(tmp_path, 2), Settings(splits=1)
     (split,) = Protocol(corpus, settings).splits
-    recorded, bench = (
+    recorded, simulated = (
         trials.run_split(corpus, split, settings).trials[trials.UNLIMITED],
-        Bench(corpus, split, settings),
+        SimulatedGallery(corpus, split, settings),
     )
     at = int(np.searchsorted(trials.SWEEP, 3))
     for trial, sample, person in zip(
@@ -71,13 +71,13 @@ def test_the_recorded_sweep_equals_real_searches(tmp_path):
     ):
         for rule, named, scores in [
             (PosteriorRule(1 / (1 + np.exp(-3))), trial.swept[at], trial.swept_scores[at]),
-            (FpirRule(settings.fpir, bench.impostors), trial.named[0], trial.scores),
+            (FpirRule(settings.fpir, simulated.impostors), trial.named[0], trial.scores),
         ]:
-            channels, door = bench.channels(sample, person)
+            channels, counter = simulated.channels(sample, person)
             fusion = Fusion(channels)
             method_named("pi-phi-nbs-nbf").search(fusion, rule)
-            assert (rule.match(fusion) == door.mate) == (named == trials.RIGHT)
-            assert door.count == scores or named == trials.NOBODY
+            assert (rule.match(fusion) == counter.mate) == (named == trials.RIGHT)
+            assert counter.count == scores or named == trials.NOBODY
 
 
 def test_more_splits_are_not_more_data(cli, tmp_path):

@@ -1,12 +1,16 @@
 import os
 import shutil
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from PIL import Image
 
 import biofuse
 from biofuse import Gallery, Options
+from biofuse.samples import pixels
 from tests import toys
 
 
@@ -126,7 +130,7 @@ def test_removing_everyone_leaves_a_gallery_that_works(gallery, tmp_path):
     gallery.enroll(folder, matchers=["toy"])
     gallery.remove("ann")
     assert gallery.identify(toys.sample("ann")).decision == "no_match"
-    gallery.enroll(folder, matchers=["toy"])
+    assert gallery.enroll(folder).modalities == {"sample/toy": 1}
     assert gallery.identify(toys.sample("ann")).person == "ann"
 
 
@@ -218,3 +222,45 @@ def test_a_stored_dpi_serves_later_matchers_and_a_failed_change_loses_nothing(
     assert not gallery.enroll(folder, matchers=["twin"]).failures
     assert gallery.enroll(folder, dpi=500).failures
     assert gallery.info().templates == 2
+
+
+class Tuned(toys.Toy):
+    name = "tuned"
+
+    def __init__(self, level="1"):
+        self.level = level
+
+
+def test_a_trait_keeps_its_matcher_and_settings_after_its_last_holder(gallery, monkeypatch):
+    biofuse.register(Tuned)
+    gallery.enroll({"ann": {"iris": toys.sample("ann")}}, matchers=["tuned:level=6"])
+    gallery.enroll({"bob": {"ear": toys.sample("bob")}}, matchers=["twin"])
+    gallery.remove("ann")
+    monkeypatch.setattr(Tuned, "version", "2")
+    with Gallery(gallery.path) as later:
+        assert not later.enroll({"cy": {"iris": toys.sample("cy")}}).failures
+        (iris,) = (m for m in later.info().modalities if m.trait == "iris")
+        assert (iris.name, iris.settings, iris.version) == ("iris/tuned", {"level": "6"}, "2")
+        later.remove("cy")
+        later.enroll({"di": {"iris": toys.sample("di")}}, matchers=["toy"])
+        assert [m.name for m in later.info().modalities] == ["ear/twin", "iris/toy"]
+
+
+def test_a_samples_own_dpi_and_path_serve_reextract(gallery, tmp_path, monkeypatch):
+    path, seen, extract = toys.write(tmp_path, ["ann"]) / "ann/0.vec", [], toys.Toy.extract
+    gallery.enroll({"ann": biofuse.Sample.read(path, dpi=1000)}, matchers=["toy"])
+    assert gallery.enroll({"ann": biofuse.Sample.read(path, dpi=1000)}).known == 1
+    monkeypatch.setattr(toys.Toy, "version", "2")
+    monkeypatch.setattr(toys.Toy, "extract", lambda m, s: seen.append(s.dpi) or extract(m, s))
+    with Gallery(gallery.path) as later:
+        assert (later.reextract().added, seen) == (1, [1000])
+        assert later.enroll({"ann": biofuse.Sample.read(path, dpi=600)}).added == 1
+    assert query(gallery, "SELECT dpi FROM samples") == [(600,)]
+
+
+def test_samples_decode_side_by_side(monkeypatch):
+    both_inside = threading.Barrier(2, timeout=10)
+    monkeypatch.setattr(pixels, "decode", lambda _: Image.new("L", (1 + both_inside.wait(), 1)))
+    with ThreadPoolExecutor(2) as pool:
+        decoded = pool.map(lambda data: biofuse.Sample(data).grey().size, [b"a", b"b"])
+        assert sorted(decoded) == [1, 2]

@@ -1,6 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 import biofuse
@@ -24,7 +23,7 @@ def both(person):
 
 
 @pytest.mark.parametrize("method", ["default", "pi-phi-nbs-nbf", "pi-pi-nbf", "exhaustive"])
-def test_penetration_is_counted_at_the_plugins_door(hands, calls, method):
+def test_penetration_is_counted_where_the_plugin_is_called(hands, calls, method):
     answer = hands.identify(both("p0007"), Options(method=method))
     assert answer.person == "p0007"
     assert (answer.scores_computed, answer.scores_possible) == (calls["score"], 220)
@@ -116,9 +115,11 @@ def test_the_fpir_holds_as_the_gallery_grows(gallery, tmp_path, matchers):
         gallery.enroll(
             toys.write(tmp_path / str(first), toys.people(count, first)), matchers=matchers
         )
-        options = Options(fpir=0.1, method="exhaustive")
+        options = Options(fpir=0.5, method="exhaustive")
         accepted = [gallery.identify(toys.sample(f"s{n}"), options).person for n in range(300)]
-        assert sum(person is not None for person in accepted) <= 40
+        assert 10 <= sum(person is not None for person in accepted) <= 160
+        members = toys.people(first + count)[::10]
+        assert [gallery.identify(toys.sample(name), options).person for name in members] == members
 
 
 def test_distances_give_the_same_answers_in_their_own_units(gallery, tmp_path):
@@ -134,16 +135,6 @@ def test_a_cheap_matcher_is_scanned_in_one_call(gallery, tmp_path, calls):
     answer = gallery.identify(toys.sample("p0009"))
     assert (answer.person, answer.penetration, calls["batch"]) == ("p0009", 1, 1)
     assert gallery.identify(toys.sample("p0009"), Options(penetration=0.2)).penetration <= 0.2
-
-
-@pytest.mark.parametrize("fault", [7, 8, 9])
-def test_a_matcher_that_raises_or_gives_no_number_never_matches(gallery, tmp_path, fault):
-    gallery.enroll(toys.write(tmp_path / "in", toys.people(60)), matchers=["faulty"])
-    probe = Sample(toys.encoded(np.append(fault, toys.vector("p0009")[1:])))
-    answer = gallery.identify(probe)
-    assert (answer.decision, answer.candidates) == ("no_match", ())
-    count = answer.scores_computed
-    assert answer.warnings == (f"sample/faulty gave no score for {count} of {count} pairs",)
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from biofuse import Gallery, Options
-from biofuse.gallery import tables
+from biofuse.storage import scores, templates
 from tests import toys
-from tests.gallery.victim import Victim
+from tests.gallery.writer import WriterProcess
 
 NAMES = [f"person-{number:03}-name" for number in range(60)]
 KILLS, INTERRUPTS, FULL_DISKS = 34, 5, 5
@@ -37,9 +37,9 @@ class Job:
         self.path.parent.mkdir()
         if self.command != "enroll":
             shutil.copy(self.folder / "before.db", self.path)
-        return Victim([self.command, self.path, *self.arguments], file_limit)
+        return WriterProcess([self.command, self.path, *self.arguments], file_limit)
 
-    def check_consistent(self):
+    def check_consistent(self, *, complete=False):
         """Returns how many samples are stored."""
         if not self.path.exists():
             return 0
@@ -54,7 +54,7 @@ class Job:
             assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
             assert not db.execute("PRAGMA foreign_key_check").fetchall()
             for (modality,) in db.execute("SELECT id FROM modalities").fetchall():
-                check_index(db, modality)
+                check_index(db, modality, complete=complete)
             return db.execute("SELECT count(*) FROM samples").fetchone()[0]
 
     def finish(self, cli, calls):
@@ -66,7 +66,7 @@ class Job:
         )
         final = {"enroll": 120, "calibrate": 240, "remove": 80}[self.command]
         assert calls["extract"] == max(final - stored, 0)
-        assert self.check_consistent() == final
+        assert self.check_consistent(complete=True) == final
         with closing(sqlite3.connect(self.path)) as db:
             assert not db.execute(
                 "SELECT 1 FROM modalities WHERE stale OR model IS NULL"
@@ -79,34 +79,36 @@ class Job:
             assert not any(name.encode() in self.path.read_bytes() for name in NAMES[:20])
 
 
-def check_index(db, modality):
+def check_index(db, modality, *, complete):
     """Every stored pivot score is the score of the two templates that it claims to be of."""
-    ids, pivots = (
-        tables.read_templates(db, modality, enrolled=True).ids,
-        tables.read_pivots(db, modality),
-    )
+    ids = templates.read_rows(db, modality, enrolled=True).ids
+    pivots = scores.read_pivots(db, modality)
     if len(pivots):
         own, theirs = (
-            np.array(list(map(toys.Toy().load, tables.read_blobs(db, "templates", x))))
-            for x in (ids, pivots)
+            np.array(list(map(toys.Toy().load, templates.read(db, x)))) for x in (ids, pivots)
         )
-        assert not (np.abs(tables.read_vectors(db, ids, len(pivots)) - own @ theirs.T) > 1e-5).any()
+        stored = scores.read_vectors(db, ids, len(pivots))
+        made = ~np.isnan(stored)
+        assert stored[made] == pytest.approx((own @ theirs.T)[made], abs=1e-5)
+    if complete:
+        assert len(pivots)
+        assert (made == (ids[:, None] != pivots)).all()
 
 
 @pytest.mark.parametrize("command", ["enroll", "calibrate", "remove"])
 def test_a_writer_may_die_at_any_moment(command, tmp_path, cli, calls):
     job, rng = Job(command, tmp_path), np.random.default_rng(list(command.encode()))
-    victim, started = job.start(), time.perf_counter()
-    assert victim.outcome()[0] == 0
+    writer, started = job.start(), time.perf_counter()
+    assert writer.outcome()[0] == 0
     duration, size = time.perf_counter() - started, job.path.stat().st_size
 
     for signal_number, wanted in ((signal.SIGKILL, KILLS), (signal.SIGINT, INTERRUPTS)):
         while wanted:
-            victim = job.start()
+            writer = job.start()
             time.sleep(rng.uniform(0.002, duration))
             with suppress(ProcessLookupError):
-                os.kill(victim.process.pid, signal_number)
-            status, errors = victim.outcome() or (None, "")
+                os.kill(writer.process.pid, signal_number)
+            status, errors = writer.outcome() or (None, "")
             # Before the command has started, it is click that reports Ctrl-C.
             assert status in (None, 0, 130) or "Aborted" in errors
             # A signal that came after the work was done does not count.
@@ -122,8 +124,8 @@ def test_a_writer_may_die_at_any_moment(command, tmp_path, cli, calls):
 
 def test_searches_during_an_enrollment_see_whole_people(tmp_path):
     job, seen = Job("enroll", tmp_path), set()
-    victim = job.start()
-    while victim.process.is_alive():
+    writer = job.start()
+    while writer.process.is_alive():
         if job.path.exists():
             with Gallery(job.path) as gallery:
                 attempt = {trait: toys.sample(NAMES[0], trait) for trait in "ab"}
@@ -134,5 +136,5 @@ def test_searches_during_an_enrollment_see_whole_people(tmp_path):
                 (0, ("the gallery is empty",)),
             )
             seen.add(answer.scores_possible)
-    assert victim.outcome()[0] == 0
+    assert writer.outcome()[0] == 0
     assert len(seen) > 1

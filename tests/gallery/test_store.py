@@ -10,7 +10,7 @@ import pytest
 
 import biofuse
 from biofuse import Gallery, GalleryError, MatcherError
-from biofuse.gallery import schema, store
+from biofuse.storage import parameters, schema, store
 from tests import toys
 
 
@@ -108,7 +108,7 @@ def test_a_read_only_gallery_can_be_searched(stored):
 
 
 def test_a_second_writer_is_refused_and_a_reader_is_not(stored, monkeypatch):
-    monkeypatch.setattr(store, "_WRITER_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(parameters, "WRITER_WAIT_SECONDS", 0.05)
     with closing(store.Store(stored)) as first, first.sole_writer(), Gallery(stored) as second:
         assert second.identify(toys.sample("p0001")).person == "p0001"
         with pytest.raises(GalleryError, match="another process is writing"):

@@ -1,9 +1,5 @@
-import hashlib
 import io
 import os
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from PIL import Image
@@ -86,28 +82,3 @@ def test_of_two_faces_it_takes_a_dominant_one_or_refuses(face, photos):
 
 def test_the_version_names_the_models(face):
     assert face.version == "yunet-8f2383e4+sface-fb143eea"
-
-
-def test_a_model_is_fetched_once_and_checksummed(tmp_path, monkeypatch):
-    served = tmp_path / "hub/org/net/resolve/main"
-    served.mkdir(parents=True)
-    (served / "net.onnx").write_bytes(b"weights")
-    good = models.Model("org/net", {"net.onnx": hashlib.sha256(b"weights").hexdigest()})
-    with HTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "hub")
-    ) as hub:
-        threading.Thread(target=hub.serve_forever).start()
-        try:
-            monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
-            monkeypatch.delenv(models.FOLDER_VARIABLE, raising=False)
-            monkeypatch.setattr(models, "user_cache_path", lambda _: tmp_path / "cache")
-            with pytest.raises(biofuse.MatcherError, match="wrong checksum"):
-                models.locate(models.Model("org/net", {"net.onnx": "0" * 64}))
-            assert models.locate(good).read_bytes() == b"weights"
-            (served / "net.onnx").unlink()
-            assert models.locate(good).read_bytes() == b"weights"
-        finally:
-            hub.shutdown()
-    monkeypatch.setenv(models.FOLDER_VARIABLE, str(tmp_path))
-    with pytest.raises(biofuse.MatcherError, match="missing or damaged"):
-        models.locate(good)

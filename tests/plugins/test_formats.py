@@ -1,17 +1,17 @@
 import io
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from pillow_heif import register_heif_opener
 
 from biofuse import Gallery, Sample, SampleError
-from biofuse.samples import sample as limits
+from biofuse.samples import parameters as limits
 from biofuse_sourceafis.matcher import SourceAfis
 
-register_heif_opener()
+HEIC = Path(__file__).parents[2] / "fixtures/ben-left-index.heic"
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ LOSSLESS = {
 }
 LOSSY = {
     "rotated JPEG": lambda image: on_its_side(image, "JPEG"),
-    "HEIC": lambda image: saved(image.convert("RGB"), "HEIF", quality=90),
+    "HEIC": lambda image: HEIC.read_bytes(),
 }
 
 
@@ -119,7 +119,7 @@ def test_too_many_pixels_are_refused_from_the_header(plain, side):
 
 def test_too_large_a_file_is_refused_unread(tmp_path):
     with (tmp_path / "big.png").open("wb") as file:
-        file.truncate(limits.MOST_BYTES + 1)
+        file.truncate(limits.MOST_SAMPLE_BYTES + 1)
     with pytest.raises(SampleError, match="over the limit of 256 MB"):
         Sample.read(tmp_path / "big.png")
 

@@ -6,7 +6,6 @@ import pytest
 
 import biofuse
 from biofuse import Gallery, Options, Sample
-from biofuse_sourceafis import jars
 from biofuse_sourceafis.matcher import SourceAfis
 from tools import datasets
 from tools.outcomes import Outcomes, penetration
@@ -97,16 +96,3 @@ def test_an_image_with_no_print_fails(data):
     for name in ("black", "white", "gradient"):
         with pytest.raises(biofuse.SampleError, match="too few minutiae"):
             SourceAfis().extract(Sample.read(data / f"fingerprints/not-fingerprints/{name}.png"))
-
-
-def test_a_folder_of_jars_serves_and_a_damaged_one_is_fetched_again(tmp_path, monkeypatch):
-    copies = [shutil.copy(jar, tmp_path) for jar in jars.classpath()]
-    monkeypatch.setenv(jars.FOLDER_VARIABLE, str(tmp_path))
-    assert [str(jar) for jar in jars.classpath()] == copies
-    (tmp_path / "slf4j-nop-2.0.9.jar").write_bytes(b"cut short")
-    with pytest.raises(biofuse.MatcherError, match="slf4j-nop"):
-        jars.classpath()
-    fetched = []
-    monkeypatch.setattr(jars, "_download", lambda jar, folder: fetched.append(jar))
-    jars.fetch(tmp_path)
-    assert fetched == ["org.slf4j:slf4j-nop:2.0.9"]

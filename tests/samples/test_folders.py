@@ -65,7 +65,7 @@ def test_litter_and_link_loops_are_passed_over(tmp_path):
     (tmp_path / "up").symlink_to(tmp_path.parent)
     (tmp_path / "gone.png").symlink_to(tmp_path / "nowhere")
     listing = list_samples(tmp_path, None, {".png"})
-    assert [entry.source.name for entry in listing.entries] == ["2.PNG", "10.png"]
+    assert [entry.sample.name for entry in listing.samples] == ["2.PNG", "10.png"]
     passed = {os.path.relpath(remark.path, tmp_path) for remark in listing.passed_over}
     assert passed == {*litter, "ann/loop", "up", "gone.png"}
 

@@ -25,9 +25,9 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, content):
     scan.parent.mkdir()
     scan.touch()
     (tmp_path / "m.csv").write_bytes(content)
-    entries = list_samples(tmp_path / "m.csv", None, ()).entries
-    assert [entry.label for entry in entries] == [Label("007", "right_index"), Label("Doe, Zoë")]
-    assert entries[0].source.samefile(scan)
+    samples = list_samples(tmp_path / "m.csv", None, ()).samples
+    assert [entry.label for entry in samples] == [Label("007", "right_index"), Label("Doe, Zoë")]
+    assert samples[0].sample.samefile(scan)
 
 
 @pytest.mark.parametrize(

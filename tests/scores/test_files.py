@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biofuse import InputError, read_scores
-from biofuse.scores import table as limits
+from biofuse.scores import parameters as limits
 from biofuse.scores.files import read_any, read_lists
 from tests import layouts
 

@@ -198,3 +198,27 @@ def test_the_command_serves_real_prints(fixtures, cli, tmp_path):
             ]
             == "ben"
         )
+
+
+def test_every_route_refuses_a_parameter_that_it_does_not_know(serve, gallery):
+    client = serve()
+    for path, operations in client.get("/openapi.json").json()["paths"].items():
+        for method in operations:
+            url = path.replace("{person}", "p0001").replace("{id}", "x")
+            response = client.request(method, f"{url}?dry_run=true", files=files("p0001"))
+            assert (response.status_code, "dry_run" in response.text) == (422, True), (method, path)
+    assert client.delete("/people/p0001?trait=a").status_code == 422
+    assert client.post("/people/new?fpir=0.1", files=files("new")).status_code == 422
+    assert gallery.people() == toys.people(50)
+
+
+def test_health_follows_the_gallerys_file(serve, gallery, tmp_path):
+    client = serve()
+    with Gallery(tmp_path / "backup.db", create=True) as backup:
+        backup.enroll({"restored": {"a": toys.sample("restored", "a", 0)}}, matchers=["toy"])
+    gallery.path.unlink()
+    assert client.get("/health").status_code == 503
+    assert client.post("/identify", files=files("p0001")).status_code == 409
+    backup.path.rename(gallery.path)
+    assert client.get("/health").status_code == 200
+    assert client.post("/identify", files=files("restored", "a")).json()["person"] == "restored"

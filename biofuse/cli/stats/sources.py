@@ -29,13 +29,13 @@ seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=Tr
 
 
 @dataclass(frozen=True)
-class Source:
+class SampleSource:
     scores: Scores
     missing: int
     warnings: list[str]
 
 
-def source(name: object, read: ScoreTable | ScoreLists, *, distances: bool) -> Source:
+def source(name: object, read: ScoreTable | ScoreLists, *, distances: bool) -> SampleSource:
     import numpy as np
 
     from biofuse.stats import Scores
@@ -59,7 +59,7 @@ def source(name: object, read: ScoreTable | ScoreLists, *, distances: bool) -> S
     if scores.look_like_distances:
         advice = "similarities; leave out" if distances else "distances; add"
         warnings.append(f"{name}: the scores look like {advice} --distance")
-    return Source(scores, read.missing, warnings)
+    return SampleSource(scores, read.missing, warnings)
 
 
 def similarity(threshold: float, *, distances: bool) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from biofuse.arrays import Floats, Ints
 
 
-class Frontier:
+class CandidateQueue:
     """Highest key first, lowest index among equals; a key of −∞ is left out. Steps are O(log N).
 
     Most searches end among the first few, so keys are sorted a growing slice at a time.

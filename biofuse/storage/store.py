@@ -3,20 +3,30 @@
 from __future__ import annotations
 
 import json
+import logging
 import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from biofuse.errors import GalleryError
-from biofuse.gallery.schema import APPLICATION_ID, FORMAT, MIGRATIONS
+from biofuse.storage import parameters
+from biofuse.storage.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
-_BUSY_SECONDS = 60
-_WRITER_WAIT_SECONDS = 5
-# Reading all of a larger file would slow every cold search.
-_ALWAYS_VERIFIED_BYTES = 64 * 2**20
+_log = logging.getLogger(__name__)
+
+#: What `Store.reading` and `Store.writing` give, and this package's functions take.
+Transaction = sqlite3.Connection
+
+
+class _FileState(NamedTuple):
+    #: Its device and inode.
+    file: tuple[int, int]
+    size: int
+    modified: int
 
 
 class GalleryBusy(GalleryError):
@@ -35,12 +45,15 @@ class Store:
         self._turn = threading.RLock()
         self._writer = threading.Lock()
         self._verified = False
+        #: How often the file has been changed by anything but this store.
+        self._outside_changes = 0
+        self._file_written: tuple[int, int] | None = None
         if path.is_dir():
             raise GalleryError(f"{path} is a folder; a gallery is one file, such as people.db")
         if create and not path.exists():
             _create(path)
-        if not path.exists():
-            raise GalleryError(f"no gallery at {path}; make one with `biofuse enroll`")
+        self._absolute = path.absolute()
+        self._seen = self._file_state()
         with self._translated():
             self._db = _connect(path)
         try:
@@ -53,27 +66,55 @@ class Store:
         with self._turn:
             self._db.close()
 
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        """One consistent state of the gallery. Keep it short: commits wait for it."""
-        with self._transaction("BEGIN") as db:
-            yield db
+    def revision(self) -> tuple[int, int]:
+        """A value that changes whenever the gallery does, also when its file is replaced."""
+        with self.reading() as db:
+            return self.revision_in(db)
+
+    def revision_in(self, db: Transaction) -> tuple[int, int]:
+        return self._outside_changes, db.execute("SELECT revision FROM state").fetchone()[0]
+
+    def ping(self) -> None:
+        """Raise if the file is gone or is no gallery. It never waits for this store's own work."""
+        if self._turn.acquire(blocking=False):
+            try:
+                self.revision()
+            finally:
+                self._turn.release()
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing."""
-        with self._transaction("BEGIN IMMEDIATE") as db:
-            changes = db.total_changes
-            yield db
-            if db.total_changes != changes:
-                db.execute("UPDATE state SET revision = revision + 1")
+    def reading(self) -> Iterator[Transaction]:
+        """One consistent state of the gallery. Keep it short: commits wait for it."""
+        with self._turn:
+            self._follow_file()
+            with self._transaction("BEGIN") as db:
+                yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        """All or nothing. Call it under `sole_writer`."""
+        with self._turn:
+            self._follow_file()
+            if self._file_written not in (None, self._seen.file):
+                raise GalleryError(f"{self.path} was replaced while being written; try again")
+            with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
+                changes = db.total_changes
+                yield db
+                if db.total_changes != changes:
+                    db.execute("UPDATE state SET revision = revision + 1")
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
         """Held for a whole enrollment or removal, which is many transactions."""
         with self._writer, _locked(self.path):
-            self._verify()
-            yield
+            with self._turn:
+                self._follow_file()
+                self._verify()
+                self._file_written = self._seen.file
+            try:
+                yield
+            finally:
+                self._file_written = None
 
     def copy(self) -> bytes:
         """The whole file, in one consistent state."""
@@ -84,30 +125,68 @@ class Store:
 
     def finish_erasure(self) -> None:
         """Rebuild the file after a removal. Zeroing misses copies left when pages were split."""
-        with self._turn, self._translated():
+        with self._turn, self._translated(), self._own_change():
             if self._db.execute("SELECT erasure_pending FROM state").fetchone()[0]:
                 self._db.execute("VACUUM")
                 self._db.execute("UPDATE state SET erasure_pending = 0")
+                _log.info("rebuilt the gallery's file, so that it holds no removed data")
+
+    def _file_state(self) -> _FileState:
+        try:
+            status = self._absolute.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            raise GalleryError(
+                f"no gallery at {self.path}; make one with `biofuse enroll`"
+            ) from None
+        return _FileState((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns)
+
+    def _follow_file(self) -> None:
+        """Open the file again if anything else has changed it.
+
+        A connection keeps reading a file that has been replaced. Nor does it notice a backup
+        copied over the file, if the two have had the same number of transactions.
+        """
+        state = self._file_state()
+        if state == self._seen:
+            return
+        with self._translated():
+            self._db.execute("PRAGMA foreign_keys")  # Raises if the store has been closed.
+            connection = _connect(self._absolute)
+        self._db.close()
+        self._db, self._verified = connection, False
+        self._outside_changes += 1
+        # If the check fails, no state of the file counts as seen, and the next call tries again.
+        self._seen = self._seen._replace(size=-1)
+        self._check(create=False, verify=state.file != self._seen.file)
+        self._seen = state
+        _log.debug("the gallery's file was changed from outside, and has been opened again")
+
+    @contextmanager
+    def _own_change(self) -> Iterator[None]:
+        yield
+        if (state := self._file_state()).file == self._seen.file:
+            self._seen = state
 
     def _verify(self) -> None:
-        """Once: nothing is ever written into a damaged file."""
+        """Nothing is ever written into a damaged file."""
         if not self._verified:
-            with self.reading() as db:
+            with self._transaction("BEGIN") as db:
                 if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                     raise sqlite3.DatabaseError("malformed pages")
             self._verified = True
 
-    def _check(self, create: bool) -> None:
+    def _check(self, create: bool, *, verify: bool = True) -> None:
         with self._translated():
             self._db.execute("PRAGMA foreign_keys = ON")
             self._db.execute("PRAGMA secure_delete = ON")
             self._db.execute("PRAGMA trusted_schema = OFF")
-        with self.reading() as db:
+        with self._transaction("BEGIN") as db:
             application, version, pages = (
                 db.execute(f"PRAGMA {name}").fetchone()[0]
                 for name in ("application_id", "user_version", "page_count")
             )
-        if self.path.stat().st_size == 0 and pages == 0:
+        size = self._file_state().size
+        if size == 0 and pages == 0:
             if not create:
                 raise GalleryError(f"{self.path} is empty; make a gallery with `biofuse enroll`")
             self.path.chmod(0o600)
@@ -118,19 +197,20 @@ class Store:
                 f"{self.path} has format {version}, and this biofuse reads up to {FORMAT}; "
                 "upgrade biofuse"
             )
-        if version < FORMAT or self.path.stat().st_size < _ALWAYS_VERIFIED_BYTES:
+        if version < FORMAT or (verify and size < parameters.ALWAYS_VERIFIED_BYTES):
             self._verify()
         if version < FORMAT:
             self._migrate()
 
     def _migrate(self) -> None:
-        with self.writing() as db:
-            version = db.execute("PRAGMA user_version").fetchone()[0]
+        with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
+            version = format_of(db)
             for step in MIGRATIONS[version:]:
                 for statement in step:
                     db.execute(statement)
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {FORMAT}")
+        _log.info("brought the gallery from format %d to %d", version, FORMAT)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
@@ -153,6 +233,10 @@ class Store:
             raise GalleryError(_explain(self.path, str(error))) from error
 
 
+def format_of(db: Transaction) -> int:
+    return db.execute("PRAGMA user_version").fetchone()[0]
+
+
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout  # Searches need not pay for this import.
@@ -160,7 +244,7 @@ def _locked(path: Path) -> Iterator[None]:
     lock_path = Path(f"{path.resolve()}.lock")
     lock = FileLock(lock_path, mode=0o600)
     try:
-        lock.acquire(timeout=_WRITER_WAIT_SECONDS)
+        lock.acquire(timeout=parameters.WRITER_WAIT_SECONDS)
     except Timeout:
         raise GalleryBusy(
             f"another process is writing to {path}; try again when it has finished"
@@ -194,7 +278,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(
         f"{path.resolve().as_uri()}?mode=rw",
         uri=True,
-        timeout=_BUSY_SECONDS,
+        timeout=parameters.BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
     )

@@ -1,4 +1,4 @@
-"""Work that a stopped evaluation need not do again."""
+"""An evaluation's cache.db: work that a stopped run need not do again."""
 
 from __future__ import annotations
 

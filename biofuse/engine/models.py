@@ -8,14 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofuse.arrays import Floats
+from biofuse.engine import parameters
 from biofuse.engine.ratios import Line, fit_ratio
 from biofuse.engine.tails import Tail
-
-FEWEST_GENUINE = 5
-FEWEST_FOR_GUIDE = 30
-# A starting calibration counts as this many genuine pairs.
-_START_WEIGHT = 30
-_MOST_IMPOSTORS = 50_000
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class ScoreModel:
 
 @dataclass(frozen=True)
 class GuideModel:
-    """G of Eq. 15 and, where known, what the pseudo-score foretells of a mate's score."""
+    """G of Eq. 15 and, where known, the mate's score that a pseudo-score predicts."""
 
     ratio: Line
     forecast: Forecast | None = None
@@ -45,11 +40,13 @@ class GuideModel:
 def fit_scores(genuine: Floats, impostor: Floats, start: ScoreModel | None) -> ScoreModel | None:
     """Refine `start` by labelled scores. None means that there is nothing to decide by."""
     genuine, impostor = genuine[np.isfinite(genuine)], impostor[np.isfinite(impostor)]
-    if min(len(genuine), len(impostor)) < FEWEST_GENUINE:
+    if min(len(genuine), len(impostor)) < parameters.FEWEST_GENUINE:
         return start
     ratio = fit_ratio(genuine, _thinned(impostor))
     if start is not None:
-        ratio = start.ratio.toward(ratio, len(genuine) / (len(genuine) + _START_WEIGHT))
+        ratio = start.ratio.toward(
+            ratio, len(genuine) / (len(genuine) + parameters.STARTING_CALIBRATION_PAIRS)
+        )
     return ScoreModel(ratio, Forecast(Line(0.0, float(genuine.mean())), float(genuine.std(ddof=1))))
 
 
@@ -58,11 +55,11 @@ def fit_guide(genuine: Floats, impostor: Floats, genuine_scores: Floats) -> Guid
     usable = np.isfinite(genuine) & np.isfinite(genuine_scores)
     genuine, genuine_scores = genuine[usable], genuine_scores[usable]
     impostor = impostor[np.isfinite(impostor)]
-    if min(len(genuine), len(impostor)) < FEWEST_FOR_GUIDE:
+    if min(len(genuine), len(impostor)) < parameters.FEWEST_FOR_GUIDE:
         return None
     ratio = fit_ratio(genuine, _thinned(impostor))
     # Giving up is decided on unpromising people, so the forecast must fit those best.
-    weakest = np.argsort(ratio(genuine))[: max(FEWEST_FOR_GUIDE, len(genuine) // 3)]
+    weakest = np.argsort(ratio(genuine))[: max(parameters.FEWEST_FOR_GUIDE, len(genuine) // 3)]
     x, y = genuine[weakest].astype(np.float64), genuine_scores[weakest]
     if np.ptp(x) == 0:
         return GuideModel(ratio)
@@ -88,7 +85,7 @@ def implied_guide(impostor: Floats, correlation: float, ratio_spread: float) -> 
 def equal_error_rate(model: ScoreModel, tail: Tail, genuine: Floats, people: int) -> float:
     """EER(N) of §4.2.1, with FAR(N) from Eq. 1. Without genuine scores, mates are as forecast."""
     genuine = genuine[np.isfinite(genuine)]
-    if len(genuine) < FEWEST_GENUINE:
+    if len(genuine) < parameters.FEWEST_GENUINE:
         if model.mates is None:
             return 0.5
         shares = (np.arange(200) + 0.5) / 200
@@ -102,5 +99,5 @@ def equal_error_rate(model: ScoreModel, tail: Tail, genuine: Floats, people: int
 
 def _thinned(values: Floats) -> Floats:
     """Evenly spaced quantiles: a fit on them is as good as on all, and repeats exactly."""
-    stride = -(-len(values) // _MOST_IMPOSTORS)
+    stride = -(-len(values) // parameters.MOST_IMPOSTORS_FITTED)
     return np.sort(values)[stride // 2 :: stride]

@@ -9,7 +9,8 @@ from click.testing import CliRunner
 
 import biofuse
 from biofuse.cli import main
-from biofuse.gallery import enrollment, indexing
+from biofuse.gallery import parameters as gallery_parameters
+from biofuse.index import parameters as index_parameters
 from tests import toys
 
 # A fork server starts children quickly, and holds no JVM.
@@ -25,7 +26,7 @@ class Slow(toys.Toy):
 
 def _run(arguments, file_limit, pipe):
     biofuse.register(Slow)
-    enrollment._COMMIT_SECONDS, indexing._CHUNK = 0.005, 20
+    gallery_parameters.COMMIT_SECONDS, index_parameters.CHUNK = 0.005, 20
     if file_limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
     pipe.send("ready")
@@ -33,7 +34,7 @@ def _run(arguments, file_limit, pipe):
     pipe.send((result.exit_code, result.stderr))
 
 
-class Victim:
+class WriterProcess:
     def __init__(self, arguments, file_limit=0):
         self._pipe, theirs = CONTEXT.Pipe()
         self.process = CONTEXT.Process(target=_run, args=(arguments, file_limit, theirs))

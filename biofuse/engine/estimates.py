@@ -1,4 +1,4 @@
-"""A joint model of scores and pseudo-scores: how promising each hypothesis still is."""
+"""Estimates, from scores and pseudo-scores, of who may still turn out to be the mate."""
 
 from __future__ import annotations
 
@@ -8,20 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
-from biofuse.engine.calibration import Forecast, GuideModel
-from biofuse.engine.frontier import Frontier
+from biofuse.engine import parameters
 from biofuse.engine.fusion import Fusion
+from biofuse.engine.models import Forecast, GuideModel
+from biofuse.engine.queue import CandidateQueue
 
 # Evidence forecast for a mate when nothing is known of mates: enough for any threshold.
 _UNLIMITED = 1e3
-# The least F that one low score is taken for: at all, and when nothing is known of mates.
-_WORST, _WORST_UNKNOWN = -4.5, -3.0
 # A logistic distribution's standard deviation over its scale.
 _LOGISTIC = math.pi / math.sqrt(3)
 
 
 @dataclass(frozen=True)
-class _Prospect:
+class _Estimate:
     """For each person, on one channel: G, and the F that they would score as the mate."""
 
     ratio: Floats
@@ -29,7 +28,7 @@ class _Prospect:
     variance: Floats
 
 
-class Outlook:
+class UnscoredEstimates:
     """Given its real score, a pseudo-score says nothing more, so F replaces G and is not added.
 
     With a `floor`, a hypothesis also counts only by its chance of ending above that evidence:
@@ -38,38 +37,42 @@ class Outlook:
 
     def __init__(self, fusion: Fusion, channels: list[int], floor: float | None) -> None:
         self._fusion, self._floor = fusion, floor
-        self._prospects = {m: self._unguided(m) for m in channels}
+        self._estimates = {m: self._unguided(m) for m in channels}
         self._informed = fusion.spent > 0
 
     def guide(self, m: int, pseudo_scores: Floats, model: GuideModel) -> None:
         """Take in channel m's pseudo-score for each person, NaN where there is none."""
-        plain, missing = self._prospects[m], np.isnan(pseudo_scores)
+        plain, missing = self._estimates[m], np.isnan(pseudo_scores)
         mean, variance = plain.mean, plain.variance
         if model.forecast and self._floor is not None:
-            foretold, spread = self._in_evidence(m, model.forecast, pseudo_scores)
+            predicted, spread = self._in_evidence(m, model.forecast, pseudo_scores)
             mean, variance = (
-                np.where(missing, mean, foretold),
+                np.where(missing, mean, predicted),
                 np.where(missing, variance, spread**2),
             )
         ratio = np.where(missing, 0.0, model.ratio(pseudo_scores))
-        self._prospects[m] = _Prospect(ratio, mean, variance)
+        self._estimates[m] = _Estimate(ratio, mean, variance)
         self._informed = True
 
     def keys(self, hypotheses: Ints | None = None) -> Floats:
         """The log of each one's weight as the unfound mate; −∞ once all its scores are in."""
         fusion = self._fusion
         if hypotheses is None:
-            everyone = range(len(fusion.readings))
-            return np.concatenate([self._keys(reading, slice(None)) for reading in everyone])
-        if len(fusion.readings) == 1:
+            everyone = range(len(fusion.trait_guesses))
+            return np.concatenate(
+                [self._keys(trait_guess, slice(None)) for trait_guess in everyone]
+            )
+        if len(fusion.trait_guesses) == 1:
             return self._keys(0, hypotheses)
-        readings, people = np.divmod(hypotheses, fusion.people)
+        trait_guesses, people = np.divmod(hypotheses, fusion.people)
         keys = np.empty(len(hypotheses))
-        for reading in np.unique(readings).tolist():
-            keys[readings == reading] = self._keys(reading, people[readings == reading])
+        for trait_guess in np.unique(trait_guesses).tolist():
+            keys[trait_guesses == trait_guess] = self._keys(
+                trait_guess, people[trait_guesses == trait_guess]
+            )
         return keys
 
-    def risk(self, keys: Floats) -> float:
+    def miss_chance(self, keys: Floats) -> float:
         """The chance that a member's search ends with its mate among these hypotheses.
 
         It is a bound over all searches, and needs no prior: a likelihood ratio's mean over
@@ -80,11 +83,13 @@ class Outlook:
 
     def membership(self) -> float:
         """How much likelier all that was seen is for a member than for a stranger."""
-        everyone = range(len(self._fusion.readings))
-        return self.risk(np.concatenate([self._weights(r, slice(None))[0] for r in everyone]))
+        everyone = range(len(self._fusion.trait_guesses))
+        return self.miss_chance(
+            np.concatenate([self._weights(r, slice(None))[0] for r in everyone])
+        )
 
-    def allowance(self, miss_budget: float) -> float:
-        """The risk that may be left. A fully scored leader makes every other mate less likely."""
+    def allowed_miss_chance(self, miss_budget: float) -> float:
+        """What may be left. A fully scored leader makes every other mate less likely."""
         fusion = self._fusion
         leader = fusion.leader()
         if leader is None or fusion.unscored(leader):
@@ -93,85 +98,89 @@ class Outlook:
         # Below 1, so that nobody who is likely in their own right is left unscored.
         return min(miss_budget * max(1, odds), max(miss_budget, 0.5))
 
-    def favourites(self, count: int) -> Ints:
-        """The best few of one reading, if the first is already likelier than not."""
+    def likely_mates(self, count: int) -> Ints:
+        """The best few of one trait guess, if the first is already likelier than not."""
         if self._informed:
             keys = self.keys()
             best, people = int(keys.argmax()), self._fusion.people
             if keys[best] > math.log(self._fusion.hypotheses):
                 first = best - best % people
-                return first + Frontier(keys[first : first + people]).pop(count)
+                return first + CandidateQueue(keys[first : first + people]).pop(count)
         return np.empty(0, dtype=np.intp)
 
     def convincing(self, hypothesis: int) -> bool:
         return bool(self._fusion.evidence[hypothesis] > math.log(self._fusion.hypotheses))
 
-    def appeal(self, m: int, people: Ints) -> Floats:
+    def priority(self, m: int, people: Ints) -> Floats:
         """How much channel m is the one to score next for each; −∞ where it has been."""
         screened = self._fusion.channels[m].screening is not None
-        appeal = np.maximum(self._prospects[m].ratio[people], 0) if screened else 0.0
-        return np.where(self._fusion.scored[m][people], -np.inf, appeal)
+        priority = np.maximum(self._estimates[m].ratio[people], 0) if screened else 0.0
+        return np.where(self._fusion.scored[m][people], -np.inf, priority)
 
     def complete(self, hypothesis: int) -> None:
         for m in self._fusion.unscored(hypothesis):
             self._fusion.score(m, np.array([hypothesis % self._fusion.people]))
 
-    def _keys(self, reading: int, people: Ints | slice) -> Floats:
-        weight, pending = self._weights(reading, people)
+    def _keys(self, trait_guess: int, people: Ints | slice) -> Floats:
+        weight, pending = self._weights(trait_guess, people)
         if self._floor is not None:
             # Within 0.7 above the log of the logistic's tail, and far quicker to compute.
-            weight -= np.maximum(self._shortfall(reading, people, self._floor), 0)
+            weight -= np.maximum(self._shortfall(trait_guess, people, self._floor), 0)
         return np.where(pending, weight, -np.inf)
 
-    def _weights(self, reading: int, people: Ints | slice) -> tuple[Floats, Bools]:
+    def _weights(self, trait_guess: int, people: Ints | slice) -> tuple[Floats, Bools]:
         """F where there is a score and G where there is none; and who has scores to come."""
-        weight = self._evidence(reading, people)
+        weight = self._evidence(trait_guess, people)
         pending = np.zeros(len(weight), dtype=bool)
-        for m in self._fusion.readings[reading]:
+        for m in self._fusion.trait_guesses[trait_guess]:
             if m in self._fusion.asked:
-                weight += self._benefit_of_doubt(m, people)
-            if m in self._prospects:
+                weight += self._low_score_limit(m, people)
+            if m in self._estimates:
                 unscored = ~self._fusion.scored[m][people]
                 pending |= unscored
-                weight += unscored * self._prospects[m].ratio[people]
+                weight += unscored * self._estimates[m].ratio[people]
         return weight, pending
 
-    def _shortfall(self, reading: int, people: Ints | slice, floor: float) -> Floats:
+    def _shortfall(self, trait_guess: int, people: Ints | slice, floor: float) -> Floats:
         """How far below the floor each would end as the mate, in units of a logistic's scale."""
-        mean = self._evidence(reading, people)
+        mean = self._evidence(trait_guess, people)
         variance = np.full(len(mean), 1e-6)
-        for m in self._prospects.keys() & self._fusion.readings[reading]:
+        for m in self._estimates.keys() & self._fusion.trait_guesses[trait_guess]:
             unscored = ~self._fusion.scored[m][people]
-            mean += unscored * self._prospects[m].mean[people]
-            variance += unscored * self._prospects[m].variance[people]
+            mean += unscored * self._estimates[m].mean[people]
+            variance += unscored * self._estimates[m].variance[people]
         return (floor - mean) * (_LOGISTIC / np.sqrt(variance))
 
-    def _evidence(self, reading: int, people: Ints | slice) -> Floats:
-        return self._fusion.evidence.reshape(-1, self._fusion.people)[reading][people].astype(float)
+    def _evidence(self, trait_guess: int, people: Ints | slice) -> Floats:
+        return self._fusion.evidence.reshape(-1, self._fusion.people)[trait_guess][people].astype(
+            float
+        )
 
-    def _benefit_of_doubt(self, m: int, people: Ints | slice) -> Floats:
-        """A poor sample makes a mate score like anyone, which a line for F cannot express.
+    def _low_score_limit(self, m: int, people: Ints | slice) -> Floats:
+        """Evidence to add back to low scores, when ordering the search.
 
-        So a low score counts against someone no further than the share of mates who score low.
+        With a poor sample a mate scores like an impostor, which a line for F cannot express. So a
+        low score counts against a person by at most the log of the share of mates who score low.
         """
         channel = self._fusion.channels[m]
-        worst = _WORST_UNKNOWN
+        worst = parameters.LOW_SCORE_LIMIT_UNKNOWN
         if channel.model.mates:
             mean, spread = self._in_evidence(m, channel.model.mates, np.zeros(1))
             worst = -float(np.logaddexp(0, mean[0] * _LOGISTIC / max(spread, 1e-6)))
         scores = self._fusion.scores(m)
         if isinstance(people, slice):
-            best = channel.roster.best(scores)
+            best = channel.owners.best(scores)
         else:
-            best = channel.roster.best(scores[channel.roster.rows(people)], people)
-        # A tenth of the rest still counts, to keep the order.
-        return 0.9 * np.fmax(max(worst, _WORST) - channel.model.ratio(best), 0)
+            best = channel.owners.best(scores[channel.owners.rows(people)], people)
+        return parameters.LOW_SCORE_DISCOUNT * np.fmax(
+            max(worst, parameters.LOW_SCORE_LIMIT) - channel.model.ratio(best), 0
+        )
 
-    def _unguided(self, m: int) -> _Prospect:
+    def _unguided(self, m: int) -> _Estimate:
         mates = self._fusion.channels[m].model.mates
         mean, spread = self._in_evidence(m, mates, np.zeros(1)) if mates else (_UNLIMITED, 0.0)
         people = self._fusion.people
-        return _Prospect(*(np.broadcast_to(x, people) for x in (0.0, mean, spread**2)))
+        return _Estimate(*(np.broadcast_to(x, people) for x in (0.0, mean, spread**2)))
 
     def _in_evidence(self, m: int, forecast: Forecast, pseudo: Floats) -> tuple[Floats, float]:
         ratio = self._fusion.channels[m].model.ratio

@@ -1,0 +1,22 @@
+"""The evaluation's tuned constants. All were chosen, most of them to bound its time."""
+
+#: People drawn from a folder, and from score files. The work grows with their square.
+MOST_PEOPLE_FROM_IMAGES, MOST_PEOPLE_FROM_SCORES = 1000, 5000
+#: People that an evaluation needs.
+FEWEST_PEOPLE = 5
+#: Samples used of one trait of a person.
+MOST_SAMPLES = 11
+#: Share of the enrollees who give up their probe for training, when nobody has one to spare.
+TRAINING_SHARE = 0.25
+#: Probes scored in one task, which is what an interruption loses.
+PROBES_A_TASK = 64
+#: Ranks in the cumulative match characteristic.
+RANKS = 20
+#: Bins in a histogram of penetrations, and in one of scores.
+PENETRATION_BINS, SCORE_BINS = 20, 40
+#: Draws of the pivots, as in the paper's Table 3, and attempts for each.
+PIVOT_DRAWS, ATTEMPTS_A_DRAW = 10, 300
+#: Attempts by members and by strangers that are timed from their files.
+TIMED_MEMBERS, TIMED_STRANGERS = 16, 4
+#: The p-value below which the verdict calls a difference real.
+SIGNIFICANT = 0.05

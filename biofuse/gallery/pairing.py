@@ -1,0 +1,79 @@
+"""Which of a probe's samples is compared with which of a gallery's modalities."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from biofuse.gallery.probe import ProbeSample
+from biofuse.index.modality import ModalityIndex
+from biofuse.index.snapshot import Snapshot
+from biofuse.samples.names import KNOWN_TRAITS
+
+
+@dataclass(frozen=True)
+class Comparison:
+    sample: ProbeSample
+    index: ModalityIndex
+    #: Comparisons with equal guesses are fused. The others are alternatives.
+    trait_guess: object = None
+
+    @property
+    def template(self) -> bytes | None:
+        return self.sample.template(self.index.modality.spec)
+
+
+Pairing = Callable[[Snapshot, Sequence[ProbeSample]], list[Comparison]]
+
+
+def as_named(snapshot: Snapshot, samples: Sequence[ProbeSample]) -> list[Comparison]:
+    """Each sample with the trait that it names."""
+    return [
+        Comparison(sample, snapshot.index(modality))
+        for modality in snapshot.modalities
+        for sample in samples
+        if sample.trait == modality.trait
+    ]
+
+
+def as_presented(snapshot: Snapshot, samples: Sequence[ProbeSample]) -> list[Comparison]:
+    """As named, except that a lone sample is also tried as each trait that it could be.
+
+    One of unknown trait could be any. A "right_index" may have been enrolled as a plain
+    "fingerprint", and the other way round.
+    """
+    if len(samples) != 1:
+        return as_named(snapshot, samples)
+    trait = samples[0].trait
+    kind = KNOWN_TRAITS.get(trait or "")
+    return [
+        Comparison(samples[0], snapshot.index(m), m.trait)
+        for m in snapshot.modalities
+        if trait in (None, m.trait) or (m.kind == kind and kind in (trait, m.trait))
+    ]
+
+
+def across_traits(snapshot: Snapshot, samples: Sequence[ProbeSample]) -> list[Comparison]:
+    """For enrolled samples, whose traits may have been named wrongly or differently.
+
+    They are tried together as named, and together with the hands swapped. Each is also tried
+    alone as every other trait that shares its matcher.
+    """
+    comparisons = []
+    for modality in snapshot.modalities:
+        for sample in samples:
+            if sample.template(modality.spec) is None:
+                continue
+            guess: object = (sample, modality.trait)
+            if modality.trait == sample.trait:
+                guess = "as named"
+            elif modality.trait == _other_hand(sample.trait or ""):
+                guess = "hands swapped"
+            comparisons.append(Comparison(sample, snapshot.index(modality), guess))
+    return sorted(comparisons, key=lambda one: one.trait_guess != "as named")
+
+
+def _other_hand(trait: str) -> str | None:
+    hand, _, finger = trait.partition("_")
+    other = {"left": "right", "right": "left"}.get(hand)
+    return other and f"{other}_{finger}"

@@ -1,0 +1,83 @@
+"""A claimant's samples, and the templates extracted from them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from biofuse import workers
+from biofuse.errors import SampleError
+from biofuse.index.snapshot import Snapshot
+from biofuse.matchers.registry import Spec
+from biofuse.matchers.runner import Extraction, Runner
+from biofuse.samples.attempts import Attempt
+from biofuse.samples.sample import SampleSource, load, name_of
+
+
+@dataclass(eq=False)
+class ProbeSample:
+    """One sample. Each matcher extracts it at most once."""
+
+    #: None if it is unknown.
+    trait: str | None
+    name: str
+    #: None if only its templates are at hand.
+    sample: SampleSource | None = None
+    dpi: float | None = None
+    extractions: dict[Spec, Extraction] = field(default_factory=dict)
+    #: Its share of the wall-clock time, since samples are extracted side by side.
+    seconds: float = 0.0
+    decode_seconds: float = 0.0
+
+    def template(self, spec: Spec) -> bytes | None:
+        return self.extractions[spec].template if spec in self.extractions else None
+
+    def submit(self, runner: Runner, executor: Executor | None) -> Future[Extraction]:
+        if self.sample is None:
+            return workers.done(Extraction(None, f"it has no template for {runner.spec.name}"))
+        try:
+            return runner.submit(load(self.sample, self.dpi), executor)
+        except SampleError as error:
+            return workers.done(Extraction(None, str(error)))
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One attempt."""
+
+    label: str
+    samples: list[ProbeSample]
+
+    @classmethod
+    def of(cls, attempt: Attempt, dpi: float | None) -> Probe:
+        samples = attempt.samples.items()
+        return cls(attempt.label, [ProbeSample(t, name_of(s), s, dpi) for t, s in samples])
+
+
+def extract(wanted: Iterable[tuple[ProbeSample, Runner]], executor: Executor | None = None) -> None:
+    """Extract, all at once, each sample under each matcher that has not seen it yet."""
+    due = [(s, runner) for s, runner in dict.fromkeys(wanted) if runner.spec not in s.extractions]
+    started = time.perf_counter()
+    futures = [sample.submit(runner, executor) for sample, runner in due]
+    results = [future.result() for future in futures]
+    scale = (time.perf_counter() - started) / (sum(result.seconds for result in results) or 1.0)
+    for (sample, runner), result in zip(due, results, strict=True):
+        sample.extractions[runner.spec] = result
+        sample.seconds += scale * result.seconds
+        sample.decode_seconds += scale * result.decode_seconds
+
+
+def enrolled_probe(snapshot: Snapshot, person: int) -> Probe:
+    """The person's first sample of each trait."""
+    indexes = [snapshot.index(modality) for modality in snapshot.modalities]
+    samples: dict[str, ProbeSample] = {}
+    for index in [index for index in indexes if index.calibrated] or indexes:
+        modality, first = index.modality, index.owners.rows(np.array([person]))[:1]
+        if len(first) and (template := index.templates.stored(first)[0]):
+            sample = samples.setdefault(modality.trait, ProbeSample(modality.trait, modality.trait))
+            sample.extractions[modality.spec] = Extraction(template)
+    return Probe("enrolled", list(samples.values()))

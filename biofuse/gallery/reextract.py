@@ -1,0 +1,128 @@
+"""Making templates again after a matcher has changed.
+
+New templates gather under a hidden modality, which takes the old one's place only when it is
+whole. So versions are never mixed, and an interrupted run loses neither the old nor the new.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from biofuse import progress, workers
+from biofuse.errors import SampleError
+from biofuse.gallery import parameters
+from biofuse.gallery.results import Enrollment
+from biofuse.matchers.runner import Extraction, Runner, Runners
+from biofuse.samples.folders import Remark
+from biofuse.samples.sample import Sample
+from biofuse.storage import erasure, modalities, people, templates
+from biofuse.storage.modalities import Modality
+from biofuse.storage.people import StoredSample
+from biofuse.storage.store import Store
+from biofuse.text import plural
+
+_log = logging.getLogger(__name__)
+
+
+class Reextractor:
+    """One run."""
+
+    def __init__(self, store: Store, runners: Runners, moved_to: Path | None, drop: bool) -> None:
+        self._store, self._runners, self._moved_to, self._drop = store, runners, moved_to, drop
+        self._moved: dict[bytes, Path] | None = None
+        self._made: dict[str, list[StoredSample]] = {}
+        self._failures: list[Remark] = []
+        self._warnings: list[str] = []
+
+    def run(self) -> Enrollment:
+        with self._store.reading() as db:
+            recorded = [modality for modality in modalities.read_all(db) if not modality.empty]
+        for modality in recorded:
+            runner = self._runners[modality.spec]
+            if runner.version != modality.version:
+                self._renew(modality, runner)
+            else:
+                # Its templates stay, and its index is checked for a changed screen and for gaps.
+                with self._store.writing() as db:
+                    modalities.mark_stale(db, modality.id)
+        samples = {sample.id: sample.person for own in self._made.values() for sample in own}
+        return Enrollment(
+            added=len(samples),
+            people=len(set(samples.values())),
+            modalities={name: len(own) for name, own in self._made.items()},
+            failures=tuple(self._failures),
+            warnings=tuple(self._warnings),
+        )
+
+    def _renew(self, old: Modality, runner: Runner) -> None:
+        _log.info(
+            "extracting %s again: version %s is now %s", old.name, old.version, runner.version
+        )
+        with self._store.writing() as db:
+            new = modalities.successor(db, old.id, runner.version)
+        failed = self._fill(old, new, runner)
+        with self._store.writing() as db:
+            # With no file found at all, the folder has moved, and dropping would lose everyone.
+            if failed and not (self._drop and templates.count(db, new, enrolled_only=False)):
+                self._warnings.append(
+                    f"{old.name} keeps its old templates; name the files' folder with --from, "
+                    "or, if only some are gone, give those up with --drop-missing"
+                )
+                return
+            modalities.replace(db, old, new)
+            erasure.delete_samples_without_templates(db)
+        if failed:
+            self._warnings.append(f"{old.name} gave up {plural(failed, 'sample')}")
+
+    def _fill(self, old: Modality, new: int, runner: Runner) -> int:
+        """Extract each sample that `old` has and `new` lacks. Returns how many failed."""
+        with self._store.reading() as db:
+            samples = people.samples_lacking(db, having=old.id, lacking=new)
+        made = self._made.setdefault(old.name, [])
+        results = workers.in_order(self._submit(samples, runner))
+        with progress.bar(f"Extracting {old.name}", len(samples), "samples") as bar:
+            while batch := list(islice(results, parameters.REEXTRACT_COMMIT)):
+                with self._store.writing() as db:
+                    for (stored, path), (extraction,) in batch:
+                        if extraction.template is None or path is None:
+                            self._failures.append(Remark(stored.name, extraction.failure))
+                            continue
+                        templates.add(db, stored.id, new, extraction.template)
+                        people.set_path(db, stored.id, path)
+                        made.append(stored)
+                bar.update(len(batch))
+        return len(samples) - len(made)
+
+    def _submit(
+        self, samples: list[StoredSample], runner: Runner
+    ) -> Iterator[tuple[tuple[StoredSample, Path | None], list[Future[Extraction]]]]:
+        for stored in samples:
+            if sample := _read(stored.path, stored) or _read(self._moved_file(stored), stored):
+                yield (stored, sample.path), [runner.submit(sample)]
+            else:
+                gone = Extraction(None, "the file is gone or has changed")
+                yield (stored, None), [workers.done(gone)]
+
+    def _moved_file(self, stored: StoredSample) -> Path | None:
+        if self._moved is None:
+            self._moved = {}
+            for path in self._moved_to.absolute().rglob("*") if self._moved_to else ():
+                with suppress(SampleError):
+                    if path.is_file():
+                        self._moved[hashlib.sha256(Sample.read(path).data).digest()] = path
+        return self._moved.get(stored.digest)
+
+
+def _read(path: Path | None, stored: StoredSample) -> Sample | None:
+    """None unless the file is the very one that was enrolled."""
+    try:
+        sample = Sample.read(path, dpi=stored.dpi) if path else None
+    except SampleError:
+        return None
+    return sample if sample and hashlib.sha256(sample.data).digest() == stored.digest else None

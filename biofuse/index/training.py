@@ -1,0 +1,59 @@
+"""Gathering the scores that a gallery holds, in the form that the engine fits models to."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from biofuse.arrays import positions
+from biofuse.engine.fitting import ScreenValues, TrainingScores
+from biofuse.engine.parameters import FEWEST_FOR_GUIDE
+from biofuse.index import parameters
+from biofuse.matchers.runner import Runner
+from biofuse.matchers.starting import starting_model
+from biofuse.storage import scores, templates
+from biofuse.storage.modalities import Modality
+from biofuse.storage.store import Store
+from biofuse.storage.templates import TemplateRows
+
+
+def training_scores(store: Store, modality: Modality, runner: Runner) -> TrainingScores:
+    """Impostor scores are the pivot scores, and genuine ones those of calibration samples."""
+    with store.reading() as db:
+        gallery = templates.read_rows(db, modality.id, enrolled=True)
+        labelled = templates.read_rows(db, modality.id, enrolled=False)
+        pivots = scores.read_pivots(db, modality.id)
+        pairs = scores.read_pairs(db, modality.id)
+        ids = np.concatenate([gallery.ids, labelled.ids])
+        samples = np.concatenate([gallery.samples, labelled.samples])
+        chosen = slice(None, None, 1 + len(ids) // parameters.MOST_TEMPLATES_FITTED)
+        vectors = scores.read_vectors(db, ids[chosen], len(pivots))
+    return TrainingScores(
+        name=modality.name,
+        templates=len(gallery.ids),
+        genuine=pairs.scores,
+        impostor=vectors,
+        row_samples=samples[chosen],
+        column_samples=samples[positions(ids, pivots)],
+        start=starting_model(runner),
+        screen=_screen_values(store, runner, gallery, labelled, pairs),
+    )
+
+
+def _screen_values(
+    store: Store, runner: Runner, gallery: TemplateRows, labelled: TemplateRows, pairs: scores.Pairs
+) -> ScreenValues | None:
+    """Screen each labelled probe against its mate among a sample of the gallery."""
+    if runner.matcher.screen is None or len(pairs.scores) < FEWEST_FOR_GUIDE:
+        return None
+    chosen = slice(None, None, 1 + len(pairs.scores) // parameters.SCREEN_PAIRS)
+    probes, mates = pairs.probes[chosen], pairs.mates[chosen]
+    ids = np.union1d(mates, gallery.ids[:: 1 + len(gallery.ids) // parameters.SCREEN_IMPOSTORS])
+    with store.reading() as db:
+        sketches, stored = templates.read_sketches(db, ids), templates.read(db, probes)
+    packed = runner.pack_sketches(sketches)
+    all_ids = np.concatenate([gallery.ids, labelled.ids])
+    people = np.concatenate([gallery.people, labelled.people])
+    values = np.array([runner.screen(runner.load(data), packed).values for data in stored])
+    unrelated = people[positions(all_ids, probes), None] != people[positions(all_ids, ids)]
+    genuine = values[np.arange(len(probes)), positions(ids, mates)]
+    return ScreenValues(genuine, values[unrelated], pairs.scores[chosen])

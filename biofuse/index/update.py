@@ -1,0 +1,62 @@
+"""After a write: build the index of each trait that changed, and fit its models."""
+
+from __future__ import annotations
+
+import logging
+
+from biofuse.engine.fitting import fit
+from biofuse.errors import BiofuseError
+from biofuse.index.building import IndexBuilder
+from biofuse.index.training import training_scores
+from biofuse.matchers.runner import Runner, Runners
+from biofuse.storage import modalities
+from biofuse.storage.modalities import Modality
+from biofuse.storage.store import Store
+from biofuse.text import plural
+
+_log = logging.getLogger(__name__)
+
+
+def bring_up_to_date(store: Store, runners: Runners) -> list[str]:
+    """Returns warnings for the user."""
+    with store.writing() as db:
+        recorded = modalities.read_all(db)
+        for modality in recorded:
+            if modality.empty and modality.stale:
+                modalities.set_model(db, modality.id, None, stale=False)
+    warnings = []
+    for trait in dict.fromkeys(modality.trait for modality in recorded if modality.stale):
+        try:
+            family = [(m, m.runner(runners)) for m in recorded if m.trait == trait and not m.empty]
+        except BiofuseError as error:
+            # Erasing someone, or enrolling another trait, must not depend on this matcher.
+            warnings.append(f"the index of {trait} is not up to date: {error}")
+        else:
+            warnings += _update_trait(store, family)
+    return warnings
+
+
+def _update_trait(store: Store, family: list[tuple[Modality, Runner]]) -> list[str]:
+    incomplete = [IndexBuilder(store, *member).update() for member in family]
+    models = fit([training_scores(store, *member) for member in family])
+    warnings = [warning for own in incomplete for warning in own]
+    with store.writing() as db:
+        for (modality, _), model, gaps in zip(family, models, incomplete, strict=True):
+            # An incomplete index stays stale, so that the next run tries its gaps again.
+            modalities.set_model(db, modality.id, model, stale=bool(gaps))
+            if model is None:
+                _log.info("%s has no calibration to decide by", modality.name)
+                continue
+            _log.info(
+                "fitted %s on %d genuine and %d impostor pairs",
+                modality.name,
+                model.genuine_pairs,
+                model.impostor_pairs,
+            )
+            if model.implausible_pairs:
+                warnings.append(
+                    f"in {modality.name}, {plural(model.implausible_pairs, 'pair')} of different "
+                    "people scored like mates; `biofuse duplicates` finds people who are enrolled "
+                    "twice"
+                )
+    return warnings

@@ -1,0 +1,10 @@
+"""The matcher layer's tuned constants. All were chosen."""
+
+#: Characters kept of a plugin's error message, which might quote a template.
+MESSAGE_LENGTH = 160
+#: Seconds a score, where it has been neither stated nor measured.
+UNMEASURED_SCORE_SECONDS = 1e-3
+#: Samples that a conformance check uses in all and of one trait of a person, and its threads.
+CHECK_SAMPLES, CHECK_SAMPLES_EACH, CHECK_THREADS = 24, 3, 4
+#: Seconds that a download may wait for the server.
+DOWNLOAD_SECONDS = 60

@@ -1,0 +1,1 @@
+"""Every SQL statement. Other layers open a transaction on a `Store`, and pass it in."""

@@ -1,0 +1,135 @@
+"""A gallery's record of each modality: its matcher, and what was learned about its scores."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from biofuse.engine.fitting import Model
+from biofuse.errors import MatcherError
+from biofuse.matchers.registry import Spec
+from biofuse.matchers.runner import Runner, Runners
+from biofuse.storage import models
+from biofuse.storage.store import Transaction
+
+
+@dataclass(frozen=True, kw_only=True)
+class Modality:
+    id: int
+    name: str
+    trait: str
+    kind: str
+    spec: Spec
+    version: str
+    screen_version: str | None
+    seconds_per_score: float | None
+    model: Model | None
+    #: Whether its index or model lags behind its templates.
+    stale: bool
+    #: Whether its last template has been removed. It then only records the trait's matcher.
+    empty: bool
+
+    @property
+    def error_rate(self) -> float:
+        """EER(N), or a half if it is unknown."""
+        return self.model.error_rate if self.model else 0.5
+
+    def runner(self, runners: Runners) -> Runner:
+        runner = runners[self.spec]
+        if runner.version != self.version and not self.empty:
+            raise MatcherError(
+                f"the {self.trait} templates were made by {self.spec.name} {self.version}, but "
+                f"{runner.version} is installed; run `biofuse reextract` on the gallery"
+            )
+        return runner
+
+
+def read_all(db: Transaction) -> list[Modality]:
+    rows = db.execute(
+        """SELECT id, name, trait, kind, matcher, settings, version, screen_version,
+                  seconds_per_score, model, stale,
+                  NOT EXISTS (SELECT 1 FROM templates WHERE modality = m.id) AS empty
+           FROM modalities m WHERE replaces IS NULL ORDER BY id"""
+    )
+    found = []
+    for row in rows:
+        fields = dict(zip((column[0] for column in rows.description), row, strict=True))
+        settings = tuple(sorted(json.loads(fields.pop("settings")).items()))
+        fields["spec"] = Spec(fields.pop("matcher"), settings)
+        fields["model"] = fields["model"] and models.from_json(fields["model"])
+        found.append(Modality(**fields))
+    return found
+
+
+def find_or_add(db: Transaction, trait: str, runner: Runner) -> int:
+    """The id of this trait under this matcher, which is marked stale."""
+    key = (trait, runner.spec.name, runner.spec.settings_json)
+    found = db.execute(
+        """SELECT id, version FROM modalities
+           WHERE trait = ? AND matcher = ? AND settings = ? AND replaces IS NULL""",
+        key,
+    ).fetchone()
+    if found and found[1] == runner.version:
+        mark_stale(db, found[0])
+        return int(found[0])
+    # Only an empty modality can have another version here, and it takes the new one.
+    delete_empty(db, found[0] if found else None)
+    taken = {name for (name,) in db.execute("SELECT name FROM modalities")}
+    plain = f"{trait}/{runner.spec.name}"
+    names = [plain, *(f"{plain}#{number}" for number in range(2, len(taken) + 2))]
+    added = db.execute(
+        """INSERT INTO modalities (trait, matcher, settings, name, kind, version)
+           VALUES (?, ?, ?, ?, ?, ?)""",
+        (*key, next(n for n in names if n not in taken), runner.matcher.kind, runner.version),
+    )
+    return added.lastrowid or 0
+
+
+def delete_empty(db: Transaction, modality: int | None) -> None:
+    db.execute(
+        """DELETE FROM modalities
+           WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM templates WHERE modality = ?1)""",
+        (modality,),
+    )
+
+
+def mark_stale(db: Transaction, modality: int) -> None:
+    db.execute("UPDATE modalities SET stale = 1 WHERE id = ? AND NOT stale", (modality,))
+
+
+def mark_trait_stale(db: Transaction, trait: str) -> None:
+    db.execute("UPDATE modalities SET stale = 1 WHERE trait = ?", (trait,))
+
+
+def set_cost(db: Transaction, modality: int, seconds_per_score: float) -> None:
+    db.execute(
+        "UPDATE modalities SET seconds_per_score = ? WHERE id = ?", (seconds_per_score, modality)
+    )
+
+
+def set_model(db: Transaction, modality: int, model: Model | None, *, stale: bool) -> None:
+    db.execute(
+        "UPDATE modalities SET model = ?, stale = ? WHERE id = ?",
+        (model and models.to_json(model), stale, modality),
+    )
+
+
+def successor(db: Transaction, modality: int, version: str) -> int:
+    """The hidden modality in which a new version's templates gather. It is added if need be."""
+    db.execute("DELETE FROM modalities WHERE replaces = ? AND version != ?", (modality, version))
+    db.execute(
+        """INSERT OR IGNORE INTO modalities
+           (name, trait, kind, matcher, settings, version, replaces)
+           SELECT name || ' (next)', trait, kind, matcher, settings, ?, id
+           FROM modalities WHERE id = ?""",
+        (version, modality),
+    )
+    return db.execute("SELECT id FROM modalities WHERE replaces = ?", (modality,)).fetchone()[0]
+
+
+def replace(db: Transaction, old: Modality, new: int) -> None:
+    """Put a successor in its predecessor's place."""
+    db.execute("UPDATE modalities SET replaces = NULL WHERE id = ?", (new,))
+    db.execute("DELETE FROM modalities WHERE id = ?", (old.id,))
+    db.execute("UPDATE modalities SET name = ? WHERE id = ?", (old.name, new))
+    db.execute("UPDATE state SET erasure_pending = 1")

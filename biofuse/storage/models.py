@@ -1,0 +1,37 @@
+"""A modality's fitted model as JSON."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from biofuse.engine.fitting import Model
+from biofuse.engine.models import Forecast, GuideModel, ScoreModel
+from biofuse.engine.ratios import Line
+from biofuse.engine.tails import Tail
+
+
+def to_json(model: Model) -> str:
+    tails = [[sorted(names), tail.levels.round(4).tolist()] for names, tail in model.tails.items()]
+    return json.dumps({**vars(model), "tails": tails}, default=asdict)
+
+
+def from_json(text: str) -> Model:
+    fields = json.loads(text)
+    scores, screen = fields["scores"], fields["screen"]
+    return Model(
+        ScoreModel(Line(**scores["ratio"]), _forecast(scores["mates"])),
+        fields["error_rate"],
+        fields["genuine_pairs"],
+        fields["impostor_pairs"],
+        {frozenset(names): Tail(np.array(levels)) for names, levels in fields["tails"]},
+        screen and GuideModel(Line(**screen["ratio"]), _forecast(screen["forecast"])),
+        fields["implausible_pairs"],
+    )
+
+
+def _forecast(fields: dict[str, Any] | None) -> Forecast | None:
+    return Forecast(Line(**fields["mean"]), fields["spread"]) if fields else None

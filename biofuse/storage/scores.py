@@ -1,0 +1,92 @@
+"""Stored scores: the pivots, each template's scores against them, and genuine pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from biofuse.arrays import Bools, Floats, Ints
+from biofuse.storage.store import Transaction
+from biofuse.storage.templates import IN_LIST, by_id
+
+_SCORE = np.dtype("<f4")
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Genuine pairs of template ids, with their scores."""
+
+    probes: Ints
+    mates: Ints
+    scores: Floats
+
+
+def read_pivots(db: Transaction, modality: int) -> Ints:
+    """Template ids, in the order of the vectors' columns."""
+    rows = db.execute(
+        """SELECT p.template FROM pivots p CROSS JOIN templates t ON t.id = p.template
+           WHERE t.modality = ? ORDER BY p.id""",
+        (modality,),
+    )
+    return np.array([id_ for (id_,) in rows], dtype=np.int64)
+
+
+def add_pivots(db: Transaction, ids: Ints) -> None:
+    db.executemany("INSERT INTO pivots (template) VALUES (?)", [(id_,) for id_ in ids.tolist()])
+
+
+def vector_lengths(db: Transaction, modality: int) -> dict[int, int]:
+    """By template id: against how many pivots it has been scored."""
+    rows = db.execute(
+        """SELECT t.id, length(v.scores) / ? FROM templates t
+           JOIN vectors v ON v.template = t.id WHERE t.modality = ?""",
+        (_SCORE.itemsize, modality),
+    )
+    return dict(rows)
+
+
+def read_vectors(db: Transaction, ids: Ints, width: int) -> Floats:
+    """The first `width` pivot scores of each template, NaN where there is none."""
+    blobs = by_id(db, f"SELECT template, scores FROM vectors WHERE template {IN_LIST}", ids)
+    blank = np.full(width, np.nan, _SCORE).tobytes()
+    data = b"".join(((blob or b"") + blank)[: len(blank)] for blob in blobs)
+    return np.frombuffer(data, _SCORE).reshape(len(ids), width)
+
+
+def save_vectors(db: Transaction, vectors: Iterable[tuple[int, Floats]]) -> None:
+    rows = [(id_, vector.astype(_SCORE).tobytes()) for id_, vector in vectors]
+    db.executemany("REPLACE INTO vectors VALUES (?, ?)", rows)
+
+
+def drop_columns(db: Transaction, modality: int, dropped: Bools) -> None:
+    """Take some pivots' scores out of every vector."""
+    rows = db.execute(
+        """SELECT v.template, v.scores FROM vectors v JOIN templates t ON t.id = v.template
+           WHERE t.modality = ?""",
+        (modality,),
+    ).fetchall()
+    vectors = ((id_, np.frombuffer(blob, _SCORE)) for id_, blob in rows)
+    save_vectors(db, ((id_, vector[~dropped[: len(vector)]]) for id_, vector in vectors))
+
+
+def read_pairs(db: Transaction, modality: int) -> Pairs:
+    """Those that have a score."""
+    rows = db.execute(
+        """SELECT p.probe, p.mate, p.score FROM pairs p CROSS JOIN templates t ON t.id = p.probe
+           WHERE t.modality = ? AND p.score IS NOT NULL ORDER BY p.probe, p.mate""",
+        (modality,),
+    ).fetchall()
+    table = np.array(rows, dtype=np.float64).reshape(-1, 3)
+    return Pairs(table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2])
+
+
+def fully_paired(db: Transaction) -> set[int]:
+    """The probes that have genuine pairs, all of them with a score."""
+    rows = db.execute("SELECT probe FROM pairs GROUP BY probe HAVING count(score) = count(*)")
+    return {probe for (probe,) in rows}
+
+
+def save_pairs(db: Transaction, pairs: Iterable[tuple[int, int, float]]) -> None:
+    db.executemany("REPLACE INTO pairs VALUES (?, ?, ?)", pairs)
