@@ -10,8 +10,16 @@ from biofuse.gallery.api import Gallery
 from biofuse.gallery.options import Options
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
 from biofuse.matchers.conformance import check_matcher
-from biofuse.matchers.contract import Calibration, Matcher, Screen, ScreenCalibration, hookimpl
+from biofuse.matchers.contract import (
+    Calibration,
+    Matcher,
+    Quality,
+    Screen,
+    ScreenCalibration,
+    hookimpl,
+)
 from biofuse.matchers.downloads import download
+from biofuse.matchers.kinds import assess_quality
 from biofuse.matchers.registry import register
 from biofuse.samples.sample import Sample
 from biofuse.scores.files import read_scores
@@ -29,11 +37,13 @@ __all__ = [
     "Matcher",
     "MatcherError",
     "Options",
+    "Quality",
     "Sample",
     "SampleError",
     "ScoreTable",
     "Screen",
     "ScreenCalibration",
+    "assess_quality",
     "check_matcher",
     "download",
     "hookimpl",

@@ -1,5 +1,9 @@
 """Everything that biofuse raises on purpose."""
 
+from typing import Literal
+
+SampleCause = Literal["poor_sample", "wrong_kind", "unreadable", "matcher_error"]
+
 
 class BiofuseError(Exception):
     """The base of our errors. Its message is one line, fit to show to a user."""
@@ -19,3 +23,16 @@ class MatcherError(BiofuseError):
 
 class SampleError(BiofuseError):
     """One sample gives no template: a failure to enroll or to acquire. Other samples go on."""
+
+    cause: SampleCause = "poor_sample"
+
+    def __init__(self, *args: object, cause: SampleCause = "poor_sample") -> None:
+        super().__init__(*args)
+        self.cause = cause
+
+
+class UnreadableSample(SampleError):
+    """A file is missing, damaged, too large, or in no known format."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, cause="unreadable")

@@ -46,3 +46,10 @@ def calls():
 def gallery(tmp_path):
     with biofuse.Gallery(tmp_path / "gallery.db", create=True) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def face_models(data):
+    if "BIOFUSE_MODELS" not in os.environ:
+        pytest.skip("needs the face models: set BIOFUSE_MODELS")
+    return Path(os.environ["BIOFUSE_MODELS"])

@@ -107,7 +107,24 @@ class Screened(Toy):
     screen = VectorScreen()
 
 
-MATCHERS = (Toy, Twin, Distance, Uncalibrated, Bulk, Faulty, Screened)
+class Graded(Bulk):
+    """A sample's quality is its vector's length."""
+
+    name = "graded"
+    calibration = biofuse.Calibration(
+        slope=30, intercept=-12, mate_mean=0.85, mate_spread=0.1, impostor_decay=0.04
+    )
+
+    def extract(self, sample):
+        values = super().extract(sample)
+        return values / np.linalg.norm(values)
+
+    def assess_quality(self, sample, template):
+        length = np.linalg.norm(np.load(io.BytesIO(sample.data)))
+        return biofuse.Quality(round(100 * length), "too faint" if length < 0.3 else None)
+
+
+MATCHERS = (Graded, Toy, Twin, Distance, Uncalibrated, Bulk, Faulty, Screened)
 
 
 def vector(person, trait="", sample=0, noise=0.3):

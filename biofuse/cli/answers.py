@@ -11,6 +11,12 @@ from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, sa
 from biofuse.gallery.results import Answers
 from biofuse.text import duration, percent, plural
 
+_CAUSES = {
+    "stranger": "nobody in the gallery; {chance}",
+    "uncertain": "it may be {best}, so someone should look; {chance}",
+    "poor_sample": "too poor to tell; take it again",
+}
+
 
 def show_all(answers: Answers, *, as_json: bool, list_passed_over: bool) -> None:
     """Print each answer as it comes, and exit with 1 unless all matched."""
@@ -43,31 +49,29 @@ def show_all(answers: Answers, *, as_json: bool, list_passed_over: bool) -> None
 
 def show(answer: Identification) -> None:
     if answer.decision == "failed":
-        say(f"{answer.probe}: FAILED: {answer.reason}", fg="red")
+        say(f"{answer.probe}: FAILED ({answer.cause}): {answer.reason}", fg="red")
         return
+    chance = _in_words(answer.stranger_chance)
     if answer.decision == "match":
-        say(
-            f"{answer.probe}: MATCH {answer.person} (posterior {_sure(answer.posterior)})",
-            fg="green",
-        )
+        say(f"{answer.probe}: MATCH {answer.person} ({chance})", fg="green")
     else:
-        near = answer.candidates and answer.posterior > 0.5
-        why = (
-            f" ({answer.candidates[0].person} is likeliest, but under the threshold)"
-            if near
-            else ""
-        )
-        say(f"{answer.probe}: NO MATCH{why}", fg="yellow")
+        best = answer.candidates[0].person if answer.candidates else "nobody"
+        why = answer.reason or _CAUSES[answer.cause or "stranger"].format(best=best, chance=chance)
+        say(f"{answer.probe}: NO MATCH ({answer.cause}): {why}", fg="yellow")
     rows = [
         [
             f"{rank}.",
             candidate.person,
-            _sure(candidate.posterior),
             ", ".join(f"{name} {score:.4g}" for name, score in candidate.scores.items()),
         ]
         for rank, candidate in enumerate(answer.candidates, 1)
     ]
     say_table(rows, "  ")
+    if answer.quality:
+        say(
+            f"  quality: {', '.join(f'{t} {value}' for t, value in answer.quality.items())}",
+            dim=True,
+        )
     screened = f", {answer.screened:,} screened" if answer.screened else ""
     say(
         f"  {answer.scores_computed:,} of {answer.scores_possible:,} scores "
@@ -77,6 +81,10 @@ def show(answer: Identification) -> None:
     )
 
 
-def _sure(posterior: float) -> str:
-    """A posterior of exactly 1 or 0 is rounding, not certainty."""
-    return percent(min(max(posterior, 1e-9), 1 - 1e-9))
+def _in_words(chance: float) -> str:
+    if chance < 1e-9:
+        return "fewer than 1 stranger in a billion would do this well"
+    if chance > 2 / 3:
+        return "most strangers would do this well"
+    rounded = float(f"{1 / chance:.{2 if chance < 0.1 else 1}g}")
+    return f"about 1 stranger in {rounded:,.0f} would do this well"

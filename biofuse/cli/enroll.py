@@ -1,12 +1,14 @@
 from __future__ import annotations
 
 from pathlib import Path
+from statistics import median
 
 import click
 
 from biofuse import Enrollment, Gallery, cluster
 from biofuse.cli import options
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
+from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.text import plural
 
 
@@ -34,7 +36,8 @@ def command(
     """Add a folder of samples to a gallery, which is made if need be.
 
     Without --pattern, FOLDER holds person/trait/any.png, person/right_index.png, person/any.png
-    or person.png. Files that the gallery already has are skipped.
+    or person.png. An image that names no trait is seen to be a fingerprint or a face. Files that
+    the gallery already has are skipped.
     """
     with Gallery(gallery, create=True) as opened, cluster.connected(scheduler) as executor:
         report = opened.enroll(
@@ -60,6 +63,10 @@ def conclude(report: Enrollment, verb: str, list_passed_over: bool, as_json: boo
         people = plural(report.people, "person", "people")
         say(f"{verb} {plural(report.added, 'sample')} of {people}{known}{failed}.")
         say_table([[name, f"{count:,}"] for name, count in report.modalities.items()], "  ")
+        if values := [measured.quality for measured in report.quality]:
+            poor = sum(value < POOR_QUALITY for value in values)
+            retake = f"; {poor:,} poor, to be taken again" if poor else ""
+            say(f"Median quality {median(values):.0f} of 100{retake}.")
         if report.preview:
             say("The first files are read as:")
             say_table([["file", "person", "trait"], *report.preview], "  ")

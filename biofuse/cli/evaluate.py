@@ -144,6 +144,8 @@ def command(
             )
     for failure in results["failed_files"]:
         complain(f"Failed: {failure}")
+    if results["reused"]:
+        say(f"Reused {results['reused']:,} templates and scores of a stopped run in {out}.")
     for sentence in results["verdict"]["sentences"]:
         say(sentence)
     if results["paper"]:
@@ -152,5 +154,5 @@ def command(
             for r in results["paper"]
         ]
         say_table([["", "paper", "this run"], *rows], "  ")
-    say(f"To deploy: {results['verdict']['deploy']}")
+    say(f"To deploy: {' && '.join(results['verdict']['commands'])}")
     say(f"The report is {out / 'report.html'}")

@@ -18,6 +18,7 @@ from biofuse.engine.parameters import MISS_BUDGET
 @options.dpi
 @options.fpir
 @options.threshold
+@options.require
 @click.option(
     "--penetration",
     type=float,
@@ -49,6 +50,7 @@ def command(
     dpi: float | None,
     fpir: float | None,
     threshold: float | None,
+    require: tuple[str, ...],
     penetration: float | None,
     miss_budget: float | None,
     exhaustive: bool,
@@ -61,7 +63,8 @@ def command(
 ) -> None:
     """Say who each claimant is, or that it is nobody.
 
-    A bare file is one attempt, of any trait. TRAIT=FILE arguments together make one attempt.
+    A bare file is one attempt, of any trait. TRAIT=FILE arguments together make one attempt,
+    and may repeat a trait.
     A folder is read like an enrollment folder, and its {person} only labels the answers.
     """
     if exhaustive and (method or penetration not in (None, 100)):
@@ -74,6 +77,7 @@ def command(
         method="exhaustive" if exhaustive else method or "default",
         prior=prior,
         top=top,
+        require=require,
     )
     with Gallery(gallery) as opened, cluster.connected(scheduler) as executor:
         answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi, executor=executor)

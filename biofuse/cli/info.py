@@ -33,6 +33,15 @@ def _show(gallery: Path, info: GalleryInfo) -> None:
     if info.modalities:
         header = ["modality", "version", "templates", "pivots", "screen", "a score", "calibration"]
         say_table([header, *map(_row, info.modalities)], "  ")
+    for modality in info.modalities:
+        facts = [f"refines {modality.refines}"] if modality.refines else []
+        facts += [f"{key}={value}" for key, value in modality.settings.items()]
+        if modality.mean_quality is not None:
+            facts.append(
+                f"mean quality {modality.mean_quality:.0f}, {modality.poor_samples:,} poor"
+            )
+        if facts:
+            say(f"  {modality.name}: {'; '.join(facts)}")
 
 
 def _row(modality: ModalityInfo) -> list[str]:

@@ -24,7 +24,7 @@ matchers = click.option(
     multiple=True,
     metavar="NAME",
     help="A matcher, as [TRAIT=]NAME[:KEY=VALUE,...]. May be repeated.  "
-    "[default: face for faces, else sourceafis]",
+    "[default: face and mirror for faces, else sourceafis and ridges]",
 )
 fpir = click.option(
     "--fpir",
@@ -41,4 +41,10 @@ list_passed_over = click.option(
 )
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Do the heavy work on this Dask cluster."
+)
+require = click.option(
+    "--require",
+    multiple=True,
+    metavar="TRAIT",
+    help="This trait must be presented, and must pass by itself. May be repeated.",
 )

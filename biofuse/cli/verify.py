@@ -17,6 +17,7 @@ from biofuse.cli.answers import show_all
 @options.dpi
 @options.fpir
 @options.threshold
+@options.require
 @options.list_passed_over
 @options.as_json
 def command(
@@ -27,6 +28,7 @@ def command(
     dpi: float | None,
     fpir: float | None,
     threshold: float | None,
+    require: tuple[str, ...],
     list_passed_over: bool,
     as_json: bool,
 ) -> None:
@@ -34,7 +36,7 @@ def command(
 
     INPUT is as for identify. Only PERSON is tried, so --fpir is the 1:1 false-match rate.
     """
-    chosen = Options(fpir=fpir, threshold=threshold)
+    chosen = Options(fpir=fpir, threshold=threshold, require=require)
     with Gallery(gallery) as opened:
         answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi, claimed=person)
         show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

@@ -41,7 +41,7 @@ class AdaptiveSearch(Method):
 
     miss_budget: float = parameters.MISS_BUDGET
     candidates: int = 1
-    gives_up = True
+    sums_lines = False
 
     def guide(self, cost: ScanCost) -> Guide:
         worthwhile = worth_guiding(cost.templates, cost.seconds_per_score, screened=cost.has_screen)
@@ -94,7 +94,7 @@ class AdaptiveSearch(Method):
         """Score someone who already stands out, before another channel is screened."""
         likely_mates = estimates.likely_mates(max(1, self.candidates))
         if len(likely_mates):
-            estimates.complete(int(likely_mates[0]))
+            fusion.complete(int(likely_mates[0]))
             if fusion.spent < self.candidates * len(guided):
                 self._advance(fusion, estimates, likely_mates[1:], guided)
         return rule.settled(fusion)
@@ -147,7 +147,7 @@ class AdaptiveSearch(Method):
                 break
             advanced = self._advance(fusion, estimates, chosen, guided)
             if rule and (leader := fusion.leader()) is not None and estimates.convincing(leader):
-                estimates.complete(leader)
+                fusion.complete(leader)
             miss_chance -= estimates.miss_chance(keys[chosen])
             keys[advanced] = estimates.keys(advanced)
             miss_chance += estimates.miss_chance(keys[advanced])

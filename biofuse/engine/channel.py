@@ -10,6 +10,8 @@ import numpy as np
 
 from biofuse.arrays import Floats, Ints
 from biofuse.engine.models import GuideModel, ScoreModel
+from biofuse.engine.ratios import Line
+from biofuse.engine.tails import Tail
 
 if TYPE_CHECKING:
     from biofuse.engine.pivots import PivotIndex
@@ -57,6 +59,22 @@ class Screening:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Refinement:
+    """A second matcher that is asked only about a channel's best candidates."""
+
+    name: str
+    owners: TemplateOwners
+    score: Callable[[Ints], Floats]
+    ratio: Line
+    #: Share of the joint evidence that comes from the channel's own score; and that sum's tail.
+    base_weight: float
+    tail: Tail
+    #: Its part of the FPIR, where that of the channel alone is 1.
+    fpir_weight: float
+    shortlist_size: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Channel:
     """A modality and the probe that was presented for it.
 
@@ -75,3 +93,6 @@ class Channel:
     pivots: PivotIndex | None = None
     screening: Screening | None = None
     trait_guess: int = 0
+    refinements: tuple[Refinement, ...] = ()
+    #: For a person, the lower of the probe's quality and their template's, if it is measured.
+    quality: Callable[[int], float] | None = None

@@ -117,10 +117,6 @@ class UnscoredEstimates:
         priority = np.maximum(self._estimates[m].ratio[people], 0) if screened else 0.0
         return np.where(self._fusion.scored[m][people], -np.inf, priority)
 
-    def complete(self, hypothesis: int) -> None:
-        for m in self._fusion.unscored(hypothesis):
-            self._fusion.score(m, np.array([hypothesis % self._fusion.people]))
-
     def _keys(self, trait_guess: int, people: Ints | slice) -> Floats:
         weight, pending = self._weights(trait_guess, people)
         if self._floor is not None:

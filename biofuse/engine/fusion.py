@@ -57,6 +57,10 @@ class Fusion:
         self.possible = sum(len(channel.owners.person) for channel in channels)
         self.budget = score_budget(self.possible, penetration)
         self.spent = 0
+        #: Each refined person's best score, by channel and refinement; and the scores it took.
+        self.refined: dict[tuple[int, int], dict[int, float]] = {}
+        self.spent_refining = 0
+        self.limited = self.budget < self.possible
         self.clock = Clock()
         # P(H0) / P(Hi); 1 is the paper's uniform prior.
         self.stranger_odds = (
@@ -120,6 +124,41 @@ class Fusion:
             self.evidence = _missing_as_neutral(gain)
         else:
             self.evidence[self.hypotheses_of(m)] += _missing_as_neutral(gain)
+        self._mass = self._leaders = None
+
+    def complete(self, hypothesis: int) -> None:
+        """Score one hypothesis on every channel that has not scored it."""
+        for m in self.unscored(hypothesis):
+            self.score(m, np.array([hypothesis % self.people]))
+
+    def refine(self, m: int, r: int, people: Ints) -> None:
+        """Score distinct people on refinement r of channel m, as far as a limited budget goes."""
+        refinement, known = self.channels[m].refinements[r], self.refined.setdefault((m, r), {})
+        owners = refinement.owners
+        people = people[
+            owners.enrolled[people] & np.array([p not in known for p in people.tolist()], bool)
+        ]
+        if self.limited:
+            people = people[np.cumsum(owners.samples[people]) <= self.budget - self.spent]
+            self.budget -= int(owners.samples[people].sum())
+        if len(people):
+            scores = self.clock.matcher(refinement.score, owners.rows(people))
+            self.spent_refining += len(scores)
+            known.update(zip(people.tolist(), owners.best(scores, people).tolist(), strict=True))
+
+    def refined_scores(self, hypothesis: int) -> dict[tuple[int, int], float]:
+        """By channel and refinement."""
+        trait_guess, person = divmod(hypothesis, self.people)
+        return {
+            (m, r): score
+            for (m, r), known in self.refined.items()
+            if self.channels[m].trait_guess == trait_guess
+            and not math.isnan(score := known.get(person, math.nan))
+        }
+
+    def revise(self, hypothesis: int, evidence: float) -> None:
+        """Put a final figure in place of a hypothesis's sum of lines, for its posterior."""
+        self.evidence[hypothesis] = evidence
         self._mass = self._leaders = None
 
     def unscored(self, hypothesis: int) -> list[int]:

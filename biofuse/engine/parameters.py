@@ -54,6 +54,13 @@ DECAY_MARGIN = 1.3
 #: Share of an observed curvature that is extrapolated, and its cap (0.5 is a normal tail).
 #: From simulation.
 CURVATURE_SHARE, MOST_CURVATURE = 0.65, 0.25
+#: Shares of the impostor scores, from the top, on which a heavy tail's shape is estimated; the
+#: standard errors added to it, without and with a stated decay; and its cap. From `tools.fpir`.
+GROWTH_DEPTHS = (0.1, 0.025, 0.008)
+GROWTH_MARGIN, GROWTH_MARGIN_KNOWN = 1.0, -3.5
+MOST_GROWTH = 0.4
+#: Impostor scores below which that shape is too noisy to add a margin to. From simulation.
+FEWEST_FOR_GROWTH = 600
 #: Decay lengths beyond the expected maximum at which an impostor score is taken to be of one
 #: person under two names. Chosen: an exponential tail gets there in 1 gallery of 400.
 DUPLICATE_MARGIN = 6.0
@@ -70,3 +77,68 @@ TEMPLATES_PER_PIVOT = 12
 PIVOT_TRAINING_PROBES, PIVOT_TRAINING_IMPOSTORS = 1000, 200
 #: Added to each variance before whitening, as a share of their mean. Chosen, to damp noise.
 WHITENING_RIDGE = 0.2
+
+# The decision
+
+#: Quality, from 0 to 100, below which a sample is poor. On MINEX, most misses are below it.
+POOR_QUALITY = 35
+#: For each quality of a pair, the nats that a low score counts against a person: the log of the
+#: share of mates who score like impostors. Rounded from MINEX and LFW (`tools.quality`).
+LOW_SCORE_QUALITIES = (0, 20, 40, 60, 80)
+LOW_SCORE_EVIDENCE = (-0.25, -0.75, -2.0, -3.25, -4.0)
+#: The quality assumed of an enrolled sample for which none is stored. Chosen.
+UNRECORDED_QUALITY = 60
+#: Nats that a low score counts toward a conflict, if its matcher measures no quality. Chosen.
+UNKNOWN_QUALITY_EVIDENCE = -1.5
+#: The false-match rate up to which a trait supports a person. Chosen.
+SUPPORT_FMR = 0.01
+#: Nats against the winner at which there is a conflict. Chosen: one honest attempt in 600 has a
+#: trait, or a rival's chance, this unlikely.
+CONFLICT_EVIDENCE = -6.4
+#: Nats against the winner at which a required trait is a conflict, and not merely unmet. Chosen.
+REQUIRED_CONFLICT = -2.5
+#: The stranger chance above which another person, named by one trait, is no rival. Chosen.
+RIVAL_CHANCE = 0.2
+#: Times the FPIR up to which a stranger chance is "uncertain". Chosen.
+UNCERTAIN_FACTOR = 10
+#: Leading hypotheses whose evidence is worked out in full. Chosen.
+ASSESSED = 4
+
+# Several matchers of one trait
+
+#: A second matcher's or a refiner's part of the FPIR, where the best matcher's alone is 1.
+#: Chosen: a useless one then raises the threshold by only 0.3 nats.
+SECOND_TEST_WEIGHT = 1 / 3
+#: The same for a joint model whose matchers all have this many genuine pairs. Chosen.
+LABELLED_JOINT_WEIGHT, LABELLED_JOINT_PAIRS = 1.0, 30
+#: Added to the diagonal of the matchers' covariance, as a share of it. Chosen, for near twins.
+JOINT_RIDGE = 0.05
+#: Share of a refiner's joint evidence that comes from the refined matcher, unless stated. Chosen:
+#: a mean of calibrated ratios is calibrated at least, however they correlate.
+REFINER_BASE_WEIGHT = 0.5
+#: A shortlist's size over the square root of the gallery's. On MINEX it holds 93% of mates.
+SHORTLIST_PER_ROOT = 4
+#: Candidates in the first round of refining, and in any round at most. Chosen.
+FIRST_REFINED, MOST_REFINED = 4, 64
+#: Share of a limited score budget that is kept for refiners. Chosen.
+REFINING_BUDGET_SHARE = 1 / 3
+#: Shortlisted impostors, and the highest scores among them, that fit a refiner's tail. Chosen.
+REFERENCE_PROBES, REFERENCE_SHORTLIST, REFERENCE_TOP = 48, 8, 24
+#: Templates below which a gallery gives no such impostors. Chosen.
+FEWEST_FOR_REFERENCE = 16
+#: −log FMR added to a plugin's stated tail when there are none. Chosen.
+UNCHECKED_MARGIN = 1.5
+#: Share of those probes that may have a duplicate before all their scores are distrusted. Chosen.
+MOST_DUPLICATED_SHARE = 0.25
+#: The false-match rate at which a plugin states its `impostor_level`. Part of the contract.
+STATED_FMR = 1e-4
+#: Impostor scores wanted for a threshold: from any matcher, and from one that scores in bulk.
+#: Chosen, against the time to enroll.
+IMPOSTORS, IMPOSTORS_IN_BULK = 5_000, 50_000
+#: Templates up to which a small gallery is scored against all of itself. Chosen.
+ALL_PAIRS_UP_TO = 16
+#: Pivots of a matcher that has a screen. Chosen: they serve only the threshold and the paper's
+#: methods.
+MOST_PIVOTS_WITH_SCREEN = 16
+#: Tails of sums that are kept, at 3 kB each. Chosen.
+MOST_CACHED_TAILS = 2000

@@ -20,6 +20,18 @@ def pivot_count(templates: int, at_most: float = math.inf) -> int:
     return max(count for count in parameters.PIVOT_COUNTS if count <= worthwhile)
 
 
+def search_pivots(templates: int, *, screened: bool) -> int:
+    """How many pivots a gallery's search uses."""
+    return pivot_count(templates, parameters.MOST_PIVOTS_WITH_SCREEN if screened else math.inf)
+
+
+def threshold_pivots(templates: int, *, in_bulk: bool) -> int:
+    """How many pivots give a gallery enough impostor scores for its threshold."""
+    wanted = parameters.IMPOSTORS_IN_BULK if in_bulk else parameters.IMPOSTORS
+    most = min(templates, max(parameters.ALL_PAIRS_UP_TO, templates // 2))
+    return min(most, math.ceil(wanted / max(templates, 1)))
+
+
 def draw_pivots(owners: Ints, taken: Ints, count: int, rng: np.random.Generator) -> Ints:
     """`taken` rows, then random ones up to `count`. Nobody gives two until everyone gave one."""
     rows = np.concatenate([taken, rng.permutation(np.setdiff1d(np.arange(len(owners)), taken))])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from biofuse.engine.fusion import Fusion
-from biofuse.engine.tails import ImpostorTails
+from biofuse.engine.tails import ImpostorTails, Tail
 
 
 class Rule(Protocol):
@@ -68,16 +68,36 @@ class FpirRule:
         sets = [[m] for m in range(len(fusion.channels))] + fusion.trait_guesses
         return max(0.0, min(self._level(fusion, channels, tries=1) for channels in sets))
 
+    def stranger_chance(self, fusion: Fusion, hypothesis: int) -> float:
+        channels = list(fusion.best_scores(hypothesis))
+        if not channels:
+            return 1.0
+        neg_log_fmr = self._tail(fusion, channels).neg_log_fmr(float(fusion.evidence[hypothesis]))
+        return chance_in(neg_log_fmr, fusion.hypotheses * tries(fusion, hypothesis, channels))
+
     def _threshold(self, fusion: Fusion, hypothesis: int) -> float:
         channels = list(fusion.best_scores(hypothesis))
-        person = hypothesis % fusion.people
-        # Every choice of one sample a trait is another try, and so is every subset of modalities
-        # on which a search might have stopped.
-        tries = math.prod(int(fusion.channels[m].owners.samples[person]) for m in channels)
-        if missing := fusion.unscored(hypothesis):
-            tries *= 2 ** (len(channels) + len(missing))
-        return self._level(fusion, channels, tries)
+        return self._level(fusion, channels, tries(fusion, hypothesis, channels))
 
     def _level(self, fusion: Fusion, channels: list[int], tries: int) -> float:
-        tail = self.impostors.tail(frozenset(fusion.channels[m].name for m in channels))
-        return tail.level(self.fpir / (fusion.hypotheses * tries))
+        return self._tail(fusion, channels).level(self.fpir / (fusion.hypotheses * tries))
+
+    def _tail(self, fusion: Fusion, channels: list[int]) -> Tail:
+        return self.impostors.tail(frozenset(fusion.channels[m].name for m in channels))
+
+
+def tries(fusion: Fusion, hypothesis: int, channels: list[int]) -> int:
+    """A stranger's chances against one person.
+
+    Every choice of one enrolled sample on each of `channels` is one, and so is every subset of
+    modalities on which a search might have stopped.
+    """
+    person = hypothesis % fusion.people
+    count = math.prod(int(fusion.channels[m].owners.samples[person]) for m in channels)
+    missing = fusion.unscored(hypothesis)
+    return count * 2 ** (len(channels) + len(missing)) if missing else count
+
+
+def chance_in(neg_log_fmr: float, tries: int) -> float:
+    """The chance of at least one false match in so many tries."""
+    return -math.expm1(tries * math.log1p(-math.exp(-max(neg_log_fmr, 1e-9))))

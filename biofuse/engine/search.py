@@ -12,7 +12,7 @@ from biofuse.arrays import Floats, Ints
 from biofuse.engine import parameters
 from biofuse.engine.estimates import UnscoredEstimates
 from biofuse.engine.fusion import Fusion
-from biofuse.engine.pivots import PivotGuide
+from biofuse.engine.pivots import PivotGuide, pivot_count
 from biofuse.engine.pseudo import PseudoScore
 from biofuse.engine.queue import CandidateQueue
 from biofuse.engine.rules import Rule
@@ -30,6 +30,7 @@ class ScanCost:
     has_screen: bool
     #: Whether the search may compute fewer scores than there are.
     limited: bool = False
+    has_refiner: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,10 @@ SETTLED = "the decision rule is satisfied"
 class Method(ABC):
     """A way to choose which scores to compute."""
 
-    #: Whether the scores that it computes for a stranger depend on the threshold.
-    gives_up = False
     #: Whether the user is told of a modality that has no pivots.
     needs_pivots = False
+    #: Whether it decides on the paper's sum of lines, without quality, joint models or refiners.
+    sums_lines = True
 
     def guide(self, cost: ScanCost) -> Guide:
         """The index that a modality must load for this method."""
@@ -167,7 +168,17 @@ class PivotOrder(Method):
 
 
 class Exhaustive(Method):
-    """NBF on every score."""
+    """Every score. A refiner is still asked only about a shortlist."""
+
+    sums_lines = False
+
+    def guide(self, cost: ScanCost) -> Guide:
+        """The screen helps to choose the shortlist."""
+        return (
+            "screen"
+            if cost.has_refiner and cost.has_screen and pivot_count(cost.templates)
+            else None
+        )
 
     def search(self, fusion: Fusion, rule: Rule | None) -> Outcome:
         for m in range(len(fusion.channels)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from biofuse.arrays import Floats
 from biofuse.engine import parameters
+from biofuse.engine.ratios import Number
 
 # The false-match rates at which a tail is tabulated, as −log FMR. The last is below any in use.
 NEG_LOG_FMR = np.arange(0.05, 40, 0.1)
@@ -28,13 +29,31 @@ class Tail:
     def chance(self, levels: Floats) -> Floats:
         return np.exp(-np.interp(levels, self.levels, NEG_LOG_FMR))
 
+    def neg_log_fmr(self, level: float) -> float:
+        """Continued as a line beyond the table, so that very high levels stay in order."""
+        beyond = max(level - float(self.levels[-1]), 0) / self._last_slope
+        # Where many impostors have one score, they all do at least as well as it.
+        first = int(np.searchsorted(self.levels, level))
+        if first < len(self.levels) and self.levels[first] == level:
+            return float(NEG_LOG_FMR[first])
+        return float(np.interp(level, self.levels, NEG_LOG_FMR)) + beyond
+
+    def level_at(self, neg_log_fmr: float) -> float:
+        """The inverse of `neg_log_fmr`."""
+        beyond = max(neg_log_fmr - float(NEG_LOG_FMR[-1]), 0) * self._last_slope
+        return float(np.interp(neg_log_fmr, NEG_LOG_FMR, self.levels)) + beyond
+
+    @property
+    def _last_slope(self) -> float:
+        return max(float(self.levels[-1] - self.levels[-11]), 1e-3)
+
 
 # Markov's inequality: true of every calibrated ratio, so it serves when there is no data.
 MARKOV_BOUND = Tail(NEG_LOG_FMR)
 
 
 def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
-    """The impostors' own quantiles, continued by an exponential from near the top.
+    """The impostors' own quantiles, continued from near the top by an exponential or Pareto.
 
     A tail that falls too fast accepts strangers, so when estimates disagree the heavier is used.
     `known_decay` is the exponential's scale as measured elsewhere; the scores here can raise it
@@ -45,7 +64,9 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
     ordered = ordered[dropped:]
     count = len(ordered)
     if count < parameters.FEWEST_IMPOSTORS:
-        return MARKOV_BOUND
+        # If most impostors look like mates, the calibration that the bound needs is wrong.
+        wrong = count > 2 and np.median(ordered) > 0
+        return Tail(NEG_LOG_FMR + ordered[0]) if wrong else MARKOV_BOUND
     top = max(
         min(
             parameters.TOP_SCORES_FOR_LEVEL if known_decay else parameters.TOP_SCORES_FOR_SLOPE,
@@ -70,13 +91,72 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
         # With few scores, the decay stays near 1, which is that of Markov's bound.
         decay = max(scale, steadied, 1 - top / parameters.TOP_SCORES_FOR_SLOPE, 0.05)
         curvature = _curvature(ordered, top, scale)
+    growth = _growth(ordered, known=bool(known_decay))
     seen = np.quantile(ordered, 1 - np.exp(-NEG_LOG_FMR))
     slopes = (
         decay
         * (np.minimum(NEG_LOG_FMR, max(parameters.EXPONENTIAL_FROM, start)) / start) ** -curvature
     )
+    if growth:
+        slopes = decay * np.exp(growth * (NEG_LOG_FMR.clip(start, start + 20) - start))
     beyond = ordered[top] + np.cumsum(slopes * np.diff(NEG_LOG_FMR.clip(start), prepend=start))
+    if count < parameters.FEWEST_FOR_GROWTH and not known_decay:
+        # So few scores cannot rule out a heavy tail, and the bound is the better guide far out.
+        beyond = np.where(math.log(count) < NEG_LOG_FMR, np.maximum(beyond, NEG_LOG_FMR), beyond)
     return Tail(np.maximum.accumulate(np.where(start > NEG_LOG_FMR, seen, beyond)))
+
+
+def exponential_tail(neg_log_fmr: float, level: float, decay: float) -> Tail:
+    """The straight line through one point."""
+    return Tail(level + decay * (NEG_LOG_FMR - neg_log_fmr))
+
+
+def unchecked(stated: Tail | None) -> Tail:
+    """With no impostors of the gallery's own, which may be more alike than the plugin's were."""
+    if stated is None:
+        return MARKOV_BOUND
+    return Tail(
+        stated.levels + stated.level_at(parameters.UNCHECKED_MARGIN + 1) - stated.level_at(1)
+    )
+
+
+def fit_shortlisted_tail(ratios: Floats, compared: int, stated: Tail | None) -> Tail:
+    """From the impostors that were shortlisted out of `compared` pairs.
+
+    They are the ones most like their probes, so their highest scores are the highest of all those
+    pairs. Medians are used, since a few may be of one person under two names. A tail that the
+    plugin states is only ever raised.
+    """
+    ordered = np.sort(ratios[np.isfinite(ratios)])[::-1]
+    top = min(parameters.REFERENCE_TOP, len(ordered) // 8)
+    if top < 4:
+        return unchecked(stated)
+    start, middle = math.log(compared / top), float(np.median(ordered[:top]))
+    if stated:
+        return Tail(stated.levels + max(middle - stated.level_at(start + math.log(2)), 0))
+    steadier = float(np.median(ordered[: 4 * top]) - ordered[4 * top])
+    decay = max(middle - float(ordered[top]), steadier) / math.log(2)
+    decay = max(decay * (1 + parameters.DECAY_MARGIN * top**-0.5), 0.05)
+    return Tail(ordered[top] + decay * np.maximum(NEG_LOG_FMR - start, 0))
+
+
+def _growth(ordered: Floats, *, known: bool) -> float:
+    """The shape of a generalised Pareto tail: how fast the scale grows, 0 for an exponential.
+
+    It is estimated by probability-weighted moments (Hosking and Wallis, 1987) at several depths.
+    The heaviest is used, plus its standard error; or, if the decay is `known`, well less.
+    """
+    shapes, enough = [0.0], len(ordered) >= parameters.FEWEST_FOR_GROWTH
+    margin = parameters.GROWTH_MARGIN_KNOWN if known else parameters.GROWTH_MARGIN * enough
+    for share in parameters.GROWTH_DEPTHS:
+        count = max(
+            int(share * len(ordered)), min(parameters.TOP_SCORES_FOR_SLOPE, len(ordered) // 3)
+        )
+        excess = ordered[:count] - ordered[count]
+        mean, weighted = excess.mean(), (excess * np.arange(count) / (count - 1)).mean()
+        if mean > 2 * weighted:
+            shapes.append(float(2 - mean / (mean - 2 * weighted)) + margin * count**-0.5)
+    return min(max(shapes), parameters.MOST_GROWTH)
 
 
 def _curvature(ordered: Floats, top: int, scale: float) -> float:
@@ -123,6 +203,23 @@ def independent_sum(tails: Sequence[Tail]) -> Tail:
     return Tail(np.interp(NEG_LOG_FMR, -np.log(passing), levels))
 
 
+@dataclass(frozen=True)
+class Joint:
+    """A weighted sum of one trait's log-likelihood ratios, and its tail."""
+
+    weights: dict[str, float]
+    tail: Tail
+    #: Its part of the FPIR, where that of the trait's best matcher alone is 1.
+    fpir_weight: float = parameters.SECOND_TEST_WEIGHT
+
+
+def limited(ratios: Number, limit: float | None) -> Number:
+    """Evidence in which a low score counts against a person by up to `limit`, if there is one."""
+    if limit is None:
+        return ratios
+    return np.maximum(ratios, 0) - limit * np.expm1(np.minimum(ratios, 0))
+
+
 class ImpostorTails:
     """The tail of the fused evidence, for any set of modalities.
 
@@ -131,9 +228,31 @@ class ImpostorTails:
     scores that always rise together.
     """
 
-    def __init__(self, tails: Mapping[frozenset[str], Tail], families: Mapping[str, str]) -> None:
-        self._tails = dict(tails)
-        self._families = families
+    def __init__(
+        self,
+        tails: Mapping[frozenset[str], Tail],
+        families: Mapping[str, str],
+        joints: Iterable[Joint] = (),
+    ) -> None:
+        self._tails, self.families = dict(tails), families
+        self._joints = {frozenset(joint.weights): joint for joint in joints}
+        self._limited: dict[frozenset[tuple[str, float | None]], Tail] = {}
+
+    def joint(self, modalities: frozenset[str]) -> Joint:
+        """Of modalities of one family. Without a fitted one it is their plain sum."""
+        return self._joints.get(modalities) or Joint(
+            dict.fromkeys(modalities, 1.0), self.tail(modalities)
+        )
+
+    def limited_sum(self, limits: Mapping[str, float | None]) -> Tail:
+        """Of modalities of different families, each with its evidence `limited`."""
+        key = frozenset(limits.items())
+        if (tail := self._limited.get(key)) is None:
+            alone = (limited(self.tail(frozenset([n])).levels, limits[n]) for n in sorted(limits))
+            if len(self._limited) > parameters.MOST_CACHED_TAILS:
+                self._limited = {}
+            tail = self._limited[key] = independent_sum([Tail(levels) for levels in alone])
+        return tail
 
     def tail(self, modalities: frozenset[str]) -> Tail:
         if modalities not in self._tails:
@@ -141,12 +260,12 @@ class ImpostorTails:
         return self._tails[modalities]
 
     def _combine(self, modalities: frozenset[str]) -> Tail:
-        families = sorted({self._families[name] for name in modalities})
+        families = sorted({self.families[name] for name in modalities})
         if len(families) > 1:
             return independent_sum(
                 [
                     self.tail(
-                        frozenset(name for name in modalities if self._families[name] == family)
+                        frozenset(name for name in modalities if self.families[name] == family)
                     )
                     for family in families
                 ]

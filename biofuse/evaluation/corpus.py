@@ -21,6 +21,16 @@ TEMPLATE = 0
 
 
 @dataclass(frozen=True, kw_only=True)
+class Refiner:
+    name: str
+    #: Laid out like its modality's, and NaN outside each probe's shortlist.
+    scores: Floats
+    acquired: Bools
+    start: StartingModel
+    shortlist_size: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Modality:
     name: str
     #: Modalities of one family may err together.
@@ -36,6 +46,11 @@ class Modality:
     start: StartingModel = field(default_factory=StartingModel)
     #: The screen's values, laid out like `scores`.
     screen: Floats | None = None
+    #: By sample and person; NaN where it is not measured.
+    quality: Floats | None = None
+    refiners: tuple[Refiner, ...] = ()
+    #: Whether its matcher scores many templates at once.
+    in_bulk: bool = False
 
 
 @dataclass(frozen=True)

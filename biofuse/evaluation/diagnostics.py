@@ -1,4 +1,4 @@
-"""Why the index works or does not: Figs. 6 and 7, and Table 3. All are of the first split."""
+"""Why the index works or does not (Figs. 6 and 7, and Table 3), and whether quality predicts."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ from biofuse.arrays import Bools, Floats
 from biofuse.engine.pseudo import LpNorm
 from biofuse.engine.ratios import Line
 from biofuse.evaluation import parameters, trials
-from biofuse.evaluation.corpus import Corpus
+from biofuse.evaluation.corpus import TEMPLATE, Corpus
 from biofuse.evaluation.protocol import Settings, Split
 from biofuse.evaluation.simulation import SimulatedGallery
+
+DISCARDED = np.linspace(0, 0.5, 26)
 
 
 def distributions(corpus: Corpus, split: Split, settings: Settings) -> dict[str, dict[str, Any]]:
@@ -86,3 +88,25 @@ def spread(draws: list[dict[str, float]]) -> dict[str, dict[str, float]]:
         mean, deviation = float(errors.mean()), float(errors.std(ddof=1))
         table[name] = {"mean": mean, "std": deviation, "cv": deviation / mean if mean else 0.0}
     return table
+
+
+def error_versus_discard(corpus: Corpus) -> dict[str, dict[str, list[float]]]:
+    """By modality: its FNMR as the genuine pairs of lowest quality are left out."""
+    found = {}
+    for modality in corpus.modalities:
+        if modality.quality is None:
+            continue
+        mates, scores = np.eye(len(corpus.people), dtype=bool), modality.scores[1:]
+        genuine, impostor = scores[:, mates], scores[:, ~mates]
+        quality = np.minimum(modality.quality[1:], modality.quality[TEMPLATE])
+        known = np.isfinite(genuine + quality)
+        if known.any() and np.isfinite(impostor).any():
+            missed = genuine[known] <= np.nanquantile(impostor, 1 - parameters.DISCARD_FMR)
+            fnmr = fnmr_after_discarding(missed, quality[known], DISCARDED)
+            found[modality.name] = {"discarded": DISCARDED.tolist(), "fnmr": fnmr.tolist()}
+    return found
+
+
+def fnmr_after_discarding(missed: Bools, quality: Floats, shares: Floats) -> Floats:
+    ordered = missed[np.argsort(quality, kind="stable")]
+    return np.array([ordered[int(share * len(ordered)) :].mean() for share in shares])

@@ -14,12 +14,14 @@ from biofuse import progress, workers
 from biofuse.errors import InputError
 from biofuse.evaluation import diagnostics, metrics, parameters, report, timing, trials
 from biofuse.evaluation.corpus import Corpus, from_tables, modality_names
-from biofuse.evaluation.images import Images, Scoring
+from biofuse.evaluation.images import Images
 from biofuse.evaluation.presets import Preset
-from biofuse.evaluation.protocol import Protocol, Settings
+from biofuse.evaluation.protocol import Protocol, Settings, needs_labels
+from biofuse.evaluation.scoring import Scoring
 from biofuse.evaluation.verdict import verdict
 from biofuse.gallery.assignment import Assignment
 from biofuse.gallery.planning import Plan
+from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import list_samples
 from biofuse.samples.sample import check_dpi
 from biofuse.scores.files import read_scores
@@ -51,8 +53,14 @@ class Experiment:
             self.most_people or parameters.MOST_PEOPLE_FROM_IMAGES,
             self.preset.traits if self.preset else (),
         )
+        runners = Runners()
         images = Images.of(
-            Plan.of(listing.samples, assignment), dpi, most, self.settings.seed, traits
+            Plan.of(listing.samples, assignment, runners, dpi),
+            runners,
+            dpi,
+            most,
+            self.settings.seed,
+            traits,
         )
         if listing.passed_over:
             images.notes.append(
@@ -62,8 +70,8 @@ class Experiment:
         with cache.opened(self.out / "cache.db") as kept:
             scoring = Scoring(images, kept, self.executor)
             results = self._run(scoring.corpus(), folder.resolve().name, images)
-            kept.drop_templates()
-        return results | {"failed_files": scoring.failures}
+            kept.finish()
+        return results | {"failed_files": scoring.failures, "reused": scoring.reused}
 
     def on_scores(
         self,
@@ -89,7 +97,7 @@ class Experiment:
         )
         tables.clear()
         self.out.mkdir(parents=True, exist_ok=True)
-        return self._run(corpus, ", ".join(names), None) | {"failed_files": []}
+        return self._run(corpus, ", ".join(names), None) | {"failed_files": [], "reused": 0}
 
     def _run(self, corpus: Corpus, title: str, images: Images | None) -> Json:
         corpus, settings = self._with_costs(corpus), self.settings
@@ -125,6 +133,8 @@ class Experiment:
                 "fpir": settings.fpir,
                 "penetration": trials.budget(first, settings),
                 "dpi": images.dpi if images else None,
+                "matchers": images.requests() if images else [],
+                "calibration_samples": len(first.training) * needs_labels(corpus, settings),
                 "account": protocol.account() + corpus.notes,
             },
             "modalities": {
@@ -140,6 +150,7 @@ class Experiment:
             "default_minus": metrics.against_default(outcomes),
             "pivot_draws": diagnostics.spread(draws),
             "distributions": diagnostics.distributions(corpus, first, settings),
+            "error_versus_discard": diagnostics.error_versus_discard(corpus),
             "timing": images and timing.measure(images, first, settings, list(methods)),
         }
         results["paper"] = self.preset and metrics.beside_the_paper(results, self.preset.published)

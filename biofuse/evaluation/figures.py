@@ -142,6 +142,21 @@ def _fpir(results: Json) -> Figure:
     return _finish(figure, axes)
 
 
+def _discard(results: Json) -> Figure | None:
+    if not results["error_versus_discard"]:
+        return None
+    figure, axes = _single("Genuine pairs discarded, lowest quality first", "False non-matches")
+    for colour, (name, curve) in zip(
+        _COLOURS, results["error_versus_discard"].items(), strict=False
+    ):
+        shares, start = np.array(curve["discarded"]), curve["fnmr"][0]
+        axes.plot(shares, curve["fnmr"], color=colour, label=printable(name))
+        ideal = np.maximum(start - shares, 0) / (1 - shares)
+        axes.plot(shares, ideal, ":", color=colour, lw=1)
+    axes.set_ylim(0, max(axes.get_ylim()[1], 0.01))
+    return _finish(figure, axes)
+
+
 def _penetration(results: Json) -> Figure:
     figure, axes = _single("Penetration", "Attempts")
     bars = {DEFAULT: results["methods"][DEFAULT]["penetration_histogram"]}
@@ -236,6 +251,7 @@ _FIGURES: dict[str, Callable[[Json], Figure | None]] = {
     "frr-far": _tradeoff,
     "cmc": _cmc,
     "fpir": _fpir,
+    "error-versus-discard": _discard,
     "penetration": _penetration,
     "distributions": lambda results: _panels(results, _frequencies, "Pairs"),
     "log-likelihood-ratios": lambda results: _panels(results, _ratios, "Log-likelihood ratio"),

@@ -20,3 +20,7 @@ PIVOT_DRAWS, ATTEMPTS_A_DRAW = 10, 300
 TIMED_MEMBERS, TIMED_STRANGERS = 16, 4
 #: The p-value below which the verdict calls a difference real.
 SIGNIFICANT = 0.05
+#: Times a search's shortlist that a refiner scores, since each split enrolls only some people.
+SHORTLIST_MARGIN = 1.25
+#: The false-match rate at which error-versus-discard curves count false non-matches.
+DISCARD_FMR = 1e-3

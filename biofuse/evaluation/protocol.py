@@ -65,6 +65,14 @@ class Split:
     pivots: int
 
 
+def needs_labels(corpus: Corpus, settings: Settings) -> bool:
+    """Whether a gallery of this data would have to be calibrated before it could identify."""
+    starts = [m.start for m in corpus.modalities] + [
+        r.start for m in corpus.modalities for r in m.refiners
+    ]
+    return not (settings.starting_calibration and all(start.scores for start in starts))
+
+
 class Protocol:
     def __init__(self, corpus: Corpus, settings: Settings) -> None:
         self._corpus, self._settings = corpus, settings
@@ -101,6 +109,14 @@ class Protocol:
             f"first sample of each trait, and the rest are strangers.",
             f"{training}. Thresholds come from training and enrolled samples alone.",
             index,
+            *(
+                []
+                if needs_labels(self._corpus, settings)
+                else [
+                    "That training and index serve only the paper's methods. The default and the "
+                    "exhaustive search run as in a gallery straight after `biofuse enroll`."
+                ]
+            ),
             f"The first split tests {len(first.members):,} attempts by members and "
             f"{len(first.strangers):,} by strangers.",
         ]

@@ -8,12 +8,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from biofuse.arrays import Floats, Ints
+from biofuse.engine.decision import Policy, decide
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.methods import method_named
 from biofuse.engine.rules import FpirRule
+from biofuse.engine.search import Method
+from biofuse.engine.shortlist import shortlist_size
 from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import Corpus
-from biofuse.evaluation.protocol import Settings, Split
+from biofuse.evaluation.protocol import Settings, Split, needs_labels
 from biofuse.evaluation.simulation import ScoreCounter, SimulatedGallery
 
 DEFAULT, UNIMODAL, EXHAUSTIVE, UNLIMITED = "default", "ub", "exhaustive", "pi-phi-nbs-nbf-100"
@@ -69,19 +72,28 @@ def budget(split: Split, settings: Settings) -> float:
 
 
 def run_split(corpus: Corpus, split: Split, settings: Settings) -> Results:
-    simulated, results = SimulatedGallery(corpus, split, settings), Results()
-    rules = [FpirRule(fpir, simulated.impostors) for fpir in fpirs(settings)]
+    trained, results = SimulatedGallery(corpus, split, settings), Results()
+    deployed = (
+        trained
+        if needs_labels(corpus, settings)
+        else SimulatedGallery(corpus, split, settings, as_enrolled=True)
+    )
     penetrations = dict.fromkeys((DEFAULT, EXHAUSTIVE, UNIMODAL), 1.0)
     if split.pivots:
         penetrations |= {**dict.fromkeys(INDEXED, budget(split, settings)), UNLIMITED: 1.0}
     for attempts in (split.members, split.strangers):
-        for sample, person in zip(attempts.samples.tolist(), attempts.people.tolist(), strict=True):
+        for attempt in zip(attempts.samples.tolist(), attempts.people.tolist(), strict=True):
             for name, penetration in penetrations.items():
-                trial = _trial(simulated, name, penetration, rules, sample, person)
+                method = method_named(name.removesuffix("-100"), candidates=3)
+                simulated = trained if method.sums_lines else deployed
+                run = _on_sum_of_lines if method.sums_lines else _as_deployed
+                trial = run(simulated, name, method, penetration, fpirs(settings), attempt)
                 results.trials.setdefault(name, []).append(trial)
                 if trial.member and name in (DEFAULT, *INDEXED):
-                    reached = retrieval(simulated, name, sample, person)
-                    results.retrievals.setdefault(name, []).extend((person, at) for at in reached)
+                    reached = retrieval(simulated, name, *attempt)
+                    results.retrievals.setdefault(name, []).extend(
+                        (attempt[1], at) for at in reached
+                    )
     return results
 
 
@@ -113,35 +125,66 @@ class _UntilFound:
         return 0.0
 
 
-def _trial(
+def _on_sum_of_lines(
     simulated: SimulatedGallery,
     name: str,
+    method: Method,
     penetration: float,
-    rules: list[FpirRule],
-    sample: int,
-    person: int,
+    rates: list[float],
+    attempt: tuple[int, int],
 ) -> Trial:
-    channels, counter = simulated.channels(sample, person)
-    trial = Trial(person, counter.mate is not None, named=[NOBODY] * len(rules))
-    if not channels:
-        return trial
-    method = method_named(name.removesuffix("-100"), candidates=3)
-    fusion = Fusion(channels, penetration=penetration)
-    trial.possible = fusion.possible
-    recorder = _Recorder(trial, counter, rules, by_posterior=name not in (DEFAULT, UNIMODAL))
-    if not method.gives_up:
+    """One of the paper's methods. A single search serves every threshold."""
+    channels, counter = simulated.channels(*attempt)
+    trial = Trial(attempt[1], counter.mate is not None, named=[NOBODY] * len(rates))
+    if channels:
+        fusion = Fusion(channels, penetration=penetration)
+        trial.possible = fusion.possible
+        rules = [FpirRule(fpir, simulated.impostors) for fpir in rates]
+        recorder = _Recorder(trial, counter, rules, by_posterior=name != UNIMODAL)
         method.search(fusion, recorder)
         recorder.finish(fusion)
-        return trial
-    # Where the default gives up depends on the threshold, so each FPIR is a search of its own.
-    method.search(fusion, rules[0])
-    recorder.finish(fusion)
-    for at, rule in enumerate(rules[1:], 1):
-        if fusion.spent < fusion.possible:
-            again = Fusion(simulated.channels(sample, person)[0])
-            method.search(again, rule)
-            trial.named[at] = recorder.verdict(rule.match(again))
     return trial
+
+
+def _as_deployed(
+    simulated: SimulatedGallery,
+    name: str,
+    method: Method,
+    penetration: float,
+    rates: list[float],
+    attempt: tuple[int, int],
+) -> Trial:
+    """Decided as a gallery decides. What it scores depends on the FPIR, so each is a search."""
+    channels, counter = simulated.channels(*attempt)
+    trial = Trial(attempt[1], counter.mate is not None, named=[NOBODY] * len(rates))
+    if not channels:
+        return trial
+    fusion = Fusion(channels, penetration=penetration)
+    verdict = decide(fusion, method, simulated.impostors, Policy(fpir=rates[0]))
+    leaders = [leader.hypothesis for leader in verdict.leaders]
+    ranked = list(dict.fromkeys(leaders + fusion.ranked(parameters.RANKS)))[: parameters.RANKS]
+    trial.rank = ranked.index(counter.mate) + 1 if counter.mate in ranked else 0
+    trial.scores, trial.possible = counter.count, fusion.possible + counter.refined
+    trial.swept_scores[:] = counter.count
+    if leaders and verdict.cause != "conflict":
+        log_odds = verdict.leaders[0].evidence - math.log(fusion.hypotheses)
+        trial.swept[: np.searchsorted(SWEEP, log_odds)] = _named(leaders[0], counter)
+    trial.named[0] = _named(verdict.match, counter)
+    # With every score of one trait known and nothing to refine, another search would be the same.
+    one_trait = len({simulated.impostors.families[channel.name] for channel in channels}) == 1
+    final = one_trait and fusion.spent == fusion.possible and not shortlist_size(fusion)
+    for at, fpir in enumerate(rates[1:], 1):
+        if final:
+            match = leaders[0] if verdict.stranger_chance <= fpir else None
+        else:
+            again = Fusion(simulated.channels(*attempt)[0], penetration=penetration)
+            match = decide(again, method, simulated.impostors, Policy(fpir=fpir)).match
+        trial.named[at] = _named(match, counter)
+    return trial
+
+
+def _named(person: int | None, counter: ScoreCounter) -> int:
+    return NOBODY if person is None else RIGHT if person == counter.mate else WRONG
 
 
 class _Recorder:
@@ -150,13 +193,10 @@ class _Recorder:
     def __init__(
         self, trial: Trial, counter: ScoreCounter, rules: list[FpirRule], *, by_posterior: bool
     ) -> None:
-        self._trial, self._door, self._by_posterior = trial, counter, by_posterior
+        self._trial, self._counter, self._by_posterior = trial, counter, by_posterior
         self._open = dict(enumerate(rules))
         self._floor: float | None = None
         self._passed = 0
-
-    def verdict(self, named: int | None) -> int:
-        return NOBODY if named is None else RIGHT if named == self._door.mate else WRONG
 
     def settled(self, fusion: Fusion) -> bool:
         leader = fusion.leader()
@@ -181,14 +221,14 @@ class _Recorder:
         leader = fusion.leader() if self._by_posterior else next(iter(fusion.ranked(1)), None)
         if leader is not None:
             self._sweep(fusion, leader)
-        self._trial.swept_scores[self._passed :] = self._door.count
+        self._trial.swept_scores[self._passed :] = self._counter.count
 
     def _close(self, fusion: Fusion, at: int) -> None:
-        self._trial.named[at] = self.verdict(self._open.pop(at).match(fusion))
+        self._trial.named[at] = _named(self._open.pop(at).match(fusion), self._counter)
         if at == 0:
-            ranked, mate = fusion.ranked(parameters.RANKS), self._door.mate
+            ranked, mate = fusion.ranked(parameters.RANKS), self._counter.mate
             self._trial.rank = ranked.index(mate) + 1 if mate in ranked else 0
-            self._trial.scores = self._door.count
+            self._trial.scores = self._counter.count
 
     def _sweep(self, fusion: Fusion, leader: int) -> None:
         if self._by_posterior:
@@ -198,6 +238,6 @@ class _Recorder:
             log_odds = fusion.evidence[leader] - math.log(fusion.hypotheses)
         passed = int(np.searchsorted(SWEEP, log_odds))
         if passed > self._passed:
-            self._trial.swept[self._passed : passed] = self.verdict(leader)
-            self._trial.swept_scores[self._passed : passed] = self._door.count
+            self._trial.swept[self._passed : passed] = _named(leader, self._counter)
+            self._trial.swept_scores[self._passed : passed] = self._counter.count
             self._passed = passed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import Any
 
 from biofuse.evaluation import parameters
@@ -70,7 +71,15 @@ def verdict(results: dict[str, Any]) -> dict[str, Any]:
         against = f", and {duration(scan)} with a full scan" if ours["penetration"] < 0.9 else ""
         sentences.append(f"An attempt takes {duration(default)} from its files{against}.")
     dpi = f" --dpi {protocol['dpi']:g}" if protocol["dpi"] else ""
-    return {
-        "sentences": sentences,
-        "deploy": f"biofuse identify GALLERY INPUT... {' '.join(settings)}{dpi}",
-    }
+    matchers = "".join(f" --matcher {shlex.quote(request)}" for request in protocol["matchers"])
+    commands = [
+        f"biofuse enroll GALLERY FOLDER{matchers}{dpi}",
+        f"biofuse identify GALLERY INPUT... {' '.join(settings)}{dpi}",
+    ]
+    if labelled := protocol["calibration_samples"]:
+        commands.insert(1, f"biofuse calibrate GALLERY LABELLED{dpi}")
+        sentences.append(
+            f"These rates need `biofuse calibrate` on about {plural(labelled, 'further attempt')} "
+            "by known people."
+        )
+    return {"sentences": sentences, "deploy": commands[-1], "commands": commands}

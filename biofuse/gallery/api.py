@@ -13,6 +13,7 @@ from pathlib import Path
 from biofuse import workers
 from biofuse.engine.parameters import FEWEST_GENUINE
 from biofuse.gallery.assignment import Assignment
+from biofuse.gallery.dropping import drop_modalities
 from biofuse.gallery.duplicates import find_duplicates
 from biofuse.gallery.enroll import Enroller
 from biofuse.gallery.exchange import Exchange
@@ -94,23 +95,26 @@ class Gallery:
         requests = [matchers] if isinstance(matchers, str) else matchers
         assignment = Assignment(requests, self._modalities())
         listing = _listing(samples, pattern, assignment)
-        plan = Plan.of(listing.samples, assignment)
+        plan = Plan.of(listing.samples, assignment, self._runners, dpi, self._stored_trait)
         if dry_run:
-            return replace(plan.preview(), passed_over=tuple(listing.passed_over))
-        return self._add(plan, listing, dpi, enrolled=True, executor=executor)
+            report = replace(plan.preview(), passed_over=tuple(listing.passed_over))
+        else:
+            report = self._add(plan, listing, dpi, enrolled=True, executor=executor)
+        return replace(report, warnings=(*assignment.warnings, *report.warnings))
 
     def calibrate(
         self, samples: PathLike | ByPerson, *, pattern: str | None = None, dpi: float | None = None
     ) -> Enrollment:
         """Refine the calibration from further labelled samples, which are kept but not searched.
 
-        They are of enrolled people, or of others who have two or more of a trait.
+        They are of enrolled people, or of others who have two or more of a trait. It raises
+        `MatcherError`, and stores nothing, if a matcher gives them no scores or ranks them wrongly.
         """
         check_dpi(dpi)
         held = [modality for modality in self._modalities() if not modality.empty]
         assignment = Assignment([], held)
         listing = _listing(samples, pattern, assignment)
-        plan = Plan.of(listing.samples, assignment).only(
+        plan = Plan.of(listing.samples, assignment, self._runners, dpi, self._stored_trait).only(
             {m.trait for m in held}, listing.passed_over
         )
         report = self._add(plan, listing, dpi, enrolled=False)
@@ -118,7 +122,7 @@ class Gallery:
             f"{modality.name} has {modality.model.genuine_pairs} genuine pairs and keeps its "
             f"starting calibration; it takes {FEWEST_GENUINE} new samples of people with a mate"
             for modality in self._modalities()
-            if modality.trait in plan.specs and modality.model
+            if modality.trait in plan.specs and modality.model and not modality.is_refiner
             if modality.model.genuine_pairs < FEWEST_GENUINE
         ]
         return replace(report, warnings=(*report.warnings, *unchanged))
@@ -128,11 +132,13 @@ class Gallery:
     ) -> Identification:
         """Say who presented a sample, or that it is nobody.
 
-        `samples` is one sample of any trait, or a mapping of traits to samples. A sample is a path
-        or a `Sample`. `options` sets the false-positive rate and the search, and `dpi` overrides
-        the files' resolution. It costs one extraction a sample, and then few scores.
+        `samples` is one sample of any trait, or a mapping from traits to a sample or a list of
+        them. A sample is a path or a `Sample`. `options` sets the false-positive rate and the
+        search, and `dpi` overrides the files' resolution.
+        It costs one extraction a sample, and then few scores.
 
-        The result's `decision` is "match", "no_match" or "failed". A sample that gives no template
+        The result's `decision` is "match", "no_match" or "failed", and its `cause` says why it is
+        no match. A sample that gives no template
         is left out with a warning. If none is left, or a matcher is broken, the decision is
         "failed", with a `reason`. It raises `GalleryError` if the gallery cannot be read or has no
         calibration, and `MatcherError` if a matcher cannot start.
@@ -202,9 +208,13 @@ class Gallery:
         snapshot = self._snapshot()
         for modality in snapshot.modalities:
             if snapshot.index(modality).calibrated:
-                probe = enrolled_probe(snapshot, int(snapshot.owners[modality.id].person[0]))
+                person = int(snapshot.owners[modality.id].person[0])
+                probe = enrolled_probe(snapshot, person)
                 own = [sample for sample in probe.samples if sample.trait == modality.trait]
-                ProbeSearch(Probe(probe.label, own), as_named).run(snapshot, Request.of(_DEFAULTS))
+                search = ProbeSearch(Probe(probe.label, own), as_named)
+                # Without their own templates the probe is a stranger, so the refiners run too.
+                for excluded in ((), (person,)):
+                    search.run(snapshot, replace(Request.of(_DEFAULTS), excluded=excluded))
 
     def ping(self) -> None:
         """Raise `GalleryError` if the file is gone, or has been replaced by an unusable one."""
@@ -226,19 +236,42 @@ class Gallery:
         return removed
 
     def reextract(
-        self, *, moved_to: PathLike | None = None, drop_missing: bool = False
+        self,
+        *,
+        moved_to: PathLike | None = None,
+        drop_missing: bool = False,
+        matchers: Sequence[str] = (),
     ) -> Enrollment:
         """Make templates again from the recorded files, for each matcher whose version changed.
 
         Files that have moved are looked for in `moved_to`, by content. Unless `drop_missing` is
         set, a modality keeps its old templates until all of them have been made again.
+        `matchers`, written as for `enroll`, are added to the traits that they can serve.
         """
         store, folder = self._store(), Path(moved_to) if moved_to else None
         with store.sole_writer():
-            report = Reextractor(store, self._runners, folder, drop_missing).run()
+            held = [modality for modality in self._modalities() if not modality.empty]
+            assignment = Assignment([matchers] if isinstance(matchers, str) else matchers, held)
+            added = assignment.named_by_trait()
+            report = Reextractor(store, self._runners, folder, drop_missing).run(added)
             warnings = bring_up_to_date(store, self._runners)
             store.finish_erasure()
-        return replace(report, warnings=(*report.warnings, *warnings))
+        return replace(report, warnings=(*assignment.warnings, *report.warnings, *warnings))
+
+    def drop(self, name: str, *, with_samples: bool = False) -> list[str]:
+        """Erase a modality, such as "face/lbp", or a matcher's for every trait, with its refiners.
+
+        It raises `InputError` if a sample would be left with no template, unless `with_samples`
+        says to erase those too. Returns the names of the modalities.
+        """
+        store = self._store()
+        with store.sole_writer():
+            with store.writing() as db:
+                dropped = drop_modalities(db, name, with_samples=with_samples)
+            self._current = None
+            bring_up_to_date(store, self._runners)
+            store.finish_erasure()
+        return dropped
 
     def people(self) -> list[str]:
         with self._store().reading() as db:
@@ -258,6 +291,12 @@ class Gallery:
             return []
         with self._store().reading() as db:
             return modalities.read_all(db)
+
+    def _stored_trait(self, digest: bytes) -> str | None:
+        if self._opened is None:
+            return None
+        with self._opened.reading() as db:
+            return next((stored.trait for stored in people.samples_with_digest(db, digest)), None)
 
     def _snapshot(self) -> Snapshot:
         store = self._store()

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from biofuse.errors import InputError
-from biofuse.matchers.contract import ANY_KIND
+from biofuse.matchers.contract import ANY_KIND, Matcher
+from biofuse.matchers.kinds import default_matchers
 from biofuse.matchers.registry import Spec, registry
 from biofuse.samples.names import FINGERPRINT, KNOWN_TRAITS, trait_name
 from biofuse.storage.modalities import Modality
@@ -16,6 +17,7 @@ class Assignment:
 
     def __init__(self, requests: Sequence[str], known: Sequence[Modality] = ()) -> None:
         self._known = known
+        self.warnings: list[str] = []
         self._general: list[Spec] = []
         self._by_trait: dict[str, list[Spec]] = {}
         for request in requests:
@@ -37,19 +39,29 @@ class Assignment:
             for suffix in matcher.suffixes
         }
 
-    def unnamed_trait(self) -> str:
-        """The trait of a sample whose path names none: its matcher's kind."""
+    def unnamed_traits(self) -> list[tuple[str, Spec]]:
+        """The traits that a sample whose path names none may be, each with a matcher that can tell.
+
+        The trait is the matcher's kind. A sample is of the first, unless that matcher refuses it.
+        """
         if not self._general and len(self._by_trait) == 1:
-            return next(iter(self._by_trait))
+            return [(trait, specs[0]) for trait, specs in self._by_trait.items()]
         held = [m for m in self._known if not m.empty] or self._known
-        kinds = {self._kinds[spec] for spec in self._general} or {m.kind for m in held}
-        specific = kinds - {ANY_KIND}
-        if len(specific) > 1:
+        own = {self._kinds[s]: s for s in self._general[::-1]} or {
+            m.kind: m.spec for m in held[::-1]
+        }
+        specific = {kind: spec for kind, spec in own.items() if kind != ANY_KIND}
+        if own and not specific:
+            return list(own.items())
+        if len(specific) > 1 and not all(map(_tells_kind, specific.values())):
             raise InputError(
                 f"the files name no trait and could be {' or '.join(sorted(specific))}; "
                 "name their trait (for a folder, by {trait} in --pattern, or by one --matcher)"
             )
-        return next(iter(specific or kinds), FINGERPRINT)
+        ordered = dict(sorted(specific.items(), key=lambda item: item[0] != FINGERPRINT))
+        for spec in default_matchers() if not self._general else ():
+            ordered.setdefault(registry().find(spec.name).kind, spec)
+        return list(ordered.items())
 
     def check_traits(self, traits: Collection[str]) -> None:
         if unused := sorted(set(self._by_trait) - set(traits)):
@@ -61,16 +73,64 @@ class Assignment:
     def specs(self, trait: str) -> list[Spec]:
         """The trait's matchers so far, and those named. One with no template left gives way."""
         named = self._by_trait.get(trait) or self._fitting(trait)
-        remembered = [m.spec for m in self._known if m.trait == trait and not (m.empty and named)]
-        specs = list(dict.fromkeys(remembered + named))
-        return specs or self._usual(trait)
+        held = [m.spec for m in self._known if m.trait == trait and not m.empty]
+        named = [self._as_held(trait, spec, held, named) for spec in named]
+        remembered = held if named else [m.spec for m in self._known if m.trait == trait]
+        specs = list(dict.fromkeys(remembered + named)) or self._usual(trait)
+        for refiner in filter(registry().is_refiner, specs[:]):
+            if registry().base_of(refiner, specs) is None:
+                specs.insert(0, _default_base(refiner))
+        return sorted(specs, key=registry().is_refiner)
+
+    def named_by_trait(self) -> dict[str, list[Spec]]:
+        """For each trait that the gallery has, the matchers that the requests name for it."""
+        traits = list(dict.fromkeys(modality.trait for modality in self._known))
+        self.check_traits(traits)
+        found = {}
+        for trait in traits:
+            kinds = {ANY_KIND, *(m.kind for m in self._known if m.trait == trait)}
+            named = self._by_trait.get(trait) or [
+                s for s in self._general if self._kinds[s] in kinds
+            ]
+            if named:
+                held = [m.spec for m in self._known if m.trait == trait]
+                specs = [self._as_held(trait, spec, held, named) for spec in named]
+                usable = [
+                    s
+                    for s in specs
+                    if not registry().is_refiner(s) or registry().base_of(s, held + specs)
+                ]
+                found[trait] = sorted(usable, key=registry().is_refiner)
+        if self._kinds and not any(found.values()):
+            raise InputError(f"{next(iter(self._kinds))} can serve none of the gallery's traits")
+        return found
+
+    def _as_held(self, trait: str, spec: Spec, held: list[Spec], named: list[Spec]) -> Spec:
+        """A matcher that is named without settings keeps those that the gallery has for it."""
+        others = [other for other in held if other.name == spec.name and other not in named]
+        if spec in held or not others:
+            return spec
+        if not spec.settings:
+            self.warnings.append(
+                f"{trait} was enrolled with {others[0]}, so those settings were kept"
+            )
+            return others[0]
+        self.warnings.append(
+            f"{trait} was enrolled with {others[0]}, and {spec} differs, so it is a second "
+            "matcher beside it; `biofuse info` shows both, and `biofuse drop` removes one"
+        )
+        return spec
 
     def _usual(self, trait: str) -> list[Spec]:
         """For a new trait: the gallery's one matcher if that can serve it, else the default."""
         own = {known.spec: known.kind for known in self._known}
-        if len(own) == 1 and (trait not in KNOWN_TRAITS or KNOWN_TRAITS[trait] in own.values()):
+        kinds = [kind for spec, kind in own.items() if not registry().is_refiner(spec)]
+        if len(kinds) == 1 and KNOWN_TRAITS.get(trait, kinds[0]) == kinds[0]:
             return list(own)
-        return [registry().default_for(KNOWN_TRAITS.get(trait, FINGERPRINT))]
+        kind = KNOWN_TRAITS.get(trait, FINGERPRINT)
+        defaults = registry().defaults_for(kind)
+        # A gallery that does without the default refiner goes on doing so.
+        return [spec for spec in defaults if spec in own or defaults[0] not in own]
 
     def _fitting(self, trait: str) -> list[Spec]:
         kinds = {self._kinds[spec] for spec in self._general} - {ANY_KIND}
@@ -79,3 +139,12 @@ class Assignment:
         elif len(kinds) > 1:
             kinds = {FINGERPRINT}
         return [spec for spec in self._general if self._kinds[spec] in {ANY_KIND, *kinds}]
+
+
+def _tells_kind(spec: Spec) -> bool:
+    return registry().find(spec.name).is_of_kind is not Matcher.is_of_kind
+
+
+def _default_base(refiner: Spec) -> Spec:
+    wanted = (registry().find(refiner.name).refines or "").lower()
+    return Spec(wanted) if wanted in registry().matchers else registry().defaults_for(wanted)[0]

@@ -14,7 +14,7 @@ from biofuse.engine.adaptive import AdaptiveSearch
 from biofuse.errors import MatcherError
 from biofuse.gallery import parameters
 from biofuse.gallery.identify import ProbeSearch, Request
-from biofuse.gallery.options import Options
+from biofuse.gallery.options import Options, policy_of
 from biofuse.gallery.pairing import across_traits
 from biofuse.gallery.probe import enrolled_probe
 from biofuse.gallery.results import Duplicate, Duplicates
@@ -41,7 +41,11 @@ def find_duplicates(
     """`fpir` is the chance of even one false pair in the whole gallery."""
     people = len(snapshot.names)
     options = Options(fpir=fpir / max(people, 1), top=1)
-    request = Request(options, AdaptiveSearch(miss_budget, candidates=0))
+    # One shared finger makes a duplicate, whatever the others say.
+    policy = replace(
+        policy_of(options), checks_conflicts=False, most_refined=parameters.DUPLICATES_REFINED
+    )
+    request = Request(options, AdaptiveSearch(miss_budget, candidates=0), policy)
     gallery = workers.share(executor, store.copy()) if executor else b""
     size = max(parameters.PEOPLE_A_TASK, people // parameters.MOST_TASKS)
 
@@ -119,15 +123,18 @@ def _search_for(snapshot: Snapshot, person: int, request: Request) -> _Findings:
     while search.probe.samples and len(excluded) < len(snapshot.names):
         result = search.run(snapshot, replace(request, excluded=tuple(excluded)))
         answer = result.answer
-        if not answer.scores_possible:
+        if result.verdict is None:
             break
-        findings.warnings, findings.failure = answer.warnings, answer.reason
+        findings.warnings, findings.failure = (
+            answer.warnings,
+            answer.reason if answer.decision == "failed" else None,
+        )
         if answer.person is None or (other := snapshot.place(answer.person)) is None:
             break
         first, second = sorted((snapshot.names[person], answer.person))
-        scores = answer.candidates[0].scores
+        evidence, scores = result.verdict.leaders[0].evidence, answer.candidates[0].scores
         findings.pairs.append(
-            Duplicate(first=first, second=second, evidence=result.evidence, scores=scores)
+            Duplicate(first=first, second=second, evidence=evidence, scores=scores)
         )
         excluded.append(other)
     return findings

@@ -9,14 +9,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
 from biofuse import progress, workers
-from biofuse.errors import SampleError
+from biofuse.errors import SampleError, UnreadableSample
 from biofuse.gallery import parameters
 from biofuse.gallery.planning import Plan, PlannedSample
-from biofuse.gallery.results import Enrollment
-from biofuse.matchers.registry import Spec
+from biofuse.gallery.results import EnrolledQuality, Enrollment
+from biofuse.gallery.trial import try_calibration
+from biofuse.index.drift import refuse_if_drifted
+from biofuse.index.update import forget_drifted_scores
+from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.samples.folders import Remark
 from biofuse.samples.sample import Sample, load, name_of
@@ -39,6 +43,11 @@ class _NewSample:
     extends: int | None = None
     replaces: int | None = None
     extractions: dict[Runner, Extraction] = field(default_factory=dict)
+    #: Its bytes, until every matcher has seen them.
+    sample: Sample | None = None
+
+
+_Job = tuple[tuple[_NewSample, list[Runner]], list[Future[Extraction]]]
 
 
 @dataclass
@@ -57,13 +66,17 @@ class Enroller:
     _counts: Counter[str] = field(default_factory=Counter)
     _failures: list[Remark] = field(default_factory=list)
     _notes: list[Remark] = field(default_factory=list)
+    _quality: list[EnrolledQuality] = field(default_factory=list)
+    _warnings: list[str] = field(default_factory=list)
     _added: int = 0
     _known: int = 0
 
     def run(self, plan: Plan) -> Enrollment:
         self._start_matchers(plan)
         extracted = self._extract(plan)
-        accepted = filter(self._check, extracted)
+        accepted: Iterator[_NewSample] = filter(self._check, extracted)
+        if not self.enrolled:
+            accepted = self._after_trial(accepted)
         for batch in _whole_people(accepted):
             self._commit(batch, plan)
         _log.info(
@@ -79,22 +92,58 @@ class Enroller:
             modalities=dict(self._counts),
             failures=tuple(self._failures),
             notes=tuple(self._notes),
+            quality=tuple(self._quality),
+            warnings=tuple(self._warnings),
         )
 
     def _start_matchers(self, plan: Plan) -> None:
-        """One whose version is not the gallery's is refused before any work is done."""
+        """One that has changed is refused before any work is done. Calibrating scores anew."""
         with self.store.reading() as db:
             self._recorded = modalities.read_all(db)
         for modality in self._recorded:
             if modality.spec in plan.specs.get(modality.trait, ()):
-                modality.runner(self.runners)
+                runner = modality.runner(self.runners)
+                if self.enrolled:
+                    refuse_if_drifted(self.store, modality, runner)
+                else:
+                    self._warnings += forget_drifted_scores(self.store, modality, runner)
 
     def _extract(self, plan: Plan) -> Iterator[_NewSample]:
-        for new, results in workers.in_order(self._submit(plan), workers.ahead(self.executor)):
-            new.extractions = dict(zip(new.runners, results, strict=True))
+        """The matchers first, and then the refiners, which build on their templates."""
+        matched = self._collect(self._submit(plan))
+        for new in self._collect(self._submit_to_refiners(new, plan) for new in matched):
+            new.sample = None
             yield new
 
-    def _submit(self, plan: Plan) -> Iterator[tuple[_NewSample, list[Future[Extraction]]]]:
+    def _collect(self, jobs: Iterable[_Job]) -> Iterator[_NewSample]:
+        for (new, runners), results in workers.in_order(jobs, workers.ahead(self.executor)):
+            new.extractions.update(zip(runners, results, strict=True))
+            yield new
+
+    def _submit_to_refiners(self, new: _NewSample, plan: Plan) -> _Job:
+        futures, trait = {}, new.planned.trait
+        for runner in new.runners:
+            base = registry().base_of(runner.spec, plan.specs[trait])
+            if base and new.sample and (template := self._template(new, base)):
+                futures[runner] = runner.submit(new.sample, self.executor, template)
+        return (new, list(futures)), list(futures.values())
+
+    def _template(self, new: _NewSample, spec: Spec) -> bytes | None:
+        """Just extracted, or else stored by an earlier run."""
+        if extraction := new.extractions.get(self.runners[spec]):
+            return extraction.template
+        modality = self._modality(new.planned.trait, spec)
+        with self.store.reading() as db:
+            return (
+                templates.of_sample(db, new.extends, modality.id)
+                if new.extends and modality
+                else None
+            )
+
+    def _modality(self, trait: str, spec: Spec) -> Modality | None:
+        return next((m for m in self._recorded if (m.trait, m.spec) == (trait, spec)), None)
+
+    def _submit(self, plan: Plan) -> Iterator[_Job]:
         with progress.bar("Extracting", len(plan.samples), "samples") as bar:
             for planned in plan.samples:
                 bar.update()
@@ -105,8 +154,12 @@ class Enroller:
                     self._failures.append(Remark(name_of(planned.sample), str(error)))
                     continue
                 if new:
-                    sample.given_dpi = new.dpi
-                    yield new, [runner.submit(sample, self.executor) for runner in new.runners]
+                    sample.given_dpi, new.sample = new.dpi, sample
+                    matchers = [runner for runner in new.runners if not runner.matcher.refines]
+                    yield (
+                        (new, matchers),
+                        [runner.submit(sample, self.executor) for runner in matchers],
+                    )
                 else:
                     self._known += 1
 
@@ -115,7 +168,7 @@ class Enroller:
     ) -> _NewSample | None:
         """None if the gallery has all of it already."""
         if not sample.data:
-            raise SampleError("the file is empty")
+            raise UnreadableSample("the file is empty")
         digest, dpi = hashlib.sha256(sample.data).digest(), sample.given_dpi
         with self.store.reading() as db:
             copies = people.samples_with_digest(db, digest)
@@ -145,10 +198,25 @@ class Enroller:
         name, results = name_of(new.planned.sample), new.extractions.values()
         failures = dict.fromkeys(result.failure for result in results if result.template is None)
         self._failures += [Remark(name, failure) for failure in failures]
-        self._notes += [Remark(name, note) for result in results for note in result.notes]
+        self._notes += [Remark(name, note) for result in results for note in result.remarks]
         # A stored sample is replaced only by one that every matcher could extract.
         partly = any(result.template is not None for result in results) and not new.replaces
         return partly or not failures
+
+    def _after_trial(self, samples: Iterator[_NewSample]) -> Iterator[_NewSample]:
+        """The same calibration samples, once the first few have shown that their matchers work."""
+        first = list(islice(samples, parameters.TRIAL_SAMPLES))
+        for modality in self._recorded:
+            labelled = [
+                (new.planned.person, extraction.template)
+                for new in first
+                for runner, extraction in new.extractions.items()
+                if extraction.template
+                and (new.planned.trait, runner.spec) == (modality.trait, modality.spec)
+            ]
+            if labelled and not modality.is_refiner:
+                try_calibration(self.store, modality, self.runners[modality.spec], labelled)
+        return chain(first, samples)
 
     def _commit(self, batch: list[_NewSample], plan: Plan) -> None:
         with self.store.writing() as db:
@@ -180,8 +248,12 @@ class Enroller:
         for runner, extraction in new.extractions.items():
             if extraction.template is not None:
                 modality = modalities.find_or_add(db, planned.trait, runner)
-                templates.add(db, sample, modality, extraction.template)
+                templates.add(db, sample, modality, extraction)
                 self._counts[f"{planned.trait}/{runner.spec.name}"] += 1
+        if measured := [e.quality.value for e in new.extractions.values() if e.quality]:
+            self._quality.append(
+                EnrolledQuality(name_of(planned.sample), planned.trait, min(measured))
+            )
         self._added += 1
         self._people.add(planned.person)
 

@@ -10,7 +10,8 @@ from typing import Any, Literal
 from biofuse.engine.adaptive import information
 from biofuse.engine.parameters import MISS_BUDGET
 from biofuse.errors import InputError
-from biofuse.gallery.identify import ProbeSearch, Request, extract_ahead, search_current
+from biofuse.gallery import parameters
+from biofuse.gallery.identify import ProbeSearch, Request, Result, extract_ahead, search_current
 from biofuse.gallery.options import Options
 from biofuse.gallery.pairing import as_named
 from biofuse.gallery.parameters import DEFAULT_FPIR
@@ -42,8 +43,9 @@ class Step:
 class Exchange:
     """One claimant's identification, a sample at a time. `step` says which trait to present.
 
-    Each step is one more chance to accept a stranger, so the steps share the FPIR: half is kept
-    for the last, where most is known, and the others split the rest. A trait is taken once.
+    Each step is one more chance to accept a stranger, so the steps share the FPIR. A fifth is kept
+    for up to three retries of poor samples. Of the rest, half is kept for the last step, where most
+    is known, and the others split what is left.
     """
 
     def __init__(
@@ -54,11 +56,11 @@ class Exchange:
         self._snapshot, self._options, self._lock = snapshot, options, threading.Lock()
         self._search = ProbeSearch(Probe("exchange", []), as_named)
         traits = len(snapshot().traits)
-        self._steps = min(traits, most_samples or traits)
+        self._steps, self._retries = min(traits, most_samples or traits), 0
         self.step = self._ask((), None) if self._steps else Step(decision="no_match")
 
     def present(self, trait: str, sample: SampleLike, *, dpi: float | None = None) -> Step:
-        """Any trait not yet given will do. A sample that fails may be tried again."""
+        """Any trait not yet given will do. A sample that fails, or is poor, may be given again."""
         check_dpi(dpi)
         with self._lock:
             self.step = self._advance(trait_name(trait), sample, dpi)
@@ -68,33 +70,29 @@ class Exchange:
         snapshot, presented = self._snapshot(), self.step.presented
         if self.step.decision != "present_another":
             raise InputError("this exchange has ended; start another")
-        wanted = [trait for trait in snapshot.traits if trait not in presented]
+        wanted = self._new_traits(presented) + self._retriable()
         if not wanted:
             return replace(self.step, decision="no_match", next_trait=None)
         if trait not in wanted:
             raise InputError(f"{trait} is not wanted now; present one of {', '.join(wanted)}")
-        last = len(presented) + 1 >= self._steps or len(wanted) == 1
-        request = Request.of(self._share_of_fpir(last))
+        request = Request.of(self._share_of_fpir(trait, presented))
 
         alone = ProbeSearch(Probe.of(attempt_of({trait: sample}), dpi), as_named)
         (paired,) = extract_ahead(snapshot, [alone], request)
         if all(comparison.template is None for comparison in paired):
             return replace(self.step, identification=alone.run(snapshot, request).answer)
-        self._search.probe.samples.extend(alone.probe.samples)
+        (new,), samples = alone.probe.samples, self._search.probe.samples
+        before = samples[:]
+        samples[:] = [*(earlier for earlier in before if earlier.trait != trait), new]
         result = search_current(self._snapshot, self._search, request)
         answer = result.answer
-        # Only its templates are kept while the exchange is open.
-        alone.probe.samples[0].sample = None
         if answer.decision == "failed":
-            self._search.probe.samples.pop()
+            samples[:] = before
             return replace(self.step, identification=answer)
+        self._retries += trait in presented
 
-        presented = (*presented, trait)
-        miss_budget = self._options.miss_budget
-        hopeless = result.outcome.membership() < (
-            MISS_BUDGET if miss_budget is None else miss_budget
-        )
-        if answer.decision == "match" or last or hopeless:
+        presented = tuple(dict.fromkeys((*presented, trait)))
+        if answer.decision == "match" or answer.cause == "conflict" or self._hopeless(result):
             return Step(
                 decision=answer.decision,
                 person=answer.person,
@@ -103,15 +101,38 @@ class Exchange:
             )
         return self._ask(presented, answer)
 
-    def _share_of_fpir(self, last: bool) -> Options:
-        if self._options.threshold is not None or self._steps == 1:
+    def _new_traits(self, presented: tuple[str, ...]) -> list[str]:
+        traits = self._snapshot().traits if len(presented) < self._steps else []
+        return [trait for trait in traits if trait not in presented]
+
+    def _retriable(self) -> list[str]:
+        samples = self._search.probe.samples if self._retries < parameters.MOST_RETRIES else []
+        return [sample.trait for sample in samples if sample.poor and sample.trait]
+
+    def _hopeless(self, result: Result) -> bool:
+        """Whether the claimant is so plainly a stranger that no further sample is worth asking."""
+        if result.answer.cause != "stranger" or result.verdict is None or self._retriable():
+            return False
+        budget = self._options.miss_budget
+        return result.verdict.outcome.membership() < (MISS_BUDGET if budget is None else budget)
+
+    def _share_of_fpir(self, trait: str, presented: tuple[str, ...]) -> Options:
+        if self._options.threshold is not None:
             return self._options
-        fpir = (self._options.fpir or DEFAULT_FPIR) / 2
-        return replace(self._options, fpir=fpir if last else fpir / (self._steps - 1))
+        if trait in presented:
+            share = parameters.RETRY_SHARE / parameters.MOST_RETRIES
+        else:
+            last = len(presented) + 1 >= self._steps or len(self._new_traits(presented)) == 1
+            share = 1.0 if self._steps == 1 else 0.5 if last else 0.5 / (self._steps - 1)
+            share *= 1 - parameters.RETRY_SHARE
+        return replace(self._options, fpir=share * (self._options.fpir or DEFAULT_FPIR))
 
     def _ask(self, presented: tuple[str, ...], answer: Identification | None) -> Step:
-        """Ask for the trait that is most accurate, weighted by who has enrolled it."""
-        snapshot = self._snapshot()
+        """Ask for the trait that is most accurate, weighted by who has enrolled it.
+
+        A required trait comes first, and a poor one is asked for again only after all the others.
+        """
+        snapshot, wanted = self._snapshot(), self._new_traits(presented) or self._retriable()
         places = (
             (snapshot.place(c.person), c.posterior) for c in (answer.candidates if answer else ())
         )
@@ -119,13 +140,15 @@ class Exchange:
         worth: dict[str, float] = {}
         for modality in snapshot.modalities:
             enrolled, trait = snapshot.owners[modality.id].enrolled, modality.trait
-            if trait not in presented:
+            if trait in wanted:
                 reach = sum(chance for person, chance in likely.items() if enrolled[person])
                 reach += (1 - sum(likely.values())) * enrolled.mean()
                 worth[trait] = max(worth.get(trait, 0.0), reach * information(modality.error_rate))
         return Step(
             decision="present_another" if worth else "no_match",
-            next_trait=max(worth, key=worth.__getitem__, default=None),
+            next_trait=max(
+                worth, key=lambda t: (t in self._options.require, worth[t]), default=None
+            ),
             presented=presented,
             identification=answer,
         )

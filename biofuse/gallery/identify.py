@@ -2,37 +2,34 @@
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from biofuse.engine.channel import Channel, TemplateOwners
+from biofuse.engine.decision import Policy, Verdict, decide
 from biofuse.engine.fusion import Fusion
-from biofuse.engine.search import Exhaustive, Guide, Method, Outcome
+from biofuse.engine.search import Exhaustive, Guide, Method
 from biofuse.errors import InputError
-from biofuse.gallery import parameters, reporting
-from biofuse.gallery.options import Options, method_of, rule_of
+from biofuse.gallery import parameters
+from biofuse.gallery.options import Options, method_of, policy_of
 from biofuse.gallery.pairing import Comparison, Pairing, as_presented
-from biofuse.gallery.probe import Probe, ProbeSample, extract
-from biofuse.gallery.results import Identification, Seconds
+from biofuse.gallery.probe import Probe, extract
+from biofuse.gallery.reporting import Reporter
+from biofuse.gallery.results import Identification
+from biofuse.gallery.scoring import ProbeScorers, of_one_person
+from biofuse.index.modality import ModalityIndex
 from biofuse.index.snapshot import Snapshot
-from biofuse.index.templates import TemplateCache
-from biofuse.matchers.scorer import Scorer
 from biofuse.storage.store import GalleryBusy
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Request:
-    """How to search, and among whom."""
+    """How to search and decide, and among whom."""
 
     options: Options
     method: Method
+    policy: Policy
     #: The only person to compare with, in a verification.
     claimed: str | None = None
     #: People who are not compared with, by their place in the snapshot.
@@ -40,15 +37,15 @@ class Request:
 
     @classmethod
     def of(cls, options: Options, claimed: str | None = None) -> Request:
-        return cls(options, method_of(options) if claimed is None else Exhaustive(), claimed)
+        method = method_of(options) if claimed is None else Exhaustive()
+        return cls(options, method, policy_of(options), claimed)
 
 
 @dataclass(frozen=True)
 class Result:
     answer: Identification
-    outcome: Outcome
-    #: The log-likelihood ratio of the person who matched.
-    evidence: float = 0.0
+    #: None if there was nothing to compare.
+    verdict: Verdict | None = None
     #: Whether a template left the gallery before it could be scored.
     outdated: bool = False
 
@@ -59,84 +56,70 @@ class ProbeSearch:
     def __init__(
         self, probe: Probe, pairing: Pairing = as_presented, *, prepare_ahead: bool = True
     ) -> None:
-        self.probe, self._pairing, self._prepare_ahead = probe, pairing, prepare_ahead
-        self._scorers: dict[tuple[ProbeSample, str], tuple[Scorer, TemplateCache]] = {}
-        self._computed_earlier = 0
+        self.probe, self.pairing = probe, pairing
+        self._scorers = ProbeScorers(prepare_ahead=prepare_ahead)
 
     def run(self, snapshot: Snapshot, request: Request) -> Result:
-        """Pair, extract, load the indexes, search, decide, report."""
+        """Pair, extract, load the indexes, search and decide, report."""
+        _check_request(snapshot, request)
         (paired,) = extract_ahead(snapshot, [self], request)
-        failures, notes = reporting.sample_problems(snapshot, self.probe, paired)
-        comparisons = _comparable(snapshot, paired, request.claimed, failures)
-        if not comparisons:
-            return self._nothing_to_compare(failures, notes)
-        guides = [_guide(one, len(comparisons), request) for one in comparisons]
+        reporter = Reporter(snapshot, self.probe, paired)
+        comparisons = _comparable(snapshot, paired, request.claimed)
+        guides = [_guide(snapshot, one, len(comparisons), request) for one in comparisons]
         for comparison, guide in zip(comparisons, guides, strict=True):
             comparison.index.load(guide)
 
-        started = time.perf_counter()
-        scorers = [self._scorer(comparison) for comparison in comparisons]
-        fusion = _fusion(snapshot, request, comparisons, scorers, guides)
-        if not fusion.hypotheses:
-            return self._nothing_to_compare([], notes)
-        rule = rule_of(request.options, snapshot.impostors)
-        outcome = request.method.search(fusion, rule)
-        match = rule.match(fusion)
+        started, extracted = time.perf_counter(), self.probe.seconds
+        fusion = self._fusion(snapshot, request, comparisons, guides) if comparisons else None
+        if fusion is None or not fusion.hypotheses:
+            return Result(reporter.nothing_compared(request.claimed))
+        verdict = decide(fusion, request.method, snapshot.impostors, request.policy)
+        # A refiner's extraction happens during the search, but counts as extraction.
+        late = self.probe.seconds - extracted
+        fusion.clock.matcher.seconds -= late
 
         names = snapshot.names if request.claimed is None else [request.claimed]
-        candidates = reporting.candidates(fusion, comparisons, names, request.options.top)
-        broken = None if match is not None else reporting.matcher_failure(comparisons, scorers)
-        seconds, stages = reporting.times(self.probe, fusion, time.perf_counter() - started)
-        answer = Identification(
-            probe=self.probe.label,
-            decision="match" if match is not None else "failed" if broken else "no_match",
-            person=None if match is None else names[match % fusion.people],
-            posterior=candidates[0].posterior if candidates else 0.0,
-            candidates=candidates,
-            scores_computed=self._computed_earlier
-            + sum(s.computed for s, _ in self._scorers.values()),
-            scores_possible=fusion.possible,
-            screened=sum(scorer.screened for scorer in scorers),
-            seconds=seconds,
-            stages=stages,
-            warnings=(
-                *failures,
-                *notes,
-                *reporting.matcher_warnings(comparisons, scorers),
-                *reporting.index_warnings(paired, fusion, request.method),
-            ),
-            reason=broken,
+        answer = reporter.answer(
+            fusion,
+            verdict,
+            comparisons,
+            self._scorers,
+            names,
+            request.options.top,
+            request.method,
+            started + late,
         )
-        reporting.log_search(answer, fusion, rule, outcome, guides)
-        evidence = 0.0 if match is None else float(fusion.evidence[match])
-        return Result(answer, outcome, evidence, any(scorer.gone for scorer in scorers))
+        return Result(answer, verdict, any(scorer.gone for scorer in self._scorers.used))
 
-    def pair(self, snapshot: Snapshot) -> list[Comparison]:
-        return self._pairing(snapshot, self.probe.samples)
-
-    def _scorer(self, comparison: Comparison) -> Scorer:
-        """An earlier search's scores still hold if the modality's templates have not changed."""
-        key = (comparison.sample, comparison.index.modality.name)
-        templates = comparison.index.templates
-        scorer, scored = self._scorers.get(key, (None, templates))
-        if scorer is None or not (scored is templates or scored.holds(templates.rows)):
-            self._computed_earlier += scorer.computed if scorer else 0
-            probe = comparison.template or b""
-            scorer = Scorer(probe, templates, prepare_ahead=self._prepare_ahead)
-            self._scorers[key] = scorer, templates
-        return scorer
-
-    def _nothing_to_compare(self, failures: list[str], notes: list[str]) -> Result:
-        answer = Identification(
-            probe=self.probe.label,
-            decision="failed" if failures else "no_match",
-            seconds=Seconds(extract=sum(s.seconds for s in self.probe.samples), search=0.0),
-            warnings=tuple(notes if failures else ["the gallery is empty"]),
-            reason="; ".join(failures) or None,
+    def _fusion(
+        self,
+        snapshot: Snapshot,
+        request: Request,
+        comparisons: list[Comparison],
+        guides: list[Guide],
+    ) -> Fusion:
+        guesses = list(dict.fromkeys(comparison.trait_guess for comparison in comparisons))
+        self._scorers.used = {}
+        channels = [
+            self._scorers.channel(
+                one, _refiners(snapshot, one), guesses.index(one.trait_guess), guide
+            )
+            for one, guide in zip(comparisons, guides, strict=True)
+        ]
+        if request.claimed is not None and (person := snapshot.place(request.claimed)) is not None:
+            channels = [of_one_person(channel, person) for channel in channels]
+        fusion = Fusion(
+            channels,
+            penetration=request.options.penetration or 1,
+            stranger_prior=request.options.prior,
+            excluded=request.excluded,
         )
-        outcome = Outcome("no sample can be compared" if failures else "the gallery is empty")
-        _log.info("%s: %s", answer.decision, outcome.reason)
-        return Result(answer, outcome)
+        if not fusion.budget:
+            raise InputError(
+                f"--penetration is a percentage, and this allows none of the "
+                f"{fusion.possible:,} scores"
+            )
+        return fusion
 
 
 def search_current(
@@ -156,69 +139,43 @@ def extract_ahead(
     executor: Executor | None = None,
 ) -> list[list[Comparison]]:
     """Pair several probes and extract them side by side, while the screens load."""
-    paired = [search.pair(snapshot) for search in searches]
+    paired = [search.pairing(snapshot, search.probe.samples) for search in searches]
     for own in paired:
-        for comparison in own:
-            if comparison.index.screen and _guide(comparison, len(own), request) == "screen":
-                comparison.index.screen.load()
+        for one in own:
+            if one.index.screen and _guide(snapshot, one, len(own), request) == "screen":
+                one.index.screen.load()
     extract(((one.sample, one.index.runner) for own in paired for one in own), executor)
     return paired
 
 
+def _check_request(snapshot: Snapshot, request: Request) -> None:
+    if request.claimed is not None and snapshot.place(request.claimed) is None:
+        raise InputError(f"{request.claimed} is not enrolled; `biofuse info --people` lists who is")
+    for trait in request.policy.required:
+        if snapshot.traits and trait not in snapshot.traits:
+            raise InputError(
+                f"--require names {trait}, but the gallery has {', '.join(snapshot.traits)}"
+            )
+
+
 def _comparable(
-    snapshot: Snapshot, paired: list[Comparison], claimed: str | None, failures: list[str]
+    snapshot: Snapshot, paired: list[Comparison], claimed: str | None
 ) -> list[Comparison]:
     """Those with a template. A matcher that awaits calibration does not stop the others."""
     extracted = [comparison for comparison in paired if comparison.template is not None]
     comparisons = [one for one in extracted if one.index.calibrated] or extracted
-    if claimed is None:
-        return comparisons
-    if (person := snapshot.place(claimed)) is None:
-        raise InputError(f"{claimed} is not enrolled; `biofuse info --people` lists who is")
-    own = [one for one in comparisons if one.index.owners.enrolled[person]]
-    if comparisons and not own:
-        failures.append(f"{claimed} has enrolled none of these traits")
-    return own
+    person = None if claimed is None else snapshot.place(claimed)
+    return [one for one in comparisons if person is None or one.index.owners.enrolled[person]]
 
 
-def _guide(comparison: Comparison, modalities: int, request: Request) -> Guide:
-    limited = (request.options.penetration or 1) < 1
-    return request.method.guide(comparison.index.scan_cost(modalities, limited=limited))
+def _refiners(snapshot: Snapshot, comparison: Comparison) -> list[ModalityIndex]:
+    return [index for index in snapshot.refiners(comparison.index.modality) if index.calibrated]
 
 
-def _fusion(
-    snapshot: Snapshot,
-    request: Request,
-    comparisons: list[Comparison],
-    scorers: list[Scorer],
-    guides: list[Guide],
-) -> Fusion:
-    guesses = list(dict.fromkeys(comparison.trait_guess for comparison in comparisons))
-    channels = [
-        comparison.index.channel(scorer, guesses.index(comparison.trait_guess), guide)
-        for comparison, scorer, guide in zip(comparisons, scorers, guides, strict=True)
-    ]
-    if request.claimed is not None and (person := snapshot.place(request.claimed)) is not None:
-        channels = [_of_one_person(channel, person) for channel in channels]
-    fusion = Fusion(
-        channels,
-        penetration=request.options.penetration or 1,
-        stranger_prior=request.options.prior,
-        excluded=request.excluded,
-    )
-    if not fusion.budget:
-        raise InputError(
-            f"--penetration is a percentage, and this allows none of the {fusion.possible:,} scores"
-        )
-    return fusion
-
-
-def _of_one_person(channel: Channel, person: int) -> Channel:
-    """A verification is a search of a gallery of one."""
-    own = channel.owners.rows(np.array([person]))
-    return replace(
-        channel,
-        owners=TemplateOwners(np.zeros(len(own), dtype=int), 1),
-        score=lambda rows: channel.score(own[rows]),
-        score_all=None,
+def _guide(snapshot: Snapshot, comparison: Comparison, modalities: int, request: Request) -> Guide:
+    if request.claimed is not None:
+        return None
+    limited, refined = (request.options.penetration or 1) < 1, bool(_refiners(snapshot, comparison))
+    return request.method.guide(
+        comparison.index.scan_cost(modalities, limited=limited, refined=refined)
     )

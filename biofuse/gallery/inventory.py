@@ -4,32 +4,34 @@ from __future__ import annotations
 
 from typing import Literal
 
-from biofuse.engine.parameters import FEWEST_GENUINE
+from biofuse.engine.parameters import FEWEST_GENUINE, POOR_QUALITY
+from biofuse.engine.pivots import search_pivots
 from biofuse.gallery.results import GalleryInfo, ModalityInfo
-from biofuse.index.pivots import search_pivots
 from biofuse.storage import modalities, people, scores, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Transaction, format_of
 
 
 def read_info(db: Transaction) -> GalleryInfo:
-    described = tuple(_describe(db, modality) for modality in modalities.read_all(db))
+    recorded = modalities.read_all(db)
+    described = tuple(_describe(db, m, m.base_among(recorded)) for m in recorded)
     enrolled, calibration_samples = people.count(db)
     return GalleryInfo(
         people=enrolled,
-        templates=sum(modality.templates for modality in described),
+        templates=sum(modality.templates for modality in described if not modality.refines),
         calibration_samples=calibration_samples,
         format=format_of(db),
         modalities=described,
     )
 
 
-def _describe(db: Transaction, modality: Modality) -> ModalityInfo:
+def _describe(db: Transaction, modality: Modality, base: Modality | None) -> ModalityInfo:
     count = templates.count(db, modality.id, enrolled_only=True)
     model, screened = modality.model, modality.screen_version is not None
     calibration: Literal["none", "starting", "labelled"] = "none"
     if model:
         calibration = "labelled" if model.genuine_pairs >= FEWEST_GENUINE else "starting"
+    mean_quality, poor = templates.quality_summary(db, modality.id, POOR_QUALITY)
     stored = len(scores.read_pivots(db, modality.id))
     return ModalityInfo(
         name=modality.name,
@@ -44,4 +46,7 @@ def _describe(db: Transaction, modality: Modality) -> ModalityInfo:
         genuine_pairs=model.genuine_pairs if model else 0,
         impostor_pairs=model.impostor_pairs if model else 0,
         seconds_per_score=modality.seconds_per_score,
+        refines=base.name if base else None,
+        mean_quality=mean_quality,
+        poor_samples=poor,
     )

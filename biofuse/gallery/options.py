@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from biofuse.engine.decision import Policy
 from biofuse.engine.methods import method_named
 from biofuse.engine.parameters import MISS_BUDGET
-from biofuse.engine.rules import FpirRule, PosteriorRule, Rule
 from biofuse.engine.search import Method
-from biofuse.engine.tails import ImpostorTails
 from biofuse.errors import InputError
 from biofuse.gallery.parameters import DEFAULT_FPIR
+from biofuse.samples.names import trait_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,8 @@ class Options:
     prior: float | None = None
     #: How many candidates to return.
     top: int = 3
+    #: Traits that must be presented, and must each reach `fpir` alone.
+    require: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name in ("fpir", "threshold", "prior"):
@@ -49,6 +52,8 @@ class Options:
         if self.top < 1:
             raise InputError(f"--top must be at least 1, not {self.top}")
         method_named(self.method)
+        traits = [self.require] if isinstance(self.require, str) else self.require
+        object.__setattr__(self, "require", tuple(dict.fromkeys(map(trait_name, traits))))
 
 
 def method_of(options: Options) -> Method:
@@ -57,7 +62,9 @@ def method_of(options: Options) -> Method:
     return method_named(options.method, miss_budget, options.top)
 
 
-def rule_of(options: Options, impostors: ImpostorTails) -> Rule:
-    if options.threshold is not None:
-        return PosteriorRule(options.threshold)
-    return FpirRule(options.fpir or DEFAULT_FPIR, impostors)
+def policy_of(options: Options) -> Policy:
+    return Policy(
+        fpir=options.fpir or DEFAULT_FPIR,
+        threshold=options.threshold,
+        required=tuple(options.require),
+    )

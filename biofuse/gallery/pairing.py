@@ -27,27 +27,35 @@ Pairing = Callable[[Snapshot, Sequence[ProbeSample]], list[Comparison]]
 
 
 def as_named(snapshot: Snapshot, samples: Sequence[ProbeSample]) -> list[Comparison]:
-    """Each sample with the trait that it names."""
+    """Each sample with the trait that it names.
+
+    Samples of one trait are not independent, so they are alternatives: the first of each trait
+    are tried together, then the second of each, and so on. A trait with fewer starts again.
+    """
+    by_trait: dict[str | None, list[ProbeSample]] = {}
+    for sample in samples:
+        by_trait.setdefault(sample.trait, []).append(sample)
     return [
-        Comparison(sample, snapshot.index(modality))
+        Comparison(own[turn % len(own)], snapshot.index(modality), turn)
+        for turn in range(max(map(len, by_trait.values()), default=0))
         for modality in snapshot.modalities
-        for sample in samples
-        if sample.trait == modality.trait
+        if (own := by_trait.get(modality.trait))
     ]
 
 
 def as_presented(snapshot: Snapshot, samples: Sequence[ProbeSample]) -> list[Comparison]:
-    """As named, except that a lone sample is also tried as each trait that it could be.
+    """As named, except that a lone trait is also tried as each trait that it could be.
 
-    One of unknown trait could be any. A "right_index" may have been enrolled as a plain
-    "fingerprint", and the other way round.
+    An unknown one could be any. A "right_index" may have been enrolled as a plain "fingerprint",
+    and the other way round.
     """
-    if len(samples) != 1:
+    if len({sample.trait for sample in samples}) != 1:
         return as_named(snapshot, samples)
     trait = samples[0].trait
     kind = KNOWN_TRAITS.get(trait or "")
     return [
-        Comparison(samples[0], snapshot.index(m), m.trait)
+        Comparison(sample, snapshot.index(m), (sample, m.trait))
+        for sample in samples
         for m in snapshot.modalities
         if trait in (None, m.trait) or (m.kind == kind and kind in (trait, m.trait))
     ]

@@ -16,3 +16,12 @@ REEXTRACT_COMMIT = 32
 PREVIEW_FILES = 8
 #: Searches of one attempt, when templates are removed from the gallery during each.
 MOST_SEARCHES = 3
+#: Candidates refined for each person by `duplicates`.
+DUPLICATES_REFINED = 4
+#: Poor samples that one exchange may replace, and the share of its FPIR that is kept for that.
+MOST_RETRIES, RETRY_SHARE = 3, 0.2
+#: Calibration samples that are scored on trial before any is stored, and the impostors for each.
+TRIAL_SAMPLES, TRIAL_IMPOSTORS = 24, 2
+#: In that trial: the share of pairs with the impostor ahead, less that with the mate ahead, above
+#: which the matcher's direction is wrong.
+WRONG_DIRECTION = 0.2

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 
-from biofuse.errors import InputError
+from biofuse import progress, workers
+from biofuse.errors import InputError, SampleError
 from biofuse.gallery import parameters
 from biofuse.gallery.assignment import Assignment
 from biofuse.gallery.results import Enrollment
+from biofuse.matchers.kinds import matcher_for
 from biofuse.matchers.registry import Spec
+from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import LabelledSample, Remark
-from biofuse.samples.sample import SampleSource, name_of
+from biofuse.samples.pixels import IMAGE_SUFFIXES
+from biofuse.samples.sample import Sample, SampleSource, load, name_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +36,19 @@ class Plan:
     specs: dict[str, list[Spec]]
 
     @classmethod
-    def of(cls, samples: Sequence[LabelledSample], assignment: Assignment) -> Plan:
-        unnamed = "" if all(s.label.trait for s in samples) else assignment.unnamed_trait()
+    def of(
+        cls,
+        samples: Sequence[LabelledSample],
+        assignment: Assignment,
+        runners: Runners,
+        dpi: float | None,
+        stored_trait: Callable[[bytes], str | None] = lambda _: None,
+    ) -> Plan:
+        """`stored_trait` gives, by its digest, the trait of a sample that the gallery has."""
+        unnamed = [labelled.sample for labelled in samples if not labelled.label.trait]
+        found = iter(_traits_by_kind(unnamed, assignment, runners, dpi, stored_trait))
         planned = [
-            PlannedSample(s.label.person, s.label.trait or unnamed, s.sample) for s in samples
+            PlannedSample(s.label.person, s.label.trait or next(found), s.sample) for s in samples
         ]
         first_seen = {name: n for n, name in enumerate(dict.fromkeys(s.person for s in planned))}
         planned.sort(key=lambda sample: first_seen[sample.person])
@@ -65,3 +80,42 @@ class Plan:
             modalities=dict(Counter(names)),
             preview=tuple((name_of(s.sample), s.person, s.trait) for s in first),
         )
+
+
+def _traits_by_kind(
+    samples: list[SampleSource],
+    assignment: Assignment,
+    runners: Runners,
+    dpi: float | None,
+    stored_trait: Callable[[bytes], str | None],
+) -> list[str]:
+    """Each image is looked at. Any other file is of the first trait that it may be."""
+    if not samples:
+        return []
+    traits = {spec: trait for trait, spec in assignment.unnamed_traits()}
+    first, usual = next(iter(traits.items()))
+    if len(traits) == 1:
+        return [usual] * len(samples)
+
+    def look(source: SampleSource) -> str:
+        try:
+            sample = load(source, dpi)
+        except SampleError:
+            return usual
+        known = stored_trait(hashlib.sha256(sample.data).digest())
+        return (
+            known
+            if known and known in traits.values()
+            else traits[matcher_for(sample, list(traits), runners).spec]
+        )
+
+    def start(source: SampleSource) -> Future[str]:
+        image = isinstance(source, Sample) or source.suffix.lower() in IMAGE_SUFFIXES
+        return runners[first].start(look, source) if image else workers.done(usual)
+
+    found = []
+    with progress.bar("Sorting by kind", len(samples), "samples") as bar:
+        for _, (trait,) in workers.in_order((None, [start(source)]) for source in samples):
+            found.append(trait)
+            bar.update()
+    return found

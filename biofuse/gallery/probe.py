@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from biofuse import workers
+from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import SampleError
 from biofuse.index.snapshot import Snapshot
-from biofuse.matchers.registry import Spec
+from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner
 from biofuse.samples.attempts import Attempt
 from biofuse.samples.sample import SampleSource, load, name_of
@@ -36,13 +37,26 @@ class ProbeSample:
     def template(self, spec: Spec) -> bytes | None:
         return self.extractions[spec].template if spec in self.extractions else None
 
+    @property
+    def quality(self) -> int | None:
+        """The lowest that any matcher has measured."""
+        return min((e.quality.value for e in self.extractions.values() if e.quality), default=None)
+
+    @property
+    def poor(self) -> bool:
+        return self.quality is not None and self.quality < POOR_QUALITY
+
     def submit(self, runner: Runner, executor: Executor | None) -> Future[Extraction]:
+        """A refiner comes after the matcher that it refines, and is given its template."""
         if self.sample is None:
             return workers.done(Extraction(None, f"it has no template for {runner.spec.name}"))
+        base = registry().base_of(runner.spec, self.extractions)
         try:
-            return runner.submit(load(self.sample, self.dpi), executor)
+            return runner.submit(
+                load(self.sample, self.dpi), executor, self.template(base) if base else None
+            )
         except SampleError as error:
-            return workers.done(Extraction(None, str(error)))
+            return workers.done(Extraction.failed(error))
 
 
 @dataclass(frozen=True)
@@ -52,9 +66,13 @@ class Probe:
     label: str
     samples: list[ProbeSample]
 
+    @property
+    def seconds(self) -> float:
+        return sum(sample.seconds for sample in self.samples)
+
     @classmethod
     def of(cls, attempt: Attempt, dpi: float | None) -> Probe:
-        samples = attempt.samples.items()
+        samples = attempt.all_samples()
         return cls(attempt.label, [ProbeSample(t, name_of(s), s, dpi) for t, s in samples])
 
 
@@ -80,4 +98,7 @@ def enrolled_probe(snapshot: Snapshot, person: int) -> Probe:
         if len(first) and (template := index.templates.stored(first)[0]):
             sample = samples.setdefault(modality.trait, ProbeSample(modality.trait, modality.trait))
             sample.extractions[modality.spec] = Extraction(template)
+            for refiner in snapshot.refiners(modality):
+                own = refiner.templates.stored(refiner.owners.rows(np.array([person]))[:1])
+                sample.extractions[refiner.modality.spec] = Extraction(own[0] if own else None)
     return Probe("enrolled", list(samples.values()))

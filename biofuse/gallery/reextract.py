@@ -18,6 +18,8 @@ from biofuse import progress, workers
 from biofuse.errors import SampleError
 from biofuse.gallery import parameters
 from biofuse.gallery.results import Enrollment
+from biofuse.index.update import forget_drifted_scores
+from biofuse.matchers.registry import Spec
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.samples.folders import Remark
 from biofuse.samples.sample import Sample
@@ -40,17 +42,25 @@ class Reextractor:
         self._failures: list[Remark] = []
         self._warnings: list[str] = []
 
-    def run(self) -> Enrollment:
+    def run(self, added: dict[str, list[Spec]]) -> Enrollment:
+        """`added` has, by trait, matchers that the gallery does not have yet."""
         with self._store.reading() as db:
             recorded = [modality for modality in modalities.read_all(db) if not modality.empty]
-        for modality in recorded:
-            runner = self._runners[modality.spec]
-            if runner.version != modality.version:
-                self._renew(modality, runner)
+        renewed: set[tuple[str, Spec]] = set()
+        for modality in sorted(recorded, key=lambda one: one.is_refiner):
+            runner, base = self._runners[modality.spec], modality.base_among(recorded)
+            # A refiner's templates are built on those of the matcher that it refines.
+            if runner.version != modality.version or (base and (base.trait, base.spec) in renewed):
+                if self._renew(modality, runner):
+                    renewed.add((modality.trait, modality.spec))
             else:
+                self._warnings += forget_drifted_scores(self._store, modality, runner)
                 # Its templates stay, and its index is checked for a changed screen and for gaps.
                 with self._store.writing() as db:
                     modalities.mark_stale(db, modality.id)
+        for trait, specs in added.items():
+            for spec in specs:
+                self._add(trait, self._runners[spec])
         samples = {sample.id: sample.person for own in self._made.values() for sample in own}
         return Enrollment(
             added=len(samples),
@@ -60,13 +70,14 @@ class Reextractor:
             warnings=tuple(self._warnings),
         )
 
-    def _renew(self, old: Modality, runner: Runner) -> None:
+    def _renew(self, old: Modality, runner: Runner) -> bool:
+        """Returns whether the new templates took the old ones' place."""
         _log.info(
             "extracting %s again: version %s is now %s", old.name, old.version, runner.version
         )
         with self._store.writing() as db:
             new = modalities.successor(db, old.id, runner.version)
-        failed = self._fill(old, new, runner)
+        failed = self._fill(old, old, new, runner)
         with self._store.writing() as db:
             # With no file found at all, the folder has moved, and dropping would lose everyone.
             if failed and not (self._drop and templates.count(db, new, enrolled_only=False)):
@@ -74,37 +85,62 @@ class Reextractor:
                     f"{old.name} keeps its old templates; name the files' folder with --from, "
                     "or, if only some are gone, give those up with --drop-missing"
                 )
-                return
+                return False
             modalities.replace(db, old, new)
             erasure.delete_samples_without_templates(db)
         if failed:
             self._warnings.append(f"{old.name} gave up {plural(failed, 'sample')}")
+        return True
 
-    def _fill(self, old: Modality, new: int, runner: Runner) -> int:
-        """Extract each sample that `old` has and `new` lacks. Returns how many failed."""
+    def _add(self, trait: str, runner: Runner) -> None:
+        """A sample whose file is gone goes on without this matcher."""
+        with self._store.writing() as db:
+            new = modalities.find_or_add(db, trait, runner)
+            recorded = modalities.read_all(db)
+        (added,) = (modality for modality in recorded if modality.id == new)
+        first = next(
+            modality for modality in recorded if modality.trait == trait and not modality.empty
+        )
+        failed = self._fill(added.base_among(recorded) or first, added, new, runner)
+        if failed:
+            self._warnings.append(
+                f"{added.name} lacks {plural(failed, 'sample')}; if their files have moved, "
+                "run this again with --from"
+            )
+        with self._store.writing() as db:
+            modalities.delete_empty(db, new)
+
+    def _fill(self, source: Modality, target: Modality, new: int, runner: Runner) -> int:
+        """Extract each sample that `source` has and `new` lacks, which is or replaces `target`.
+
+        Returns how many failed.
+        """
         with self._store.reading() as db:
-            samples = people.samples_lacking(db, having=old.id, lacking=new)
-        made = self._made.setdefault(old.name, [])
-        results = workers.in_order(self._submit(samples, runner))
-        with progress.bar(f"Extracting {old.name}", len(samples), "samples") as bar:
+            samples = people.samples_lacking(db, having=source.id, lacking=new)
+            base = target.base_among(modalities.read_all(db))
+        made = self._made.setdefault(target.name, [])
+        results = workers.in_order(self._submit(samples, runner, base))
+        with progress.bar(f"Extracting {target.name}", len(samples), "samples") as bar:
             while batch := list(islice(results, parameters.REEXTRACT_COMMIT)):
                 with self._store.writing() as db:
                     for (stored, path), (extraction,) in batch:
                         if extraction.template is None or path is None:
                             self._failures.append(Remark(stored.name, extraction.failure))
                             continue
-                        templates.add(db, stored.id, new, extraction.template)
+                        templates.add(db, stored.id, new, extraction)
                         people.set_path(db, stored.id, path)
                         made.append(stored)
                 bar.update(len(batch))
         return len(samples) - len(made)
 
     def _submit(
-        self, samples: list[StoredSample], runner: Runner
+        self, samples: list[StoredSample], runner: Runner, base: Modality | None
     ) -> Iterator[tuple[tuple[StoredSample, Path | None], list[Future[Extraction]]]]:
         for stored in samples:
             if sample := _read(stored.path, stored) or _read(self._moved_file(stored), stored):
-                yield (stored, sample.path), [runner.submit(sample)]
+                with self._store.reading() as db:
+                    template = templates.of_sample(db, stored.id, base.id) if base else None
+                yield (stored, sample.path), [runner.submit(sample, base=template)]
             else:
                 gone = Extraction(None, "the file is gone or has changed")
                 yield (stored, None), [workers.done(gone)]

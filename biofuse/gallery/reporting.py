@@ -3,76 +3,204 @@
 from __future__ import annotations
 
 import logging
-import math
+import time
 from collections.abc import Iterator, Sequence
 
+from biofuse.engine.decision import Verdict
 from biofuse.engine.fusion import Fusion
-from biofuse.engine.rules import Rule
-from biofuse.engine.search import Guide, Method, Outcome
+from biofuse.engine.search import Method
+from biofuse.errors import SampleCause
+from biofuse.gallery.candidates import candidates
 from biofuse.gallery.pairing import Comparison
 from biofuse.gallery.probe import Probe
-from biofuse.gallery.results import Candidate, Identification, Seconds, Stages
+from biofuse.gallery.results import Cause, Identification, Seconds, Stages
+from biofuse.gallery.scoring import ProbeScorers
 from biofuse.index.snapshot import Snapshot
 from biofuse.matchers.scorer import Scorer
 
 _log = logging.getLogger(__name__)
+# When samples fail in several ways, the first of these is the answer's cause.
+_CAUSES: tuple[SampleCause, ...] = ("matcher_error", "poor_sample", "wrong_kind", "unreadable")
 
 
-def sample_problems(
-    snapshot: Snapshot, probe: Probe, paired: Sequence[Comparison]
-) -> tuple[list[str], list[str]]:
-    """Why samples were left out, and the matchers' notes on them."""
-    failures, notes = [], []
-    for sample in probe.samples:
-        own = [comparison for comparison in paired if comparison.sample is sample]
-        if not own and snapshot.traits:
-            failures.append(
-                f"{sample.name}: nobody has enrolled {sample.trait}; "
-                f"there is {', '.join(snapshot.traits)}"
+class Reporter:
+    """For one search. The log gets numbers and modalities, never a person's or a file's name."""
+
+    def __init__(self, snapshot: Snapshot, probe: Probe, paired: Sequence[Comparison]) -> None:
+        self._snapshot, self._probe, self._paired = snapshot, probe, paired
+        self._failures: dict[str, SampleCause] = {}
+        self._notes: list[str] = []
+        for sample in probe.samples:
+            own = [
+                comparison.index.modality for comparison in paired if comparison.sample is sample
+            ]
+            if not own and snapshot.traits:
+                failure = (
+                    f"nobody has enrolled {sample.trait}; there is {', '.join(snapshot.traits)}"
+                )
+                self._failures[f"{sample.name}: {failure}"] = "wrong_kind"
+            results = [sample.extractions[spec] for spec in dict.fromkeys(m.spec for m in own)]
+            failed = [result for result in results if result.template is None]
+            # A sample of unknown trait is expected to be refused by matchers of other kinds.
+            if not sample.trait and len(failed) < len(results):
+                failed = [
+                    result
+                    for result in failed
+                    if result.cause == "matcher_error" and len({m.kind for m in own}) == 1
+                ]
+            self._failures |= {f"{sample.name}: {r.failure}": r.cause for r in failed}
+            self._notes += [f"{sample.name}: {note}" for r in results for note in r.remarks]
+
+    def nothing_compared(self, claimed: str | None) -> Identification:
+        if claimed is not None and any(one.template is not None for one in self._paired):
+            self._failures[f"{claimed} has enrolled none of these traits"] = "wrong_kind"
+        failed = [cause for cause in _CAUSES if cause in self._failures.values()]
+        answer = Identification(
+            probe=self._probe.label,
+            decision="failed" if failed else "no_match",
+            cause=failed[0] if failed else "stranger",
+            quality=self._quality(),
+            seconds=Seconds(extract=self._probe.seconds, search=0.0),
+            warnings=tuple(self._notes if failed else ["the gallery is empty"]),
+            reason="; ".join(self._failures) or None,
+        )
+        _log.info("%s (%s): there was nothing to compare", answer.decision, answer.cause)
+        return answer
+
+    def answer(
+        self,
+        fusion: Fusion,
+        verdict: Verdict,
+        comparisons: Sequence[Comparison],
+        scorers: ProbeScorers,
+        names: Sequence[str],
+        top: int,
+        method: Method,
+        started: float,
+    ) -> Identification:
+        listed = candidates(self._snapshot, fusion, verdict, comparisons, names, top)
+        refiner_failures = self._refiner_failures(comparisons)
+        cause, reason = self._cause(fusion, verdict, comparisons, scorers, names, refiner_failures)
+        seconds, stages = self._times(fusion, time.perf_counter() - started)
+        # One sample may be in several guesses, but is scored once. A full scan also refines.
+        possible = {
+            (c.sample, c.index): len(ch.owners.person)
+            for c, ch in zip(comparisons, fusion.channels, strict=True)
+        }
+        refined = sum(s.computed for s, index in scorers.used.items() if index.modality.is_refiner)
+        answer = Identification(
+            probe=self._probe.label,
+            decision="failed" if cause == "matcher_error" else "no_match" if cause else "match",
+            cause=cause,
+            reason=reason,
+            person=None if cause else listed[0].person,
+            stranger_chance=verdict.stranger_chance,
+            posterior=listed[0].posterior if listed else 0.0,
+            candidates=listed,
+            quality=self._quality(),
+            scores_computed=scorers.computed,
+            scores_possible=sum(possible.values()) + refined,
+            screened=sum(scorer.screened for scorer in scorers.used),
+            seconds=seconds,
+            stages=stages,
+            warnings=(
+                *self._failures,
+                *self._notes,
+                *refiner_failures,
+                *_matcher_warnings(scorers),
+                *self._index_warnings(fusion, method),
+            ),
+        )
+        _log_search(answer, fusion, verdict, scorers)
+        return answer
+
+    def _cause(
+        self,
+        fusion: Fusion,
+        verdict: Verdict,
+        comparisons: Sequence[Comparison],
+        scorers: ProbeScorers,
+        names: Sequence[str],
+        refiner_failures: dict[str, SampleCause],
+    ) -> tuple[Cause | None, str | None]:
+        """A claimant is a stranger only after good samples were compared without a fault."""
+        if verdict.cause is None:
+            return None, None
+        if verdict.traits_at_fault:
+            best, traits = (
+                names[verdict.leaders[0].hypothesis % fusion.people],
+                ", ".join(verdict.traits_at_fault),
             )
-        results = [sample.extractions[s] for s in dict.fromkeys(c.index.modality.spec for c in own)]
-        # A sample of unknown trait is expected to fail under matchers of other kinds.
-        if sample.trait or all(result.template is None for result in results):
-            reasons = dict.fromkeys(r.failure for r in results if r.template is None)
-            failures += [f"{sample.name}: {reason}" for reason in reasons]
-        if sample.trait or len({comparison.index.modality.kind for comparison in own}) == 1:
-            notes += [f"{sample.name}: {note}" for result in results for note in result.notes]
-    return failures, notes
-
-
-def candidates(
-    fusion: Fusion, comparisons: Sequence[Comparison], names: Sequence[str], top: int
-) -> tuple[Candidate, ...]:
-    """The best people, each under their best trait guess. A posterior is over all guesses."""
-    log_total = fusion.log_total()
-    found: dict[int, Candidate] = {}
-    for hypothesis in fusion.ranked(top * len(fusion.trait_guesses)):
-        person = hypothesis % fusion.people
-        scores = fusion.best_scores(hypothesis)
-        if scores and person not in found and len(found) < top:
-            evidence = fusion.evidence[person :: fusion.people].tolist()
-            indexes = {m: comparisons[m].index for m in scores}
-            found[person] = Candidate(
-                person=names[person],
-                posterior=min(1.0, sum(math.exp(z - log_total) for z in evidence)),
-                scores={i.modality.name: i.runner.sign * scores[m] for m, i in indexes.items()},
+            if verdict.rival:
+                rival = names[verdict.rival.assessment.hypothesis]
+                return "conflict", f"{traits} points to {rival}, but the rest to {best}"
+            if verdict.cause == "conflict":
+                return "conflict", f"{best} is contradicted by {traits}"
+            poor = any(s.poor and s.trait in verdict.traits_at_fault for s in self._probe.samples)
+            return (
+                "poor_sample" if poor else "uncertain",
+                f"{best} does not pass by the required {traits} alone",
             )
-    return tuple(found.values())
+        broken = [
+            _missing_scores(name, scorer)
+            for name, scorer in scorers.faulty()
+            if scorer.gone < scorer.missing == scorer.computed
+            or 2 * scorer.raised > scorer.computed
+        ]
+        broken += [
+            text
+            for text, cause in (self._failures | refiner_failures).items()
+            if cause == "matcher_error"
+        ]
+        if broken:
+            return "matcher_error", "; ".join(broken)
+        if all(comparison.sample.poor for comparison in comparisons):
+            return "poor_sample", None
+        return "uncertain" if any(scorer.raised for scorer in scorers.used) else verdict.cause, None
+
+    def _refiner_failures(self, comparisons: Sequence[Comparison]) -> dict[str, SampleCause]:
+        return {
+            f"{one.sample.name}: {result.failure}": result.cause
+            for one in comparisons
+            for refiner in self._snapshot.refiners(one.index.modality)
+            if (result := one.sample.extractions.get(refiner.modality.spec))
+            and result.failure
+            and one.sample.sample
+        }
+
+    def _index_warnings(self, fusion: Fusion, method: Method) -> Iterator[str]:
+        for channel in fusion.channels:
+            if method.needs_pivots and not channel.pivots:
+                yield f"{channel.name} has no pivots; it was searched without"
+        for index in dict.fromkeys(one.index for one in self._paired if one.template is not None):
+            yield from filter(
+                None, (i.notice for i in (index, *self._snapshot.refiners(index.modality)))
+            )
+
+    def _quality(self) -> dict[str, int]:
+        """Of a trait's best sample. One that names no trait goes under its matcher's kind."""
+        found: dict[str, int] = {}
+        for one in self._paired:
+            modality = one.index.modality
+            if quality := one.sample.extractions[modality.spec].quality:
+                trait = one.sample.trait or modality.kind
+                found[trait] = max(found.get(trait, 0), quality.value)
+        return found
+
+    def _times(self, fusion: Fusion, search: float) -> tuple[Seconds, Stages]:
+        extract, decoding = self._probe.seconds, sum(s.decode_seconds for s in self._probe.samples)
+        guiding, scoring = fusion.clock.pseudo_scores.seconds, fusion.clock.matcher.seconds
+        return Seconds(extract=extract, search=search), Stages(
+            decoding=decoding,
+            extraction=extract - decoding,
+            pseudo_scores=guiding,
+            matcher=scoring,
+            engine=search - guiding - scoring,
+        )
 
 
-def matcher_failure(comparisons: Sequence[Comparison], scorers: Sequence[Scorer]) -> str | None:
-    """Why "nobody" cannot be said: a matcher gave no score at all, or mostly raised."""
-    reasons = [
-        _missing_scores(comparison, scorer)
-        for comparison, scorer in zip(comparisons, scorers, strict=True)
-        if scorer.gone < scorer.missing == scorer.computed or 2 * scorer.raised > scorer.computed
-    ]
-    return "; ".join(reasons) or None
-
-
-def matcher_warnings(comparisons: Sequence[Comparison], scorers: Sequence[Scorer]) -> Iterator[str]:
-    for comparison, scorer in zip(comparisons, scorers, strict=True):
-        name = comparison.index.modality.name
+def _matcher_warnings(scorers: ProbeScorers) -> Iterator[str]:
+    for name, scorer in scorers.faulty():
         if scorer.screen_fault:
             _log.warning("the screen of %s raised", name)
             yield (
@@ -81,51 +209,29 @@ def matcher_warnings(comparisons: Sequence[Comparison], scorers: Sequence[Scorer
             )
         if scorer.missing > scorer.gone:
             _log.warning("%s gave no score for %d pairs", name, scorer.missing)
-            yield _missing_scores(comparison, scorer)
+            yield _missing_scores(name, scorer)
 
 
-def index_warnings(paired: Sequence[Comparison], fusion: Fusion, method: Method) -> Iterator[str]:
-    for channel in fusion.channels:
-        if method.needs_pivots and not channel.pivots:
-            yield f"{channel.name} has no pivots; it was searched without"
-    for index in dict.fromkeys(one.index for one in paired if one.template is not None):
-        if notice := index.notice:
-            yield notice
+def _missing_scores(name: str, scorer: Scorer) -> str:
+    cause = f": {scorer.fault.description}" if scorer.fault else ""
+    return f"{name} gave no score for {scorer.missing} of {scorer.computed} pairs{cause}"
 
 
-def times(probe: Probe, fusion: Fusion, search: float) -> tuple[Seconds, Stages]:
-    extract = sum(sample.seconds for sample in probe.samples)
-    decoding = sum(sample.decode_seconds for sample in probe.samples)
-    guiding, scoring = fusion.clock.pseudo_scores.seconds, fusion.clock.matcher.seconds
-    return Seconds(extract=extract, search=search), Stages(
-        decoding=decoding,
-        extraction=extract - decoding,
-        pseudo_scores=guiding,
-        matcher=scoring,
-        engine=search - guiding - scoring,
-    )
-
-
-def log_search(
-    answer: Identification, fusion: Fusion, rule: Rule, outcome: Outcome, guides: Sequence[Guide]
+def _log_search(
+    answer: Identification, fusion: Fusion, verdict: Verdict, scorers: ProbeScorers
 ) -> None:
-    """Numbers and modalities only: a person's or a file's name never enters the log."""
     if not _log.isEnabledFor(logging.INFO):
         return
-    for m, (channel, guide) in enumerate(zip(fusion.channels, guides, strict=True)):
-        scored = int(channel.owners.samples[fusion.scored[m]].sum())
-        how = f"guided by its {guide}" if guide else "not guided"
-        _log.info("%s, %s: scored %d of %d", channel.name, how, scored, len(channel.owners.person))
+    for scorer, index in scorers.used.items():
+        counts = (scorer.screened, scorer.computed, index.templates.count)
+        _log.info("%s: screened %d and scored %d of %d", index.modality.name, *counts)
+    for trait, own in verdict.leaders[0].traits.items() if verdict.leaders else ():
+        _log.info("%s of the best candidate: -ln FMR is %.1f", trait, own.neg_log_fmr)
     _log.info(
-        "%s: the best evidence is %.1f, and a match takes at least %.1f; stopped because %s",
+        "%s%s: the stranger chance is %.2g in %d tries; stopped because %s",
         answer.decision,
-        max(fusion.evidence[fusion.ranked(1)].tolist(), default=0.0),
-        rule.floor(fusion),
-        outcome.reason,
+        f" ({answer.cause})" if answer.cause else "",
+        answer.stranger_chance,
+        fusion.hypotheses,
+        verdict.outcome.reason,
     )
-
-
-def _missing_scores(comparison: Comparison, scorer: Scorer) -> str:
-    cause = f": {scorer.fault.description}" if scorer.fault else ""
-    name = comparison.index.modality.name
-    return f"{name} gave no score for {scorer.missing} of {scorer.computed} pairs{cause}"

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from biofuse.errors import SampleCause
 from biofuse.samples.folders import Remark
+
+Cause = Literal["stranger", "uncertain", "conflict"] | SampleCause
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +52,16 @@ class Identification:
     seconds: Seconds
     stages: Stages | None = None
     warnings: tuple[str, ...] = ()
+    #: The cause in words: always for "failed", and for a conflict or an unmet `require`.
     reason: str | None = None
+    #: None for a match. For "no_match": "stranger", "uncertain", "conflict" or "poor_sample". For
+    #: "failed": "poor_sample", "wrong_kind", "unreadable" or "matcher_error".
+    cause: Cause | None = None
+    #: The chance that a stranger would do as well as the best candidate, against anyone searched.
+    #: A match is a chance of at most `fpir`, with no conflict and every required trait passing.
+    stranger_chance: float = 1.0
+    #: From 0 to 100 by trait, where the matcher measures it.
+    quality: dict[str, int] = field(default_factory=dict)
 
     @property
     def penetration(self) -> float:
@@ -95,6 +107,13 @@ class Duplicates(list[Duplicate]):
     failed: int = 0
 
 
+@dataclass(frozen=True, slots=True)
+class EnrolledQuality:
+    path: str
+    trait: str
+    quality: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Enrollment:
     """Of an `enroll`, `calibrate` or `reextract`. A dry run says what would have been tried."""
@@ -112,6 +131,8 @@ class Enrollment:
     warnings: tuple[str, ...] = ()
     #: In a dry run, the path, person and trait of the first few files.
     preview: tuple[tuple[str, str, str], ...] = ()
+    #: Of each new sample whose matcher measures it. A poor one also has a note.
+    quality: tuple[EnrolledQuality, ...] = ()
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -131,11 +152,16 @@ class ModalityInfo:
     genuine_pairs: int
     impostor_pairs: int
     seconds_per_score: float | None
+    #: The name of the modality that it refines, if it is a refiner.
+    refines: str | None = None
+    mean_quality: float | None = None
+    poor_samples: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class GalleryInfo:
     people: int
+    #: Without the refiners'.
     templates: int
     calibration_samples: int
     format: int

@@ -12,9 +12,8 @@ import numpy as np
 
 from biofuse import progress, workers
 from biofuse.arrays import Bools, Floats, Ints, positions
-from biofuse.engine.pivots import draw_pivots
+from biofuse.engine.pivots import draw_pivots, search_pivots, threshold_pivots
 from biofuse.index import parameters
-from biofuse.index.pivots import search_pivots
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.runner import Runner
 from biofuse.storage import modalities, scores, templates
@@ -96,11 +95,11 @@ class IndexBuilder:
         A small gallery's search needs too few to give a threshold, so it is scored against more.
         That is repeated only when the gallery has about doubled.
         """
+        if self._runner.matcher.refines:
+            return 0
         size = len(self._gallery.ids)
         width = search_pivots(size, screened=self._runner.matcher.screen is not None)
-        wanted = parameters.IMPOSTORS_IN_BULK if self._runner.batches else parameters.IMPOSTORS
-        most = min(size, max(parameters.ALL_PAIRS_UP_TO, size // 2))
-        for_threshold = min(most, math.ceil(wanted / max(size, 1)))
+        for_threshold = threshold_pivots(size, in_bulk=self._runner.batches)
         held = int(self._lengths_of(self._gallery).sum())
         return max(width, for_threshold) if 4 * held <= for_threshold * size else width
 

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from biofuse.arrays import Floats
-from biofuse.engine.channel import Channel, Screening, TemplateOwners
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from biofuse.arrays import Floats, Ints
+from biofuse.engine.channel import Channel, Refinement, Screening, TemplateOwners
+from biofuse.engine.fitting import stated_tail
 from biofuse.engine.models import ScoreModel
+from biofuse.engine.parameters import UNRECORDED_QUALITY
 from biofuse.engine.pivots import PivotIndex
 from biofuse.engine.pseudo import WhitenedCosine
 from biofuse.engine.search import Guide, ScanCost
+from biofuse.engine.tails import unchecked
 from biofuse.errors import GalleryError
+from biofuse.index.drift import refuse_if_drifted
 from biofuse.index.pivots import load_pivots
 from biofuse.index.screen import ScreenIndex
 from biofuse.index.templates import TemplateCache
@@ -61,13 +70,14 @@ class ModalityIndex:
             return f"the screen of {modality.name} has changed; run `biofuse reextract` to use it"
         return None
 
-    def scan_cost(self, modalities: int, *, limited: bool) -> ScanCost:
+    def scan_cost(self, modalities: int, *, limited: bool, refined: bool) -> ScanCost:
         return ScanCost(
-            self.templates.count * modalities, self._cost, self.screen is not None, limited
+            self.templates.count * modalities, self._cost, self.screen is not None, limited, refined
         )
 
     def load(self, guide: Guide) -> None:
         """Wait for the one-time loading, which is no part of any one search's time."""
+        refuse_if_drifted(self._store, self.modality, self.runner)
         if guide == "screen" and self.screen:
             self.screen.load().result()
         if guide == "pivots" and (pivots := self._pivot_index()):
@@ -87,6 +97,31 @@ class ModalityIndex:
             screening=self._screening(scorer) if guide == "screen" else None,
             trait_guess=trait_guess,
         )
+
+    def refinement(self, score: Callable[[Ints], Floats]) -> Refinement:
+        """The engine's view of this modality as a refiner."""
+        model, name = self.modality.model, self.modality.name
+        return Refinement(
+            name=name,
+            owners=self.owners,
+            score=score,
+            ratio=self._score_model().ratio,
+            base_weight=self._start.base_weight,
+            tail=(model and model.tails.get(frozenset([name])))
+            or unchecked(stated_tail(self._start)),
+            fpir_weight=self._start.fpir_weight,
+            shortlist_size=self.runner.matcher.shortlist_size,
+        )
+
+    def pair_quality(self, probe_quality: int) -> Callable[[int], float]:
+        """For a person: the lower of the probe's quality and that of their best template."""
+
+        @cache
+        def quality(person: int) -> float:
+            stored = self.templates.best_quality(self.owners.rows(np.array([person])))
+            return min(probe_quality, UNRECORDED_QUALITY if stored is None else stored)
+
+        return quality
 
     @property
     def _cost(self) -> float:

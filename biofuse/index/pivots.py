@@ -2,19 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 from biofuse.arrays import Ints, positions
-from biofuse.engine.pivots import GenuinePairs, PivotIndex, pivot_count
+from biofuse.engine.pivots import GenuinePairs, PivotIndex, search_pivots
 from biofuse.engine.ratios import Line
-from biofuse.index import parameters
 from biofuse.storage import scores
 from biofuse.storage.store import Store
-
-
-def search_pivots(templates: int, *, screened: bool) -> int:
-    """How many pivots a search uses."""
-    return pivot_count(templates, parameters.MOST_PIVOTS_WITH_SCREEN if screened else math.inf)
 
 
 def load_pivots(

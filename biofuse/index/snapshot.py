@@ -30,21 +30,24 @@ class Snapshot:
         self.names = [name for _, name in enrolled]
         self._places: dict[str, int] = {}
         ids = np.array([id_ for id_, _ in enrolled], dtype=np.int64)
-        #: Those that someone has enrolled.
-        self.modalities = [m for m in recorded if len(self._rows[m.id].ids)]
+        held = [modality for modality in recorded if len(self._rows[modality.id].ids)]
+        #: Those that someone has enrolled, without the refiners.
+        self.modalities = [modality for modality in held if not modality.is_refiner]
+        self._refiners = [(m.base_among(held), m) for m in held if m.is_refiner]
         self.traits = list(dict.fromkeys(modality.trait for modality in self.modalities))
         self.owners = {
             m.id: TemplateOwners(np.searchsorted(ids, self._rows[m.id].people), len(ids))
-            for m in self.modalities
+            for m in held
         }
         self.impostors = ImpostorTails(
             {names: tail for m in recorded if m.model for names, tail in m.model.tails.items()},
             {modality.name: modality.trait for modality in recorded},
+            [m.model.joint for m in recorded if m.model and m.model.joint],
         )
         self._indexes: dict[int, ModalityIndex] = {}
         self._lock = threading.Lock()
         # Done now, so that no removed person's template stays in memory with the earlier one.
-        for modality in self.modalities:
+        for modality in held:
             before = earlier._indexes.get(modality.id) if earlier else None
             if before and (before.modality.spec, before.runner.version) == (
                 modality.spec,
@@ -64,6 +67,9 @@ class Snapshot:
             if modality.id not in self._indexes:
                 self._indexes[modality.id] = self._open(modality, None)
             return self._indexes[modality.id]
+
+    def refiners(self, modality: Modality) -> list[ModalityIndex]:
+        return [self.index(refiner) for base, refiner in self._refiners if base is modality]
 
     def _open(self, modality: Modality, earlier: ModalityIndex | None) -> ModalityIndex:
         rows, owners = self._rows[modality.id], self.owners[modality.id]

@@ -26,6 +26,10 @@ class TemplateCache:
         with self._store.reading() as db:
             return templates.read_unchanged(db, self.rows.ids[rows], self.rows.digests[rows])
 
+    def best_quality(self, rows: Ints) -> int | None:
+        with self._store.reading() as db:
+            return templates.best_quality(db, self.rows.ids[rows])
+
     def batch(self, rows: Ints) -> Batch:
         absent = rows[~self._present[rows]]
         if len(absent):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from biofuse.arrays import positions
-from biofuse.engine.fitting import ScreenValues, TrainingScores
+from biofuse.engine.fitting import RefinerScores, ScreenValues, TrainingScores
 from biofuse.engine.parameters import FEWEST_FOR_GUIDE
 from biofuse.index import parameters
 from biofuse.matchers.runner import Runner
@@ -57,3 +57,23 @@ def _screen_values(
     unrelated = people[positions(all_ids, probes), None] != people[positions(all_ids, ids)]
     genuine = values[np.arange(len(probes)), positions(ids, mates)]
     return ScreenValues(genuine, values[unrelated], pairs.scores[chosen])
+
+
+def refiner_scores(
+    store: Store, modality: Modality, runner: Runner, base: Modality
+) -> RefinerScores:
+    with store.reading() as db:
+        pairs, shortlists = (
+            scores.read_pairs(db, modality.id),
+            scores.read_shortlists(db, modality.id),
+        )
+    return RefinerScores(
+        name=modality.name,
+        base=base.name,
+        genuine=pairs.scores,
+        probes=shortlists.probes,
+        scores=shortlists.scores,
+        base_scores=shortlists.base_scores,
+        compared=shortlists.compared,
+        start=starting_model(runner),
+    )

@@ -7,9 +7,11 @@ import logging
 from biofuse.engine.fitting import fit
 from biofuse.errors import BiofuseError
 from biofuse.index.building import IndexBuilder
-from biofuse.index.training import training_scores
+from biofuse.index.drift import has_drifted, refuse_if_drifted
+from biofuse.index.shortlists import update_shortlists
+from biofuse.index.training import refiner_scores, training_scores
 from biofuse.matchers.runner import Runner, Runners
-from biofuse.storage import modalities
+from biofuse.storage import modalities, scores
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
 from biofuse.text import plural
@@ -28,6 +30,8 @@ def bring_up_to_date(store: Store, runners: Runners) -> list[str]:
     for trait in dict.fromkeys(modality.trait for modality in recorded if modality.stale):
         try:
             family = [(m, m.runner(runners)) for m in recorded if m.trait == trait and not m.empty]
+            for member in family:
+                refuse_if_drifted(store, *member)
         except BiofuseError as error:
             # Erasing someone, or enrolling another trait, must not depend on this matcher.
             warnings.append(f"the index of {trait} is not up to date: {error}")
@@ -36,12 +40,33 @@ def bring_up_to_date(store: Store, runners: Runners) -> list[str]:
     return warnings
 
 
-def _update_trait(store: Store, family: list[tuple[Modality, Runner]]) -> list[str]:
-    incomplete = [IndexBuilder(store, *member).update() for member in family]
-    models = fit([training_scores(store, *member) for member in family])
-    warnings = [warning for own in incomplete for warning in own]
+def forget_drifted_scores(store: Store, modality: Modality, runner: Runner) -> list[str]:
+    """If a matcher's scores have changed, have the next update make them all again."""
+    if not has_drifted(store, modality, runner):
+        return []
     with store.writing() as db:
-        for (modality, _), model, gaps in zip(family, models, incomplete, strict=True):
+        scores.forget(db, modality.id)
+        for other in modalities.read_all(db):
+            if other.is_refiner and other.trait == modality.trait:
+                scores.replace_shortlists(db, other.id, ())
+    return [f"the scores of {modality.name} had changed, so its index was made again"]
+
+
+def _update_trait(store: Store, family: list[tuple[Modality, Runner]]) -> list[str]:
+    runners = {modality.name: runner for modality, runner in family}
+    incomplete = {m.name: IndexBuilder(store, m, runner).update() for m, runner in family}
+    refiners = []
+    for modality, runner in family:
+        if base := modality.base_among([member for member, _ in family]):
+            incomplete[modality.name] += update_shortlists(
+                store, modality, runner, base, runners[base.name]
+            )
+            refiners.append(refiner_scores(store, modality, runner, base))
+    models = fit([training_scores(store, m, r) for m, r in family if not m.is_refiner], refiners)
+    warnings = [warning for own in incomplete.values() for warning in own]
+    with store.writing() as db:
+        for modality, _ in family:
+            model, gaps = models.get(modality.name), incomplete[modality.name]
             # An incomplete index stays stale, so that the next run tries its gaps again.
             modalities.set_model(db, modality.id, model, stale=bool(gaps))
             if model is None:

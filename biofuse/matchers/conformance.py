@@ -17,7 +17,7 @@ from biofuse.arrays import Bools, Floats
 from biofuse.errors import InputError, SampleError
 from biofuse.matchers import parameters, starting
 from biofuse.matchers.faults import describe
-from biofuse.matchers.registry import Spec
+from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, storable
 from biofuse.samples.folders import LabelledSample, list_samples
 from biofuse.samples.names import KNOWN_TRAITS
@@ -113,6 +113,8 @@ class _Trial:
             samples,
             dpi,
         )
+        base = registry().base_of(runner.spec, [Spec((runner.matcher.refines or "").lower())])
+        self._base = Runner(base) if base and base.name in registry().matchers else None
         self._samples: list[Sample] = []
         self._templates: list[Any] = []
         self._identities: list[tuple[str, str]] = []
@@ -122,7 +124,7 @@ class _Trial:
         for labelled in self._labelled:
             try:
                 sample = load(labelled.sample, self._dpi)
-                self._templates.append(self._matcher.extract(sample))
+                self._templates.append(self._extract(sample))
                 self._samples.append(sample)
                 self._identities.append(_identity(labelled))
             except SampleError as error:
@@ -142,7 +144,7 @@ class _Trial:
 
     def determinism(self) -> None:
         self._expect(self._all_pairs(self._templates), "the same templates score differently")
-        again = [self._matcher.extract(load(sample, None)) for sample in self._samples]
+        again = [self._extract(load(sample, None)) for sample in self._samples]
         self._expect(self._all_pairs(again), "the same sample gives different templates")
 
     def direction(self) -> str:
@@ -166,7 +168,7 @@ class _Trial:
             raise _Inapplicable("it does not claim to be thread-safe")
         matcher = self._matcher
         with ThreadPoolExecutor(parameters.CHECK_THREADS) as pool:
-            templates = list(pool.map(lambda s: matcher.extract(load(s, None)), self._samples))
+            templates = list(pool.map(lambda s: self._extract(load(s, None)), self._samples))
             probes = list(pool.map(matcher.prepare, templates))
             for _ in range(3):
                 jobs = [[pool.submit(matcher.score, p, t) for t in templates] for p in probes]
@@ -186,6 +188,16 @@ class _Trial:
                 f"mates beat impostors in only {share:.0%} of pairs; higher must be likelier"
             )
         return f"mates beat impostors in {share:.0%} of pairs"
+
+    def _extract(self, sample: Sample) -> Any:
+        """A refiner of a named matcher gets that matcher's template, as it does in a gallery."""
+        if (fits := self._matcher.is_of_kind(sample)) is not None and not fits:
+            raise SampleError(f"is_of_kind says that it is no {self._matcher.kind}")
+        if self._base is None:
+            return self._matcher.extract(sample)
+        if (base := self._base.extract(sample)).template is None:
+            raise SampleError(base.failure)
+        return self._matcher.extract_from(sample, base.template)
 
     @cached_property
     def _scores(self) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 import pluggy
 from numpy.typing import ArrayLike
 
+from biofuse.engine.parameters import REFINER_BASE_WEIGHT, SECOND_TEST_WEIGHT
 from biofuse.samples.pixels import IMAGE_SUFFIXES
 from biofuse.samples.sample import Sample
 
@@ -33,6 +34,11 @@ class Calibration:
     than for an impostor. The mates' mean and standard deviation, if given, let a search give up
     sooner and choose between modalities. `impostor_decay` is the step in score that makes
     impostors e times rarer, far out in their tail, which a small gallery cannot measure.
+
+    The last three fields are for refiners. `impostor_level` is the score that one impostor pair in
+    10,000 passes. `base_weight`, from 0 to 1, is the share of the joint evidence that comes from
+    the refined matcher's score. `fpir_weight` is the refiner's part of the false-positive rate,
+    where the refined matcher's is 1: raise it for a refiner that is much the more accurate.
     """
 
     slope: float
@@ -40,6 +46,18 @@ class Calibration:
     mate_mean: float | None = None
     mate_spread: float = 0.0
     impostor_decay: float = 0.0
+    impostor_level: float | None = None
+    base_weight: float = REFINER_BASE_WEIGHT
+    fpir_weight: float = SECOND_TEST_WEIGHT
+
+
+@dataclass(frozen=True)
+class Quality:
+    """How well a sample is likely to match, from 0 to 100. Below 35 it counts as poor."""
+
+    value: int
+    #: What is wrong and what to do about it, such as "blurred; hold still".
+    advice: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +126,11 @@ class Matcher(ABC):
     #: Without one, a gallery must be calibrated before it can identify.
     calibration: Calibration | None = None
     screen: Screen | None = None
+    #: Makes this a refiner of the matcher with this name, or of one of this kind. It is then asked
+    #: only about that matcher's best candidates, and only when the answer is in doubt.
+    refines: str | None = None
+    #: The most candidates that a refiner is asked about in one search.
+    shortlist_size: int = 8
 
     @abstractmethod
     def extract(self, sample: Sample) -> Any:
@@ -116,6 +139,21 @@ class Matcher(ABC):
     @abstractmethod
     def score(self, probe: Any, template: Any) -> float:
         """How alike the two are; it need not be symmetric. NaN means that there is no score."""
+
+    def is_of_kind(self, sample: Sample) -> bool | None:
+        """Whether the sample is of this matcher's `kind`; None if it cannot tell.
+
+        It is asked before `extract`, and False refuses the sample.
+        """
+        return None
+
+    def assess_quality(self, sample: Sample, template: Any) -> Quality | None:
+        """The quality of a sample that gave this template; None if it cannot tell."""
+        return None
+
+    def extract_from(self, sample: Sample, base: bytes) -> Any:
+        """A refiner's template, given the refined matcher's as its `dump` wrote it."""
+        return self.extract(sample)
 
     def prepare(self, template: Any) -> Any:
         """Work done once for a probe. `score` and `score_many` receive the result."""

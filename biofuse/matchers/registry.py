@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -73,11 +74,25 @@ class Registry:
             " (see `biofuse plugins list`)"
         )
 
-    def default_for(self, kind: str) -> Spec:
-        for name, matcher in sorted(self.matchers.items()):
-            if matcher.default and matcher.kind == kind:
-                return Spec(name)
+    def defaults_for(self, kind: str) -> list[Spec]:
+        """The default matcher of a kind, and its default refiners."""
+        defaults = [(Spec(name), m) for name, m in sorted(self.matchers.items()) if m.default]
+        for spec, matcher in defaults:
+            if matcher.kind == kind and not matcher.refines:
+                return [spec, *(other for other, _ in defaults if self.base_of(other, [spec]))]
         raise MatcherError(f"no default {kind} matcher is installed; name one with --matcher")
+
+    def is_refiner(self, spec: Spec) -> bool:
+        return spec.name in self.matchers and bool(self.matchers[spec.name].refines)
+
+    def base_of(self, refiner: Spec, among: Iterable[Spec]) -> Spec | None:
+        """The first of a trait's matchers that this one refines, if it is a refiner."""
+        wanted = (self.is_refiner(refiner) and self.matchers[refiner.name].refines) or ""
+        for spec in among:
+            kind = self.matchers[spec.name].kind if spec.name in self.matchers else None
+            if wanted.lower() in (spec.name, kind) and not self.is_refiner(spec):
+                return spec
+        return None
 
 
 @cache

@@ -9,15 +9,17 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from biofuse import workers
 from biofuse.arrays import Bools, Floats
-from biofuse.errors import BiofuseError, MatcherError, SampleError
-from biofuse.matchers.contract import Matcher, Screen
+from biofuse.engine.parameters import POOR_QUALITY
+from biofuse.errors import BiofuseError, MatcherError, SampleCause, SampleError, UnreadableSample
+from biofuse.matchers.contract import Matcher, Quality, Screen
 from biofuse.matchers.faults import Fault, describe
 from biofuse.matchers.registry import Spec, registry
 from biofuse.samples.sample import Sample
@@ -34,6 +36,21 @@ class Extraction:
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
     decode_seconds: float = 0.0
+    cause: SampleCause = "unreadable"
+    quality: Quality | None = None
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """The matcher's notes, and a warning if the quality calls for one."""
+        quality = self.quality
+        if quality and (quality.advice or quality.value < POOR_QUALITY):
+            advice = quality.advice or "poor; take it again"
+            return (*self.notes, f"quality {quality.value} of 100: {advice}")
+        return self.notes
+
+    @classmethod
+    def failed(cls, error: SampleError) -> Extraction:
+        return cls(None, str(error), cause=error.cause)
 
 
 @dataclass(frozen=True)
@@ -75,6 +92,8 @@ class Runner:
         except Exception as error:
             raise MatcherError(f"the matcher {spec} cannot start: {describe(error)}") from error
         self.sign = -1.0 if self.matcher.distance else 1.0
+        #: The names of the modalities whose stored scores it has been seen to repeat.
+        self.checked: set[str] = set()
         self.batches = kind.score_many is not Matcher.score_many
         self.guard: AbstractContextManager[Any] = (
             nullcontext() if self.matcher.thread_safe else threading.RLock()
@@ -89,26 +108,53 @@ class Runner:
             return workers.POOL.submit(call, argument)
         return workers.done(call(argument))
 
-    def submit(self, sample: Sample, executor: Executor | None = None) -> Future[Extraction]:
+    def submit(
+        self, sample: Sample, executor: Executor | None = None, base: bytes | None = None
+    ) -> Future[Extraction]:
         if executor is None:
-            return self.start(self.extract, sample)
-        return executor.submit(_extract, self, sample)
+            return self.start(partial(self.extract, base=base), sample)
+        return executor.submit(_extract, self, sample, base)
 
-    def extract(self, sample: Sample) -> Extraction:
+    def extract(self, sample: Sample, base: bytes | None = None) -> Extraction:
+        """`base` is, for a refiner, the template of the matcher that it refines."""
         own = Sample(sample.data, sample.name, dpi=sample.given_dpi)
         started = time.perf_counter()
-        template, failure = None, ""
         try:
-            if not own.data:
-                raise SampleError("the file is empty")
             with self.guard:
-                template = storable(self.matcher.dump(self.matcher.extract(own)))
+                result = self._extract(own, base)
         except SampleError as error:
-            failure = str(error)
+            result = Extraction.failed(error)
         except Exception as error:
             failure = f"{self.spec.name} failed on it: {describe(error)}"
+            result = Extraction(None, failure, cause="matcher_error")
         seconds = time.perf_counter() - started
-        return Extraction(template, failure, tuple(own.notes), seconds, own.decode_seconds)
+        return replace(
+            result, notes=tuple(own.notes), seconds=seconds, decode_seconds=own.decode_seconds
+        )
+
+    def is_of_kind(self, sample: Sample) -> bool | None:
+        """None if the matcher cannot tell, or cannot read the sample."""
+        try:
+            with self.guard:
+                return self.matcher.is_of_kind(sample)
+        except SampleError as error:
+            return False if error.cause == "wrong_kind" else None
+        except Exception:
+            return None  # Extraction meets the same exception, and reports it.
+
+    def _extract(self, sample: Sample, base: bytes | None) -> Extraction:
+        matcher = self.matcher
+        if not sample.data:
+            raise UnreadableSample("the file is empty")
+        if (fits := matcher.is_of_kind(sample)) is not None and not fits:
+            raise SampleError(
+                f"not a {matcher.kind}: no {matcher.kind} found in it", cause="wrong_kind"
+            )
+        template = matcher.extract(sample) if base is None else matcher.extract_from(sample, base)
+        data, quality = storable(matcher.dump(template)), matcher.assess_quality(sample, template)
+        if quality:
+            quality = Quality(min(max(round(quality.value), 0), 100), quality.advice)
+        return Extraction(data, quality=quality)
 
     def load(self, data: bytes | None) -> Any:
         return self._guarded(self.matcher.load, data)
@@ -236,8 +282,8 @@ def storable(data: bytes) -> bytes:
     return data
 
 
-def _extract(runner: Runner, sample: Sample) -> Extraction:
-    return runner.extract(sample)
+def _extract(runner: Runner, sample: Sample, base: bytes | None) -> Extraction:
+    return runner.extract(sample, base)
 
 
 #: In a cluster's worker, each matcher starts once for all tasks.

@@ -11,9 +11,14 @@ from biofuse.matchers.runner import Runner
 
 def starting_model(runner: Runner) -> StartingModel:
     given = runner.matcher.calibration
+    if given is None:
+        return StartingModel(screen=_screen_model(runner))
     return StartingModel(
         scores=_score_model(runner),
-        impostor_decay=abs(given.impostor_decay) if given else 0.0,
+        impostor_decay=abs(given.impostor_decay),
+        impostor_level=None if given.impostor_level is None else runner.sign * given.impostor_level,
+        base_weight=min(max(given.base_weight, 0.0), 1.0),
+        fpir_weight=max(given.fpir_weight, 1e-3),
         screen=_screen_model(runner),
     )
 

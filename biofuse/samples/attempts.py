@@ -16,7 +16,7 @@ from biofuse.samples.patterns import Label
 from biofuse.samples.sample import Sample, SampleSource, name_of
 
 SampleLike = str | os.PathLike[str] | Sample
-Samples = SampleLike | Mapping[str, SampleLike]
+Samples = SampleLike | Mapping[str, SampleLike | Sequence[SampleLike]]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,11 @@ class Attempt:
 
     label: str
     samples: Mapping[str | None, SampleSource]
+    #: Second and later samples of a trait.
+    further: tuple[tuple[str, SampleSource], ...] = ()
+
+    def all_samples(self) -> list[tuple[str | None, SampleSource]]:
+        return [*self.samples.items(), *self.further]
 
 
 def as_source(sample: SampleLike) -> SampleSource:
@@ -33,7 +38,10 @@ def as_source(sample: SampleLike) -> SampleSource:
 
 def attempt_of(samples: Samples) -> Attempt:
     if isinstance(samples, Mapping):
-        return _named(list(samples.items()))
+        lists = {
+            t: [s] if isinstance(s, str | os.PathLike | Sample) else s for t, s in samples.items()
+        }
+        return _named([(trait, sample) for trait, own in lists.items() for sample in own])
     label = samples.name if isinstance(samples, Sample) else os.fspath(samples)
     return Attempt(label, {None: as_source(samples)})
 
@@ -44,7 +52,7 @@ def labelled_samples(person: str, samples: Samples | list[Samples]) -> list[Labe
     return [
         LabelledSample(Label(person_name(person), trait), sample)
         for together in (samples if isinstance(samples, list) else [samples])
-        for trait, sample in attempt_of(together).samples.items()
+        for trait, sample in attempt_of(together).all_samples()
     ]
 
 
@@ -88,11 +96,15 @@ def read_inputs(
 
 
 def _named(pairs: Sequence[tuple[str, SampleLike]]) -> Attempt:
-    samples: dict[str | None, SampleSource] = {}
+    first: dict[str | None, SampleSource] = {}
+    further = []
     for trait, sample in pairs:
-        if trait_name(trait) in samples:
-            raise InputError(f"{trait} is given twice; an attempt has one sample of each trait")
-        samples[trait_name(trait)] = as_source(sample)
-    if not samples:
+        if trait_name(trait) in first:
+            further.append((trait_name(trait), as_source(sample)))
+        else:
+            first[trait_name(trait)] = as_source(sample)
+    if not first:
         raise InputError("an attempt needs at least one sample")
-    return Attempt(" ".join(map(name_of, samples.values())), samples)
+    return Attempt(
+        " ".join(name_of(as_source(sample)) for _, sample in pairs), first, tuple(further)
+    )

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from biofuse.errors import SampleError
+from biofuse.errors import UnreadableSample
 from biofuse.samples import parameters
 
 IMAGE_SUFFIXES = (
@@ -26,13 +26,15 @@ def decode(data: bytes) -> Image.Image:
             raise Image.DecompressionBombError
         upright = ImageOps.exif_transpose(image)
     except UnidentifiedImageError:
-        raise SampleError("not an image in a known format, or cut short in its header") from None
+        raise UnreadableSample(
+            "not an image in a known format, or cut short in its header"
+        ) from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise SampleError(
+        raise UnreadableSample(
             f"over the limit of {parameters.MOST_PIXELS // 10**6} million pixels"
         ) from None
     except Exception as error:  # Pillow's decoders raise many types on damaged data.
-        raise SampleError(f"the image is truncated or damaged ({error})") from None
+        raise UnreadableSample(f"the image is truncated or damaged ({error})") from None
     plain = _opaque(_eight_bit(upright))
     plain.info = {"dpi": image.info.get("dpi")}
     return plain

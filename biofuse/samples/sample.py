@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from biofuse.arrays import Pixels
-from biofuse.errors import InputError, SampleError
+from biofuse.errors import InputError, UnreadableSample
 from biofuse.samples import parameters, pixels
 
 
@@ -33,13 +33,13 @@ class Sample:
     def read(cls, path: str | os.PathLike[str], *, dpi: float | None = None) -> Sample:
         try:
             if Path(path).stat().st_size > parameters.MOST_SAMPLE_BYTES:
-                raise SampleError(
+                raise UnreadableSample(
                     f"over the limit of {parameters.MOST_SAMPLE_BYTES // 2**20} MB a file"
                 )
             with Path(path).open("rb") as file:
                 sample = cls(file.read(parameters.MOST_SAMPLE_BYTES), os.fspath(path), dpi=dpi)
         except OSError as error:
-            raise SampleError(f"cannot be read: {error.strerror}") from None
+            raise UnreadableSample(f"cannot be read: {error.strerror}") from None
         sample.path = Path(path).absolute()
         return sample
 

@@ -57,6 +57,9 @@ async def _options(
     miss_budget: Annotated[float | None, Query(ge=0, lt=1)] = None,
     exhaustive: bool = False,
     top: Annotated[int, Query(ge=1, le=1000)] = 3,
+    require: Annotated[
+        list[str] | None, Query(description="A trait that must pass by itself")
+    ] = None,
 ) -> Options:
     return Options(
         fpir=fpir,
@@ -65,6 +68,7 @@ async def _options(
         miss_budget=miss_budget,
         method="exhaustive" if exhaustive else "default",
         top=top,
+        require=tuple(require or ()),
     )
 
 

@@ -90,10 +90,16 @@ async def read_uploads(request: Request) -> Uploads:
 
 
 def one_attempt(uploads: Uploads) -> Samples:
-    samples = dict(uploads)
-    if len(samples) < len(uploads) or (UNKNOWN_TRAIT in samples and len(samples) > 1):
-        raise InputError(f"an attempt has one file of each trait, or a single `{UNKNOWN_TRAIT}`")
-    return samples.get(UNKNOWN_TRAIT) or samples
+    by_trait: dict[str, list[Sample]] = {}
+    for trait, sample in uploads:
+        by_trait.setdefault(trait, []).append(sample)
+    if UNKNOWN_TRAIT not in by_trait:
+        return by_trait
+    if len(uploads) > 1:
+        raise InputError(
+            f"an attempt has files named by their traits, or a single `{UNKNOWN_TRAIT}`"
+        )
+    return uploads[0][1]
 
 
 def separately(uploads: Uploads) -> list[Samples]:

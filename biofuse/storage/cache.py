@@ -25,11 +25,12 @@ class Cache:
         row = self._db.execute("SELECT value FROM cache WHERE key = ?", (key,)).fetchone()
         return row[0] if row else None
 
-    def put(self, key: bytes, value: bytes, *, template: bool = False) -> None:
-        self._db.execute("REPLACE INTO cache VALUES (?, ?, ?)", (key, value, template))
+    def put(self, key: bytes, value: bytes, *, lasting: bool = False) -> None:
+        # The third column, `template`, marks all that `finish` deletes.
+        self._db.execute("REPLACE INTO cache VALUES (?, ?, ?)", (key, value, not lasting))
 
-    def drop_templates(self) -> None:
-        """People share the output folder, so a finished run leaves only scores in it."""
+    def finish(self) -> None:
+        """People share the output folder, so a finished run leaves only lasting values in it."""
         self._db.execute("DELETE FROM cache WHERE template")
         self._db.execute("VACUUM")
 

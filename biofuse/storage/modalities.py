@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from biofuse.engine.fitting import Model
 from biofuse.errors import MatcherError
-from biofuse.matchers.registry import Spec
+from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, Runners
 from biofuse.storage import models
 from biofuse.storage.store import Transaction
@@ -33,6 +34,16 @@ class Modality:
     def error_rate(self) -> float:
         """EER(N), or a half if it is unknown."""
         return self.model.error_rate if self.model else 0.5
+
+    @property
+    def is_refiner(self) -> bool:
+        return registry().is_refiner(self.spec)
+
+    def base_among(self, recorded: Sequence[Modality]) -> Modality | None:
+        """The modality that this one refines, if it is a refiner."""
+        family = {m.spec: m for m in recorded if m.trait == self.trait and not m.empty}
+        base = registry().base_of(self.spec, family)
+        return family[base] if base else None
 
     def runner(self, runners: Runners) -> Runner:
         runner = runners[self.spec]
@@ -93,6 +104,12 @@ def delete_empty(db: Transaction, modality: int | None) -> None:
     )
 
 
+def delete(db: Transaction, modality: int) -> None:
+    """With its templates and scores."""
+    db.execute("DELETE FROM modalities WHERE id = ?", (modality,))
+    db.execute("UPDATE state SET erasure_pending = 1")
+
+
 def mark_stale(db: Transaction, modality: int) -> None:
     db.execute("UPDATE modalities SET stale = 1 WHERE id = ? AND NOT stale", (modality,))
 
@@ -130,6 +147,5 @@ def successor(db: Transaction, modality: int, version: str) -> int:
 def replace(db: Transaction, old: Modality, new: int) -> None:
     """Put a successor in its predecessor's place."""
     db.execute("UPDATE modalities SET replaces = NULL WHERE id = ?", (new,))
-    db.execute("DELETE FROM modalities WHERE id = ?", (old.id,))
+    delete(db, old.id)
     db.execute("UPDATE modalities SET name = ? WHERE id = ?", (old.name, new))
-    db.execute("UPDATE state SET erasure_pending = 1")

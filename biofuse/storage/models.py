@@ -11,17 +11,18 @@ import numpy as np
 from biofuse.engine.fitting import Model
 from biofuse.engine.models import Forecast, GuideModel, ScoreModel
 from biofuse.engine.ratios import Line
-from biofuse.engine.tails import Tail
+from biofuse.engine.tails import Joint, Tail
 
 
 def to_json(model: Model) -> str:
     tails = [[sorted(names), tail.levels.round(4).tolist()] for names, tail in model.tails.items()]
-    return json.dumps({**vars(model), "tails": tails}, default=asdict)
+    joint = model.joint and {**vars(model.joint), "tail": model.joint.tail.levels.round(4).tolist()}
+    return json.dumps({**vars(model), "tails": tails, "joint": joint}, default=asdict)
 
 
 def from_json(text: str) -> Model:
     fields = json.loads(text)
-    scores, screen = fields["scores"], fields["screen"]
+    scores, screen, joint = fields["scores"], fields["screen"], fields.get("joint")
     return Model(
         ScoreModel(Line(**scores["ratio"]), _forecast(scores["mates"])),
         fields["error_rate"],
@@ -30,6 +31,7 @@ def from_json(text: str) -> Model:
         {frozenset(names): Tail(np.array(levels)) for names, levels in fields["tails"]},
         screen and GuideModel(Line(**screen["ratio"]), _forecast(screen["forecast"])),
         fields["implausible_pairs"],
+        joint and Joint(joint["weights"], Tail(np.array(joint["tail"])), joint["fpir_weight"]),
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from biofuse.storage.store import Transaction
+from biofuse.storage.templates import IN_LIST, listed
 
 _SAMPLES = """SELECT s.id, p.name, s.trait, s.enrolled, s.digest, s.source, s.dpi
               FROM samples s JOIN people p ON p.id = s.person"""
@@ -98,3 +99,12 @@ def _read(db: Transaction, condition: str, *values: object) -> list[StoredSample
         )
         for id_, name, trait, enrolled, digest, path, dpi in rows
     ]
+
+
+def count_only_in(db: Transaction, modalities: list[int]) -> int:
+    """Samples that have a template in these modalities and in no other."""
+    return db.execute(
+        f"""SELECT count(*) FROM samples WHERE id NOT IN
+            (SELECT sample FROM templates WHERE modality NOT {IN_LIST})""",
+        listed(modalities),
+    ).fetchone()[0]

@@ -3,7 +3,8 @@
 APPLICATION_ID = int.from_bytes(b"bfus", "big")
 
 # Format N is what the first N steps build. Ids are never reused, so that a search which began
-# before a removal cannot fetch someone else's template.
+# before a removal cannot fetch someone else's template. An older format is migrated by the first
+# write, so that a read-only gallery still opens; until then, readers must do without later tables.
 MIGRATIONS = [
     [
         """CREATE TABLE state (
@@ -68,6 +69,22 @@ MIGRATIONS = [
             PRIMARY KEY (probe, mate)
         )""",
         "CREATE INDEX pairs_by_mate ON pairs (mate)",
+    ],
+    [
+        """CREATE TABLE qualities (
+            template INTEGER PRIMARY KEY REFERENCES templates ON DELETE CASCADE,
+            value INTEGER NOT NULL      -- from 0 to 100
+        )""",
+        # A refiner's scores of impostors that a search for an enrolled template shortlisted.
+        """CREATE TABLE shortlists (
+            probe INTEGER NOT NULL REFERENCES templates ON DELETE CASCADE,
+            template INTEGER NOT NULL REFERENCES templates ON DELETE CASCADE,
+            score REAL NOT NULL,
+            base_score REAL NOT NULL,
+            compared INTEGER NOT NULL,  -- the templates that the shortlist was chosen from
+            PRIMARY KEY (probe, template)
+        )""",
+        "CREATE INDEX shortlists_by_template ON shortlists (template)",
     ],
 ]
 FORMAT = len(MIGRATIONS)

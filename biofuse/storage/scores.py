@@ -1,4 +1,4 @@
-"""Stored scores: the pivots, each template's scores against them, and genuine pairs."""
+"""Stored scores: the pivots, each template's scores against them, genuine pairs, and shortlists."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
-from biofuse.storage.store import Transaction
+from biofuse.storage.store import Transaction, format_of
 from biofuse.storage.templates import IN_LIST, by_id
 
 _SCORE = np.dtype("<f4")
+_OF_MODALITY = "IN (SELECT id FROM templates WHERE modality = ?)"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,17 @@ class Pairs:
     probes: Ints
     mates: Ints
     scores: Floats
+
+
+@dataclass(frozen=True)
+class Shortlists:
+    """A refiner's shortlisted impostors, a pair a row."""
+
+    probes: Ints
+    templates: Ints
+    scores: Floats
+    base_scores: Floats
+    compared: Ints
 
 
 def read_pivots(db: Transaction, modality: int) -> Ints:
@@ -90,3 +102,26 @@ def fully_paired(db: Transaction) -> set[int]:
 
 def save_pairs(db: Transaction, pairs: Iterable[tuple[int, int, float]]) -> None:
     db.executemany("REPLACE INTO pairs VALUES (?, ?, ?)", pairs)
+
+
+def read_shortlists(db: Transaction, modality: int) -> Shortlists:
+    query = """SELECT s.* FROM shortlists s CROSS JOIN templates t ON t.id = s.probe
+               WHERE t.modality = ? ORDER BY s.probe, s.template"""
+    rows = db.execute(query, (modality,)).fetchall() if format_of(db) >= 2 else []
+    probes, templates, own, base, compared = np.array(rows, dtype=np.float64).reshape(-1, 5).T
+    return Shortlists(probes.astype(int), templates.astype(int), own, base, compared.astype(int))
+
+
+def replace_shortlists(
+    db: Transaction, modality: int, rows: Iterable[tuple[int, int, float, float, int]]
+) -> None:
+    db.execute(f"DELETE FROM shortlists WHERE probe {_OF_MODALITY}", (modality,))
+    db.executemany("INSERT INTO shortlists VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def forget(db: Transaction, modality: int) -> None:
+    """Delete every score of a modality, and the model that was fitted to them."""
+    db.execute(f"DELETE FROM vectors WHERE template {_OF_MODALITY}", (modality,))
+    db.execute(f"DELETE FROM pairs WHERE probe {_OF_MODALITY}", (modality,))
+    replace_shortlists(db, modality, ())
+    db.execute("UPDATE modalities SET model = NULL, stale = 1 WHERE id = ?", (modality,))

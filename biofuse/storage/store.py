@@ -110,6 +110,7 @@ class Store:
             with self._turn:
                 self._follow_file()
                 self._verify()
+                self._migrate()
                 self._file_written = self._seen.file
             try:
                 yield
@@ -197,14 +198,15 @@ class Store:
                 f"{self.path} has format {version}, and this biofuse reads up to {FORMAT}; "
                 "upgrade biofuse"
             )
-        if version < FORMAT or (verify and size < parameters.ALWAYS_VERIFIED_BYTES):
+        if verify and size < parameters.ALWAYS_VERIFIED_BYTES:
             self._verify()
-        if version < FORMAT:
+        if version == 0:
             self._migrate()
 
     def _migrate(self) -> None:
         with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
-            version = format_of(db)
+            if (version := format_of(db)) >= FORMAT:
+                return
             for step in MIGRATIONS[version:]:
                 for statement in step:
                     db.execute(statement)

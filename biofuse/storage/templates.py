@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofuse.arrays import Ints
-from biofuse.storage.store import Transaction
+from biofuse.matchers.runner import Extraction
+from biofuse.storage.store import Transaction, format_of
 
 #: Matches the ids in a parameter made by `listed`, which has no limit on their number.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -56,10 +57,37 @@ def modalities_of(db: Transaction, sample: int) -> set[int]:
     return {modality for (modality,) in rows}
 
 
-def add(db: Transaction, sample: int, modality: int, data: bytes) -> None:
-    db.execute(
-        "INSERT INTO templates (sample, modality, data) VALUES (?, ?, ?)", (sample, modality, data)
+def add(db: Transaction, sample: int, modality: int, extraction: Extraction) -> None:
+    added = db.execute(
+        "INSERT INTO templates (sample, modality, data) VALUES (?, ?, ?)",
+        (sample, modality, extraction.template),
     )
+    if extraction.quality:
+        db.execute(
+            "INSERT INTO qualities VALUES (?, ?)", (added.lastrowid, extraction.quality.value)
+        )
+
+
+def of_sample(db: Transaction, sample: int, modality: int) -> bytes | None:
+    query = "SELECT data FROM templates WHERE sample = ? AND modality = ?"
+    found = db.execute(query, (sample, modality)).fetchone()
+    return found[0] if found else None
+
+
+def of_person(db: Transaction, modality: int, person: str) -> bytes | None:
+    """Their first enrolled one."""
+    found = db.execute(
+        """SELECT t.data FROM people p JOIN samples s ON s.person = p.id
+           JOIN templates t ON t.sample = s.id
+           WHERE p.name = ? AND t.modality = ? AND s.enrolled""",
+        (person, modality),
+    ).fetchone()
+    return found[0] if found else None
+
+
+def first_ids(db: Transaction, modality: int, count: int) -> Ints:
+    rows = db.execute("SELECT id FROM templates WHERE modality = ? LIMIT ?", (modality, count))
+    return np.array([id_ for (id_,) in rows], dtype=np.int64)
 
 
 def read(db: Transaction, ids: Ints) -> list[bytes | None]:
@@ -106,3 +134,23 @@ def by_id(db: Transaction, query: str, ids: Ints) -> list[bytes | None]:
     wanted = ids.tolist()
     found = dict(db.execute(query, listed(wanted)))
     return [found.get(id_) for id_ in wanted]
+
+
+def best_quality(db: Transaction, ids: Ints) -> int | None:
+    """None if none of these templates has one stored."""
+    if format_of(db) < 2:
+        return None
+    query = f"SELECT max(value) FROM qualities WHERE template {IN_LIST}"
+    return db.execute(query, listed(ids.tolist())).fetchone()[0]
+
+
+def quality_summary(db: Transaction, modality: int, poor_below: int) -> tuple[float | None, int]:
+    """The mean quality of its templates, and how many are poor."""
+    if format_of(db) < 2:
+        return None, 0
+    mean, poor = db.execute(
+        """SELECT avg(value), total(value < ?) FROM qualities q
+           JOIN templates t ON t.id = q.template WHERE t.modality = ?""",
+        (poor_below, modality),
+    ).fetchone()
+    return mean, int(poor)

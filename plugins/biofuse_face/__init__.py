@@ -2,8 +2,9 @@
 
 import biofuse
 from biofuse_face.matcher import Face
+from biofuse_face.refiner import Mirror
 
 
 @biofuse.hookimpl
 def biofuse_matchers() -> list[type[biofuse.Matcher]]:
-    return [Face]
+    return [Face, Mirror]

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from biofuse import Calibration, Matcher, Sample, SampleError
+from biofuse import Calibration, Matcher, Quality, Sample, SampleError
 from biofuse_face import models, parameters
 
+if TYPE_CHECKING:
+    from biofuse_face.networks import Networks
+
 Vector = NDArray[np.float32]
+_THREAD = threading.local()
+# Where the faces are in the latest photos, since kind, quality and the refiner all need that.
+_DETECTIONS: dict[bytes, Vector] = {}
 
 
 class Face(Matcher):
@@ -30,19 +38,42 @@ class Face(Matcher):
         self._files = models.locate(models.DETECTOR), models.locate(models.RECOGNISER)
         checksums = models.DETECTOR.files | models.RECOGNISER.files
         self.version = "yunet-{:.8}+sface-{:.8}".format(*(checksums[f.name] for f in self._files))
-        self._thread = threading.local()
+
+    def is_of_kind(self, sample: Sample) -> bool | None:
+        return bool(len(self._faces(sample)))
 
     def extract(self, sample: Sample) -> Vector:
+        aligned = self._aligned(sample)
+        if (count := len(self._faces(sample))) > 1:
+            sample.note(f"{count} faces; took the one that is dominant by size and position")
+        return self._networks().embed(aligned)
+
+    def assess_quality(self, sample: Sample, template: Vector) -> Quality | None:
+        from biofuse_face.quality import quality  # It imports OpenCV.
+
+        return quality(self._face(sample), self._aligned(sample))
+
+    def _networks(self) -> Networks:
         from biofuse_face.networks import Networks  # It imports OpenCV.
 
-        if not hasattr(self._thread, "networks"):
-            self._thread.networks = Networks(*self._files)
-        rgb = sample.rgb()
-        faces = self._thread.networks.detect(rgb)
-        face = dominant(faces, *rgb.shape[1::-1])
-        if len(faces) > 1:
-            sample.note(f"{len(faces)} faces; took the one that is dominant by size and position")
-        return self._thread.networks.embed(rgb, face)
+        loaded = vars(_THREAD).setdefault("networks", {})
+        if self._files not in loaded:
+            loaded[self._files] = Networks(*self._files)
+        return loaded[self._files]
+
+    def _faces(self, sample: Sample) -> Vector:
+        key = hashlib.sha256(sample.data).digest()
+        if (faces := _DETECTIONS.get(key)) is None:
+            if len(_DETECTIONS) >= parameters.REMEMBERED_DETECTIONS:
+                _DETECTIONS.clear()
+            faces = _DETECTIONS[key] = self._networks().detect(sample.rgb())
+        return faces
+
+    def _face(self, sample: Sample) -> Vector:
+        return dominant(self._faces(sample), *sample.grey().shape[::-1])
+
+    def _aligned(self, sample: Sample) -> NDArray[np.uint8]:
+        return self._networks().align(sample.rgb(), self._face(sample))
 
     def score(self, probe: Vector, template: Vector) -> float:
         return float(probe @ template)
@@ -63,7 +94,7 @@ class Face(Matcher):
 def dominant(faces: Vector, width: int, height: int) -> Vector:
     """The face whose area, discounted by its distance from the centre, clearly leads."""
     if not len(faces):
-        raise SampleError("no face found")
+        raise SampleError("no face found", cause="wrong_kind")
     offsets = (faces[:, :2] + faces[:, 2:4] / 2) / (width, height) - 0.5
     weights = (
         faces[:, 2]

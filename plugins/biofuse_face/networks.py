@@ -37,11 +37,14 @@ class Networks:
         kept = cv2.dnn.NMSBoxes(faces[:, :4].tolist(), faces[:, -1].tolist(), 0, parameters.OVERLAP)
         return faces[np.array(kept, dtype=int)]
 
-    def embed(self, rgb: Image, face: Faces) -> NDArray[np.float32]:
-        """A unit vector."""
+    def align(self, rgb: Image, face: Faces) -> Image:
+        """The face at 112 by 112 pixels, with its eyes and mouth where the recogniser expects."""
         # Aligning samples single pixels, which would alias a large face.
         scale = min(1.0, parameters.ALIGNED_FACE_WIDTH / float(face[2]))
-        aligned = self._aligner.alignCrop(_resized(rgb, scale), face * np.float32(scale))
+        return self._aligner.alignCrop(_resized(rgb, scale), face * np.float32(scale))
+
+    def embed(self, aligned: Image) -> NDArray[np.float32]:
+        """A unit vector."""
         self._recogniser.setInput(cv2.dnn.blobFromImage(aligned), "data")
         vector = np.array(self._recogniser.forward(), dtype=np.float32).ravel()
         return vector / np.linalg.norm(vector)

@@ -11,3 +11,21 @@ ALIGNED_FACE_WIDTH = 160
 DOMINANCE = 1.8
 #: Distance from the centre, as a share of the photo, at which a face's weight falls to 1/e. Chosen.
 CENTRE_RADIUS = 0.3
+#: Photos whose detections are remembered. Chosen: more than are extracted at once.
+REMEMBERED_DETECTIONS = 256
+#: Candidates refined in one search, at most. Chosen.
+SHORTLIST_SIZE = 8
+#: The refiner's part of the FPIR, where that of `face` alone is 1. Chosen: it is the more accurate.
+REFINER_FPIR_WEIGHT = 9.0
+#: The quality below which advice is given, which is where biofuse calls a sample poor.
+ADVICE_BELOW = 35
+#: For each measure, the values at which it gives a quality of 0, `ADVICE_BELOW` and 100. Size is in
+#: pixels, and brightness and contrast in grey levels. Chosen on LFW and degraded copies of it.
+GRADES = {
+    "size": (12, 36, 80),
+    "brightness": (10, 45, 95),
+    "contrast": (3, 12, 26),
+    "sharpness": (0.03, 0.075, 0.16),
+    "frontality": (0.1, 0.45, 0.9),
+    "confidence": (0.55, 0.75, 0.93),
+}

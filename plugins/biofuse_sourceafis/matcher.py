@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import cbor2
+import numpy as np
+from numpy.typing import NDArray
 
-from biofuse import Calibration, Matcher, Sample, SampleError
+from biofuse import Calibration, Matcher, Quality, Sample, SampleError
 from biofuse_sourceafis import formats, jars, java, parameters
 from biofuse_sourceafis.java import sourceafis
 from biofuse_sourceafis.screen import MinutiaScreen
 from biofuse_sourceafis.template import Template
+
+if TYPE_CHECKING:
+    from biofuse_sourceafis.quality import Appearance
 
 
 class SourceAfis(Matcher):
@@ -30,6 +36,31 @@ class SourceAfis(Matcher):
     def __init__(self) -> None:
         java.start()
         self.screen = MinutiaScreen()
+        self._appearances: WeakKeyDictionary[Sample, Appearance] = WeakKeyDictionary()
+
+    def is_of_kind(self, sample: Sample) -> bool | None:
+        if formats.is_wsq(sample) or (image := formats.image_of(sample)) is None:
+            return True
+        from biofuse_sourceafis import quality  # It imports OpenCV.
+
+        return quality.is_fingerprint(self._appearance(sample, *image), *image, sample.rgb)
+
+    def assess_quality(self, sample: Sample, template: Template) -> Quality | None:
+        if (image := formats.image_of(sample)) is None:
+            return None
+        from biofuse_sourceafis import quality
+
+        seen = self._appearance(sample, *image)
+        if seen.featureless:
+            raise SampleError("too blurred to show any ridges; take it again")
+        return quality.quality(seen)
+
+    def _appearance(self, sample: Sample, grey: NDArray[np.uint8], dpi: float) -> Appearance:
+        from biofuse_sourceafis import quality
+
+        if sample not in self._appearances:
+            self._appearances[sample] = quality.appearance(grey, dpi)
+        return self._appearances[sample]
 
     def extract(self, sample: Sample) -> Template:
         data = formats.template_of(sample)
@@ -37,7 +68,7 @@ class SourceAfis(Matcher):
         if found < parameters.FEWEST_MINUTIAE:
             raise SampleError(
                 f"too few minutiae ({found}, and {parameters.FEWEST_MINUTIAE} are needed); "
-                "is it a fingerprint, and is --dpi right?"
+                "is it a fingerprint, is it blurred, and is --dpi right?"
             )
         return Template(data)
 

@@ -85,7 +85,7 @@ def _screen(points: sketch.Floats, packed: Packed) -> NDArray[np.float32]:
 
 def _shortlist_size(templates: int) -> int:
     """The second stage costs some twenty times the first."""
-    return int(16 + 0.005 * templates + templates**0.5)
+    return int(16 + 0.005 * templates + 3 * templates**0.5)
 
 
 def _aligned_table(lanes: int) -> NDArray[np.uint8]:

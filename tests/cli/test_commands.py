@@ -41,7 +41,14 @@ def test_identify_prints_the_fixed_json(cli, enrolled, prints):
 def test_identify_shows_who_how_sure_and_the_work(cli, enrolled, prints):
     result = cli("identify", enrolled, f"Left Index={prints}/probes/ben/left_index.png")
     assert result.exit_code == 0
-    for expected in ("MATCH ben", "posterior >99.9%", "2.", "3 of 3 scores", "extract", "search"):
+    for expected in (
+        "MATCH ben",
+        "stranger in a billion would do this well",
+        "2.",
+        "3 of 3 scores",
+        "extract",
+        "search",
+    ):
         assert expected in result.stdout
 
 

@@ -71,10 +71,12 @@ def test_a_few_genuine_pairs_move_a_starting_calibration_only_a_little():
 @pytest.mark.parametrize(
     ("law", "least"),
     [
-        (stats.expon(), 0.1),
-        (stats.expon(0, 5), 0.1),
-        (stats.gumbel_r(), 0.1),
-        (stats.gamma(3), 0.03),
+        (stats.expon(), 0.02),
+        (stats.expon(0, 5), 0.02),
+        (stats.gumbel_r(), 0.02),
+        (stats.gamma(3), 0.01),
+        (stats.lognorm(0.5), 0.1),
+        (stats.genpareto(0.1), 0.05),
         # A normal tail falls faster than any exponential, so its level is the most cautious.
         (stats.norm(0, 3), 1e-3),
     ],

@@ -10,7 +10,7 @@ from biofuse import read_scores
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.methods import method_named
 from biofuse.engine.rules import FpirRule, PosteriorRule
-from biofuse.evaluation import images, trials
+from biofuse.evaluation import scoring, trials
 from biofuse.evaluation.corpus import from_tables
 from biofuse.evaluation.protocol import Protocol, Settings
 from biofuse.evaluation.simulation import SimulatedGallery
@@ -117,7 +117,7 @@ def test_a_stopped_run_resumes_to_the_same_figures(cli, tmp_path, calls, monkeyp
     assert whole["modalities"]["a/toy"]["fta"]["estimate"] == 1 / 80
     assert set(whole["timing"]["seconds"]) == set(whole["methods"]) == set(trials.TITLES)
 
-    score_rows, done = images.score_rows, []
+    score_rows, done = scoring.score_rows, []
 
     def stopping(*arguments):
         if len(done) == 3:
@@ -126,10 +126,11 @@ def test_a_stopped_run_resumes_to_the_same_figures(cli, tmp_path, calls, monkeyp
         return score_rows(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(images, "score_rows", stopping)
+        patch.setattr(scoring, "score_rows", stopping)
         assert cli("evaluate", *arguments, "--out", tmp_path / "resumed").exit_code == 130
     calls.clear()
-    resumed = evaluate(cli, tmp_path / "resumed", *arguments)
+    assert "Reused" in cli("evaluate", *arguments, "--out", tmp_path / "resumed").stdout
+    resumed = json.loads((tmp_path / "resumed/results.json").read_text())
     assert calls["extract"] == work["extract"] - 239
     assert calls["score"] < work["score"] - 7000
     assert resumed | {"timing": 0, "verdict": 0} == whole | {"timing": 0, "verdict": 0}

@@ -163,12 +163,20 @@ def test_matchers_serve_the_traits_of_their_kind():
     def names(requests, trait):
         return [spec.name for spec in Assignment(requests).specs(trait)]
 
-    assert [names([], trait) for trait in ("face", "02")] == [["face"], ["sourceafis"]]
-    assert names(["face", "sourceafis"], "02") == names(["face"], "left_index") == ["sourceafis"]
+    assert [names([], trait) for trait in ("face", "02")] == [
+        ["face", "mirror"],
+        ["sourceafis", "ridges"],
+    ]
+    assert names(["face", "sourceafis"], "02") == ["sourceafis"]
+    assert names(["face"], "left_index") == names(["ridges"], "02") == ["sourceafis", "ridges"]
     assert names(["face", "toy"], "face") == ["face", "toy"]
-    assert [names(["Face=toy"], trait) for trait in ("face", "thumb")] == [["toy"], ["sourceafis"]]
-    with pytest.raises(biofuse.InputError, match="face or fingerprint"):
-        Assignment(["face", "sourceafis"]).unnamed_trait()
+    assert [names(["Face=toy"], trait) for trait in ("face", "thumb")] == [
+        ["toy"],
+        ["sourceafis", "ridges"],
+    ]
+    biofuse.register(type("Iris", (toys.Toy,), {"name": "iris", "kind": "iris"}))
+    with pytest.raises(biofuse.InputError, match="fingerprint or iris"):
+        Assignment(["iris", "sourceafis"]).unnamed_traits()
 
 
 def test_settings_keep_commas_and_anchor_files(tmp_path, monkeypatch):

@@ -1,20 +1,16 @@
 import io
-import os
 
 import pytest
 from PIL import Image
 
 import biofuse
 from biofuse import Sample
-from biofuse_face import models
 from biofuse_face.matcher import Face
 from tools import datasets, faces
 
 
 @pytest.fixture(scope="module")
-def face(data):
-    if models.FOLDER_VARIABLE not in os.environ:
-        pytest.skip("needs the face models: set BIOFUSE_MODELS")
+def face(face_models):
     return Face()
 
 

@@ -64,7 +64,7 @@ def test_an_exchange(serve):
     [
         ("/identify", {"json": {}}, "multipart"),
         ("/identify", {"files": {"a": b"x"}, "data": {"fpir": "0.1"}}, "options go in the URL"),
-        ("/identify", {"files": [("a", b"x"), ("A", b"x")]}, "one file of each trait"),
+        ("/identify", {"files": [("a", b"x"), ("sample", b"x")]}, "named by their traits"),
         ("/identify?fpri=0.1", {"files": {"a": b"x"}}, "no option fpri"),
         ("/identify?fpir=2", {"files": {"a": b"x"}}, "fpir"),
         (

@@ -15,7 +15,7 @@ function element(tag, properties, ...children) {
 }
 
 const count = (n, one, many) => `${n.toLocaleString()} ${n === 1 ? one : many}`;
-const percent = (p) => (p > 0.999 ? ">99.9%" : p < 0.001 ? "<0.1%" : `${(100 * p).toFixed(1)}%`);
+
 const plain = (text) => text.toLowerCase().replace(/[\s_-]+/g, "_");
 
 function tell(lines, isError = false) {
@@ -71,6 +71,18 @@ function send(path) {
   return ask("POST", $("dpi").value ? `${path}?dpi=${$("dpi").value}` : path, form);
 }
 
+const CAUSES = {
+  stranger: "nobody in the gallery",
+  uncertain: "near the threshold, so someone should look",
+  poor_sample: "too poor to tell, so take it again",
+};
+
+function inWords(chance) {
+  if (chance < 1e-9) return "Fewer than 1 stranger in a billion";
+  if (chance > 2 / 3) return "Most strangers";
+  return `About 1 stranger in ${Number((1 / chance).toPrecision(chance < 0.1 ? 2 : 1)).toLocaleString()}`;
+}
+
 async function identify() {
   $("answer").hidden = true;
   if (samples.length > 1 && samples.some(({ trait }) => !trait.value.trim())) {
@@ -82,13 +94,14 @@ async function identify() {
   $("decision").className = answer.decision;
   $("decision").textContent = {
     match: `Match: ${answer.person}`,
-    no_match: "No match",
+    no_match: `No match: ${answer.reason ?? CAUSES[answer.cause]}`,
     failed: `Failed: ${answer.reason}`,
   }[answer.decision];
   $("candidates").replaceChildren(...answer.candidates.map(candidateRow));
   $("ranking").hidden = !answer.candidates.length;
   $("work").textContent = possible
-    ? `Computed ${computed.toLocaleString()} of ${count(possible, "score", "scores")}, which saves ` +
+    ? `${inWords(answer.stranger_chance)} would do this well. ` +
+      `Computed ${computed.toLocaleString()} of ${count(possible, "score", "scores")}, which saves ` +
       `${Math.floor(100 * (1 - answer.penetration))}% of a full scan. Extracting took ` +
       `${Math.round(1000 * seconds.extract)} ms, and searching ${Math.round(1000 * seconds.search)} ms.`
     : "";
@@ -96,9 +109,9 @@ async function identify() {
   tell(answer.warnings);
 }
 
-function candidateRow({ person, posterior, scores }) {
+function candidateRow({ person, scores }) {
   const listed = Object.entries(scores).map(([name, score]) => `${name} ${Number(score.toPrecision(3))}`);
-  return element("tr", {}, ...[person, percent(posterior), listed.join("\n")].map((text) => element("td", {}, text)));
+  return element("tr", {}, ...[person, listed.join("\n")].map((text) => element("td", {}, text)));
 }
 
 async function enroll() {

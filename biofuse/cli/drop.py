@@ -1,0 +1,22 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from biofuse import Gallery
+from biofuse.cli import options
+from biofuse.cli.output import say
+
+
+@click.command("drop")
+@options.gallery
+@click.argument("name")
+@click.option("--with-samples", is_flag=True, help="Also erase samples that no other matcher has.")
+def command(gallery: Path, name: str, with_samples: bool) -> None:
+    """Take a matcher out of a gallery, and erase its templates.
+
+    NAME is a modality as `biofuse info` lists it, or a matcher's name for every trait.
+    """
+    with Gallery(gallery) as opened:
+        say(f"Dropped {', '.join(opened.drop(name, with_samples=with_samples))}.")

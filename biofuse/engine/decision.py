@@ -1,0 +1,228 @@
+"""From a probe's channels to a verdict: search, refine, check for conflict, apply the policy."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from biofuse.engine import parameters, shortlist
+from biofuse.engine.evidence import Assessment, EvidenceRule, assess
+from biofuse.engine.fusion import Fusion
+from biofuse.engine.rules import FpirRule, PosteriorRule, Rule
+from biofuse.engine.search import Method, Outcome
+from biofuse.engine.tails import ImpostorTails
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    fpir: float
+    #: The paper's A. If given, a posterior above it decides, and not `fpir`.
+    threshold: float | None = None
+    #: Traits that must each reach `fpir` alone.
+    required: tuple[str, ...] = ()
+    checks_conflicts: bool = True
+    #: The most hypotheses to refine, if fewer than the refiners allow.
+    most_refined: int | None = None
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Someone else, whom one trait names by itself in a search of its own."""
+
+    fusion: Fusion
+    #: Where that search's channels are among the attempt's.
+    channels: list[int]
+    assessment: Assessment
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    outcome: Outcome
+    #: The leading hypotheses, best first.
+    leaders: list[Assessment]
+    #: Why the best is not accepted; None if it is.
+    cause: Literal["stranger", "uncertain", "conflict"] | None
+    #: The traits that contradict the best, or that are required and do not pass.
+    traits_at_fault: tuple[str, ...] = ()
+    rival: Rival | None = None
+
+    @property
+    def match(self) -> int | None:
+        return None if self.cause else self.leaders[0].hypothesis
+
+    @property
+    def stranger_chance(self) -> float:
+        return self.leaders[0].stranger_chance if self.leaders else 1.0
+
+
+def decide(fusion: Fusion, method: Method, impostors: ImpostorTails, policy: Policy) -> Verdict:
+    """Afterwards `fusion` holds the leaders' final evidence, and cannot be searched further."""
+    decider = _Decider(fusion, method, impostors, policy)
+    verdict = decider.search()
+    if verdict.leaders:
+        verdict = decider.check_required(decider.check_conflict(verdict))
+    for leader in verdict.leaders:
+        fusion.revise(leader.hypothesis, leader.evidence)
+    return verdict
+
+
+class _Decider:
+    def __init__(
+        self, fusion: Fusion, method: Method, impostors: ImpostorTails, policy: Policy
+    ) -> None:
+        self._fusion, self._method, self._impostors, self._policy = (
+            fusion,
+            method,
+            impostors,
+            policy,
+        )
+        self._on_lines = method.sums_lines or policy.threshold is not None
+
+    def search(self) -> Verdict:
+        outcome, leaders, accepted = self._on_sum_of_lines() if self._on_lines else self._in_full()
+        if accepted:
+            return Verdict(outcome=outcome, leaders=leaders, cause=None)
+        near = parameters.UNCERTAIN_FACTOR * self._policy.fpir
+        uncertain = bool(leaders) and leaders[0].stranger_chance <= min(
+            near, (1 + self._policy.fpir) / 2
+        )
+        return Verdict(
+            outcome=outcome, leaders=leaders, cause="uncertain" if uncertain else "stranger"
+        )
+
+    def _on_sum_of_lines(self) -> tuple[Outcome, list[Assessment], bool]:
+        fusion, threshold = self._fusion, self._policy.threshold
+        by_fpir = FpirRule(self._policy.fpir, self._impostors)
+        rule: Rule = by_fpir if threshold is None else PosteriorRule(threshold)
+        outcome = self._method.search(fusion, rule)
+        leaders = [
+            replace(
+                one,
+                evidence=float(fusion.evidence[h]),
+                stranger_chance=by_fpir.stranger_chance(fusion, h),
+            )
+            for h in fusion.ranked(1)
+            if (one := assess(fusion, self._impostors, h)).traits
+        ]
+        if threshold is None:
+            return outcome, leaders, self._passes(leaders)
+        return outcome, leaders, bool(leaders) and rule.match(fusion) is not None
+
+    def _in_full(self) -> tuple[Outcome, list[Assessment], bool]:
+        fusion, size = self._fusion, shortlist.shortlist_size(self._fusion)
+        size = min(size, self._policy.most_refined or size)
+        reserved = min(size, int(fusion.budget * parameters.REFINING_BUDGET_SHARE)) * fusion.limited
+        fusion.budget -= reserved
+        outcome = self._method.search(fusion, EvidenceRule(self._policy.fpir, self._impostors))
+        fusion.budget += reserved
+        assessed = set(fusion.ranked(parameters.ASSESSED if len(fusion.channels) > 1 else 1))
+        leaders, refined = self._rank(assessed), 0
+        for hypotheses in (
+            shortlist.rounds(fusion, size) if size and not self._passes(leaders) else ()
+        ):
+            totals = shortlist.refine(fusion, hypotheses, refined + np.arange(len(hypotheses)))
+            refined += len(hypotheses)
+            for hypothesis in hypotheses[np.argsort(-totals, kind="stable")[:2]].tolist():
+                fusion.complete(hypothesis)
+                assessed.add(hypothesis)
+            leaders = self._rank(assessed)
+            if self._passes(leaders):
+                break
+        if refined:
+            outcome = Outcome(f"{outcome.reason}, and {refined} candidates were then refined")
+        return outcome, leaders, self._passes(leaders)
+
+    def check_conflict(self, verdict: Verdict) -> Verdict:
+        """The traits of one claimant must not point to different people.
+
+        A leader who is refused is checked too if one trait alone would accept them.
+        """
+        fusion, best = self._fusion, verdict.leaders[0]
+        guess = fusion.trait_guesses[best.hypothesis // fusion.people]
+        by_trait: dict[str, list[int]] = {}
+        for m in guess:
+            by_trait.setdefault(self._impostors.families[fusion.channels[m].name], []).append(m)
+        partly = any(best.chance_alone(fusion, t) <= self._policy.fpir for t in best.traits)
+        if not self._policy.checks_conflicts or len(by_trait) < 2 or (verdict.cause and not partly):
+            return verdict
+        doubtful = [t for t in by_trait if t not in best.traits or not best.traits[t].supports]
+        verdict = self._refine_leader(verdict, doubtful)
+        best = verdict.leaders[0]
+        doubtful = [t for t in doubtful if t not in best.traits or not best.traits[t].supports]
+        against = {t: best.traits[t].against if t in best.traits else 0.0 for t in doubtful}
+        for trait in doubtful:
+            if rival := self._rival(by_trait[trait], best.hypothesis % fusion.people):
+                chance = max(rival.assessment.stranger_chance, 1e-300)
+                if chance <= self._policy.fpir / len(doubtful) or (
+                    against[trait] + math.log(chance) <= parameters.CONFLICT_EVIDENCE
+                ):
+                    return replace(verdict, cause="conflict", traits_at_fault=(trait,), rival=rival)
+        if sum(against.values()) <= parameters.CONFLICT_EVIDENCE:
+            return replace(
+                verdict, cause="conflict", traits_at_fault=tuple(t for t in against if against[t])
+            )
+        return verdict
+
+    def check_required(self, verdict: Verdict) -> Verdict:
+        if verdict.cause:
+            return verdict
+        verdict = self._refine_leader(verdict, self._unmet(verdict.leaders[0]))
+        best = verdict.leaders[0]
+        if not (unmet := self._unmet(best)):
+            return verdict
+        contradicted = any(
+            t in best.traits and best.traits[t].against <= parameters.REQUIRED_CONFLICT
+            for t in unmet
+        )
+        return replace(
+            verdict, cause="conflict" if contradicted else "uncertain", traits_at_fault=tuple(unmet)
+        )
+
+    def _unmet(self, best: Assessment) -> list[str]:
+        fpir = self._policy.fpir
+        return [t for t in self._policy.required if best.chance_alone(self._fusion, t) > fpir]
+
+    def _refine_leader(self, verdict: Verdict, traits: list[str]) -> Verdict:
+        """Give the leader every chance on these traits, before they are held against them."""
+        fusion, hypothesis = self._fusion, verdict.leaders[0].hypothesis
+        if self._on_lines or not traits:
+            return verdict
+        for m in fusion.trait_guesses[hypothesis // fusion.people]:
+            if self._impostors.families[fusion.channels[m].name] in traits:
+                for r in range(len(fusion.channels[m].refinements)):
+                    fusion.refine(m, r, np.array([hypothesis % fusion.people]))
+        leaders = [assess(fusion, self._impostors, hypothesis), *verdict.leaders[1:]]
+        return replace(
+            verdict, leaders=leaders, cause=None if self._passes(leaders) else verdict.cause
+        )
+
+    def _rival(self, channels: list[int], person: int) -> Rival | None:
+        """Search one trait alone, without this person, within what is left of the budget."""
+        fusion = self._fusion
+        own = [replace(fusion.channels[m], trait_guess=0) for m in channels]
+        possible = sum(len(channel.owners.person) for channel in own)
+        share = min(1.0, (fusion.budget - fusion.spent) / possible) if fusion.limited else 1.0
+        alone = Fusion(own, penetration=share, excluded=[person])
+        if not (alone.hypotheses and alone.budget):
+            return None
+        alone.clock = fusion.clock
+        leaders = (
+            _Decider(alone, self._method, self._impostors, Policy(fpir=self._policy.fpir))
+            .search()
+            .leaders
+        )
+        if fusion.limited:
+            fusion.budget -= alone.spent + alone.spent_refining
+        if leaders and leaders[0].stranger_chance <= parameters.RIVAL_CHANCE:
+            return Rival(alone, channels, leaders[0])
+        return None
+
+    def _rank(self, hypotheses: set[int]) -> list[Assessment]:
+        assessed = (assess(self._fusion, self._impostors, h) for h in sorted(hypotheses))
+        return sorted((one for one in assessed if one.traits), key=lambda one: -one.evidence)
+
+    def _passes(self, leaders: list[Assessment]) -> bool:
+        return bool(leaders) and leaders[0].stranger_chance <= self._policy.fpir

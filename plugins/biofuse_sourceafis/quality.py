@@ -1,0 +1,145 @@
+"""Whether an image shows a fingerprint, and how well it is likely to match."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from biofuse import Quality
+from biofuse_sourceafis import parameters
+from biofuse_sourceafis.flow import Image, blur, ridge_flow
+
+Pixels = NDArray[np.uint8]
+# Measures are taken on a grid of every fourth pixel at 250 dpi.
+_AREA_OF_A_PLACE = 64
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """Of an image's textured part. Areas are in square pixels at 500 dpi."""
+
+    textured_area: float = 0.0
+    ridge_area: float = 0.0
+    #: The area again, with each place weighted by how regular its ridges are, from 0 to 1.
+    clear_area: float = 0.0
+    #: How far the ridges' directions vary, from 0 to 1.
+    curvature: float = 0.0
+    #: Slow changes of brightness, and fine detail, each over the contrast at the ridges' scale.
+    shading: float = np.inf
+    detail: float = 0.0
+    grey: float = 0.0
+
+    @property
+    def ridge_share(self) -> float:
+        return self.ridge_area / (self.textured_area + 10 * _AREA_OF_A_PLACE)
+
+    @property
+    def featureless(self) -> bool:
+        """Blank, or too blurred to tell what it shows."""
+        return (
+            self.shading > parameters.FEATURELESS_SHADING
+            and self.ridge_area < parameters.LEAST_RIDGE_AREA
+        )
+
+
+def appearance(pixels: Pixels, dpi: float) -> Appearance:
+    if min(pixels.shape) * 500 / dpi < 32:
+        return Appearance()
+    flow = ridge_flow(pixels, dpi)
+    size = (flow.grey.shape[1] // 4, flow.grey.shape[0] // 4)
+
+    def coarse(image: Image) -> Image:
+        return blur(
+            np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.float32), 1.2
+        )
+
+    # Ridges repeat: one period further across them, the image is the same again.
+    down, across = np.indices(flow.ridges.shape, np.float32)[:, ::2, ::2]
+    normal, ridges = flow.normal[::2, ::2], flow.ridges[::2, ::2]
+    cosine, sine = np.cos(normal), np.sin(normal)
+
+    def repeat(step: float) -> Image:
+        moved = cv2.remap(flow.ridges, across + step * cosine, down + step * sine, cv2.INTER_LINEAR)
+        return ridges * np.asarray(moved, np.float32)
+
+    repeats = np.max(
+        [coarse(repeat(step) + repeat(-step)) for step in parameters.RIDGE_PERIODS], axis=0
+    )
+    period = repeats / (2 * (coarse(ridges * ridges) + 0.02))
+    coherence, contrast, grey = coarse(flow.coherence), coarse(flow.contrast), coarse(flow.grey)
+    textured = contrast > max(0.25 * float(np.quantile(contrast, 0.95)), 0.01)
+    if not textured.any():
+        return Appearance()
+    shows = textured & (period > parameters.SHOWS_PERIOD) & (coherence > parameters.SHOWS_COHERENCE)
+    clarity = np.clip((period - 0.1) / 0.5, 0, 1) * np.clip((coherence - 0.2) / 0.6, 0, 1)
+    directions = (coarse(cosine**2 - sine**2) + 2j * coarse(sine * cosine))[shows]
+    detail = np.sqrt(coarse((flow.grey - blur(flow.grey, 0.7)) ** 2)) / (contrast + 0.1)
+    shading = np.sqrt(np.mean((grey - blur(grey, 3))[textured] ** 2))
+    return Appearance(
+        textured_area=_AREA_OF_A_PLACE * int(textured.sum()),
+        ridge_area=_AREA_OF_A_PLACE * int(shows.sum()),
+        clear_area=_AREA_OF_A_PLACE * float(clarity[textured].sum()),
+        curvature=1 - abs(directions.mean()) if len(directions) else 0.0,
+        shading=float(shading / (contrast[textured].mean() + 0.1)),
+        detail=float(np.median(detail[textured])),
+        grey=float(np.median(grey[textured])),
+    )
+
+
+def is_fingerprint(
+    seen: Appearance, pixels: Pixels, dpi: float, rgb: Callable[[], Pixels]
+) -> bool | None:
+    """None for a featureless image. A print at the wrong resolution is still a print."""
+    if seen.featureless:
+        return None
+    share = seen.ridge_share if seen.ridge_area >= parameters.LEAST_RIDGE_AREA else 0.0
+    if share >= (
+        parameters.RIDGE_SHARE_UNSHADED
+        if seen.shading < parameters.LITTLE_SHADING
+        else parameters.RIDGE_SHARE
+    ):
+        return True
+    if (
+        share >= parameters.RIDGE_SHARE_LIGHT
+        and seen.grey >= parameters.LIGHT_GREY
+        and _colourless(rgb())
+    ):
+        return True
+    small = pixels.size / (dpi / 2) ** 2 <= parameters.MOST_SQUARE_INCHES
+    rescaled = (appearance(pixels, other) for other in ([2 * dpi, dpi / 2] if small else [2 * dpi]))
+    return any(
+        other.ridge_area >= parameters.LEAST_RIDGE_AREA
+        and other.ridge_share >= parameters.RIDGE_SHARE_RESCALED
+        and other.curvature >= parameters.LEAST_CURVATURE
+        for other in rescaled
+    )
+
+
+def quality(seen: Appearance) -> Quality:
+    """It rises with how clear the ridges are on average, and with their area."""
+    clarity = seen.clear_area / (seen.textured_area + 10 * _AREA_OF_A_PLACE)
+    area = min(seen.clear_area / parameters.FULL_AREA, 1)
+    value = round(100 * min(clarity * area / parameters.FULL_CLARITY, 1) ** 0.5)
+    poor = min(value, parameters.ADVICE_BELOW - 1)
+    if seen.detail < parameters.BLURRED_DETAIL or seen.featureless:
+        return Quality(poor, "blurred; clean the scanner, and hold the finger still")
+    if seen.textured_area < parameters.SMALL_AREA:
+        return Quality(
+            poor, "too small; place the whole pad of the finger, and check the resolution"
+        )
+    if value >= parameters.ADVICE_BELOW:
+        return Quality(value)
+    if seen.grey < parameters.DARK_GREY:
+        return Quality(value, "too dark; dry the finger, and press less")
+    if seen.grey > parameters.FAINT_GREY:
+        return Quality(value, "too faint; moisten the finger, and press harder")
+    return Quality(value, "the ridges are smudged or broken; clean the finger, and take it again")
+
+
+def _colourless(rgb: Pixels) -> bool:
+    coarse = rgb[::4, ::4].astype(np.float32)
+    return bool((coarse[..., 0] - coarse[..., 2]).std() < parameters.COLOURLESS)

@@ -1,0 +1,81 @@
+"""The `ridges` refiner."""
+
+from __future__ import annotations
+
+import json
+from importlib.resources import files
+
+import numpy as np
+
+from biofuse import Calibration, Matcher, Sample
+from biofuse_sourceafis import formats, parameters
+from biofuse_sourceafis.evidence import PreparedPrint, Print
+
+#: Written by `python -m tools.train_refiner`.
+WEIGHTS_FILE = files("biofuse_sourceafis") / "refiner.json"
+
+
+class RidgeTemplate:
+    """A SourceAFIS template, followed by a ridge map if the sample was an image."""
+
+    __slots__ = ("_print", "data")
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self._print: Print | None = None
+
+    @property
+    def print(self) -> Print:
+        """Unpacked by the thread that first scores it."""
+        if self._print is None:
+            self._print = Print.of(*formats.split_native(self.data))
+        return self._print
+
+
+class Ridges(Matcher):
+    """Refines sourceafis, by an elastic alignment and the ridges themselves. A score is −ln FMR."""
+
+    name = "ridges"
+    version = "1"
+    kind = "fingerprint"
+    default = True
+    refines = "sourceafis"
+    shortlist_size = parameters.SHORTLIST_SIZE
+    suffixes = (*Matcher.suffixes, *formats.SUFFIXES)
+    thread_safe = True
+    # Training scales the score so that an impostor passes s with a chance of exp(−s).
+    calibration = Calibration(
+        slope=1,
+        intercept=0,
+        impostor_decay=1,
+        impostor_level=float(np.log(10_000)),
+        base_weight=0,
+        fpir_weight=parameters.REFINER_FPIR_WEIGHT,
+    )
+
+    def __init__(self) -> None:
+        # By the number of measures: an intercept, and then a weight for each.
+        lines = json.loads(WEIGHTS_FILE.read_text("utf-8")).values()
+        self._lines = {len(line) - 1: np.array(line) for line in lines}
+
+    def extract(self, sample: Sample) -> RidgeTemplate:
+        return self.extract_from(sample, formats.template_of(sample))
+
+    def extract_from(self, sample: Sample, base: bytes) -> RidgeTemplate:
+        return RidgeTemplate(formats.with_ridges(base, formats.ridges_of(sample)))
+
+    def prepare(self, template: RidgeTemplate) -> PreparedPrint:
+        return PreparedPrint(template.print)
+
+    def score(self, probe: PreparedPrint, template: RidgeTemplate) -> float:
+        scores = (
+            (line := self._lines[len(measures)])[0] + line[1:] @ measures
+            for measures in probe.measures(template.print)
+        )
+        return float(max([parameters.LEAST_REFINER_SCORE, *scores]))
+
+    def dump(self, template: RidgeTemplate) -> bytes:
+        return template.data
+
+    def load(self, data: bytes) -> RidgeTemplate:
+        return RidgeTemplate(data)

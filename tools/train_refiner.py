@@ -1,0 +1,148 @@
+"""Fit the fingerprint refiner's weights on MINEX's odd-numbered people, and show each step's gain.
+
+Even-numbered people and the other sensors are never trained on. Crops of the prints stand in for
+small sensors, whose impostors overlap so little that they can agree by chance.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+import numpy as np
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+
+from biofuse import Sample, SampleError, workers
+from biofuse.arrays import Bools, Floats
+from biofuse_sourceafis import parameters, refiner
+from biofuse_sourceafis.evidence import MINUTIAE_ONLY, WITH_RIDGES, PreparedPrint, Print
+from biofuse_sourceafis.matcher import SourceAfis
+from biofuse_sourceafis.ridge_map import ridge_map
+from biofuse_sourceafis.template import Template
+from tools.datasets import data_folder
+
+SHORTLIST, CROPS = 40, (160, 224)
+#: The highest impostor scores that place the tail.
+TOP = 60
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Each probe's mate and its shortlisted impostors."""
+
+    #: By pair, alignment and measure.
+    measures: Floats
+    genuine: Bools
+    #: Impostor pairs that the shortlists were chosen from.
+    compared: int
+
+    def scores(self, line: Floats, used: list[int]) -> Floats:
+        return (self.measures[:, :, used] @ line[1:]).max(axis=1) + line[0]
+
+
+def extract(matcher: SourceAfis, path: Path, side: int | None) -> tuple[Template, Print] | None:
+    grey = Sample.read(path).grey()
+    if side:
+        rng = np.random.default_rng(list(f"{path.parent.name}{path.name}{side}".encode()))
+        top, left = np.maximum((np.array(grey.shape) - side) // 2 + rng.integers(-30, 30, 2), 0)
+        grey = np.ascontiguousarray(grey[top : top + side, left : left + side])
+    file = io.BytesIO()
+    Image.fromarray(grey).save(file, "BMP")
+    try:
+        template = matcher.extract(Sample(file.getvalue()))
+    except SampleError:
+        return None
+    ridges = ridge_map(grey, 500)
+    return (template, Print.of(template.data, ridges)) if ridges else None
+
+
+def measure(parity: int, side: int | None) -> Pairs:
+    """Every print of these people is a probe against the other card, with both cropped alike."""
+    matcher, root = SourceAfis(), data_folder() / "fingerprints/minex"
+    paths = [path for path in sorted(root.glob("*/*.png")) if int(path.stem[:3]) % 2 == parity]
+    made = workers.POOL.map(lambda path: extract(matcher, path, side), paths)
+    prints = {path: one for path, one in zip(paths, made, strict=True) if one}
+    screen, files = matcher.screen, list(prints)
+    assert screen
+    packed = screen.pack([screen.sketch(template) for template, _ in prints.values()])
+
+    def search(probe: Path) -> list[tuple[list[tuple[float, ...]], bool]]:
+        template, print_ = prints[probe]
+        order = np.argsort(-np.asarray(screen.values(template, packed)))
+        others = [files[at] for at in order if files[at] != probe]
+        chosen = [f for n, f in enumerate(others) if n < SHORTLIST or f.stem == probe.stem]
+        prepared = PreparedPrint(print_)
+        return [(prepared.measures(prints[f][1]), f.stem == probe.stem) for f in chosen]
+
+    pairs = [pair for found in workers.POOL.map(search, files) for pair in found if pair[0]]
+    most = parameters.ALIGNMENTS
+    return Pairs(
+        np.array([(measures * most)[:most] for measures, _ in pairs]),
+        np.array([genuine for _, genuine in pairs]),
+        len(files) * (len(files) - 2),
+    )
+
+
+def fit(training: list[Pairs], used: list[int]) -> Floats:
+    """A logistic fit on each pair's best alignment, scaled so that a score is −ln FMR.
+
+    The scale holds for the set of prints, whole or cropped, whose impostors score highest.
+    """
+    measures = np.concatenate([pairs.measures[:, :, used] for pairs in training])
+    genuine = np.concatenate([pairs.genuine for pairs in training])
+    spread, best = measures[:, 0].std(axis=0), measures[:, 0]
+    for _ in range(3):
+        weights = LogisticRegression(max_iter=500).fit(best / spread, genuine).coef_[0] / spread
+        best = measures[np.arange(len(measures)), (measures @ weights).argmax(axis=1)]
+    tops = [
+        np.sort(p.scores(np.r_[0, weights], used)[~p.genuine])[::-1][: TOP + 1] for p in training
+    ]
+    decay = float(np.mean([top[:-1].mean() - top[-1] for top in tops])) * (
+        1 + (TOP * len(tops)) ** -0.5
+    )
+    intercept = min(
+        np.log(p.compared / TOP) - top[-1] / decay for p, top in zip(training, tops, strict=True)
+    )
+    return np.r_[intercept, weights / decay]
+
+
+@click.command(help=__doc__)
+@click.option("--write", is_flag=True, help="Replace the plugin's weights. Raise its version too.")
+def main(write: bool) -> None:
+    training = [measure(1, side) for side in (None, *CROPS)]
+    held_out = {"whole": measure(0, None), f"{CROPS[0]} px crops": measure(0, CROPS[0])}
+    print(
+        "| evidence, each added to the last | mates above FMR 1e-4 | above every impostor |"
+        "\n|---|---|---|"
+    )
+    whole = held_out["whole"]
+    for count, name in enumerate(WITH_RIDGES, 1):
+        scores = whole.scores(fit(training, list(range(count))), list(range(count)))
+        impostors = np.sort(scores[~whole.genuine])[::-1]
+        levels = (impostors[int(1e-4 * whole.compared)], impostors[0])
+        shares = " | ".join(f"{np.mean(scores[whole.genuine] > level):.1%}" for level in levels)
+        print(f"| {name} | {shares} |")
+    lines = {}
+    print(
+        "\n| weights | held-out prints | impostors past FMR 1e-3 / 1e-4 / 1e-5 | expected |"
+        "\n|---|---|---|---|"
+    )
+    for title, names in (("minutiae only", MINUTIAE_ONLY), ("with ridges", WITH_RIDGES)):
+        used = list(range(len(names)))
+        line = fit(training, used)
+        lines[title] = line.round(4).tolist()
+        for kind, pairs in held_out.items():
+            rates, scores = (1e-3, 1e-4, 1e-5), pairs.scores(line, used)[~pairs.genuine]
+            seen = " / ".join(str((scores > -np.log(rate)).sum()) for rate in rates)
+            expected = " / ".join(f"{rate * pairs.compared:.0f}" for rate in rates)
+            print(f"| {title} | {kind} | {seen} | {expected} |")
+    if write:
+        Path(str(refiner.WEIGHTS_FILE)).write_text(json.dumps(lines, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
