@@ -8,6 +8,7 @@ import numpy as np
 
 from biofuse import workers
 from biofuse.arrays import Floats
+from biofuse_sourceafis.formats import split_native
 from biofuse_sourceafis.java import java_class, sourceafis
 
 
@@ -18,7 +19,10 @@ class Scan:
         self._template = sourceafis("FingerprintTemplate")
         self._gallery = self._template[len(templates)]
         workers.share_out(
-            lambda at: self._gallery.__setitem__(at, self._template(templates[at])), len(templates)
+            lambda at: self._gallery.__setitem__(
+                at, self._template(split_native(templates[at])[0])
+            ),
+            len(templates),
         )
         method = sourceafis("FingerprintMatcher").class_.getMethod("match", self._template)
         self._match = java_class("java.lang.invoke.MethodHandles").publicLookup().unreflect(method)

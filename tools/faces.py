@@ -22,6 +22,12 @@ class StoredFace(Face):
     default = False
     suffixes = (".f32",)
 
+    def is_of_kind(self, sample: Sample) -> bool | None:
+        return None
+
+    def assess_quality(self, sample: Sample, template: Vector) -> None:
+        return None
+
     def extract(self, sample: Sample) -> Vector:
         return self.load(sample.data)
 
@@ -99,9 +105,9 @@ def main() -> None:
         scratch = Path(name)
         print(HEADER)
         for title, make in (("LFW", datasets.lfw), ("ORL", datasets.orl)):
-            print(
-                from_images(scratch / title, make(scratch / title), ["face"]).row(title), flush=True
-            )
+            for choice, matchers in (("`face` alone", ["face"]), ("default", [])):
+                own = scratch / title / choice
+                print(from_images(own, make(own), matchers).row(f"{title}, {choice}"), flush=True)
         for title, outcomes in fused(scratch / "virtual").items():
             print(outcomes.row(f"virtual people, {title}"), flush=True)
         methods = ["default", "pi-phi-nbs-nbf", "pi-pi-nbs-nbf"]

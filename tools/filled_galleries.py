@@ -10,7 +10,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from biofuse import Sample, workers
-from biofuse_sourceafis.matcher import SourceAfis
+from biofuse_sourceafis import java
+from biofuse_sourceafis.formats import split_native
+from biofuse_sourceafis.refiner import Ridges
 from tools import datasets
 from tools.distractors import Distractors
 
@@ -41,10 +43,15 @@ def command_cost(*arguments: str | Path) -> Cost:
 class Builder:
     """Keeps what it builds in `work`, and builds nothing twice."""
 
-    def __init__(self, work: Path) -> None:
-        self.work = work
-        self.real = self._extracted()
-        self.distractors = Distractors(list(self.real.values()))
+    def __init__(self, work: Path, *, refined: bool = True) -> None:
+        """Without `refined`, galleries have SourceAFIS alone, and templates have no ridge maps."""
+        self.work, self.refined = work if refined else work / "alone", refined
+        with_maps = self._extracted(work)
+        #: SourceAFIS's own templates; and what is enrolled, which may have ridge maps too.
+        self.real = {name: split_native(data)[0] for name, data in with_maps.items()}
+        self.enrolled = with_maps if refined else self.real
+        self.distractors = Distractors(list(self.enrolled.values()))
+        self.work.mkdir(exist_ok=True)
 
     def split(self, fingers: int) -> datasets.Split:
         return datasets.minex(self.work / f"minex-{fingers}", four_fingers=fingers == 4)
@@ -56,7 +63,10 @@ class Builder:
         if not record.exists():
             path.unlink(missing_ok=True)
             pattern = self.split(fingers).pattern.replace(".png", ".cbor")
-            cost = command_cost("enroll", path, self.folder(people, fingers), "--pattern", pattern)
+            alone = () if self.refined else ("--matcher", "sourceafis")
+            cost = command_cost(
+                "enroll", path, self.folder(people, fingers), "--pattern", pattern, *alone
+            )
             record.write_text(json.dumps(asdict(cost)))
         return path, Cost(**json.loads(record.read_text()))
 
@@ -68,7 +78,7 @@ class Builder:
             stems = sorted(file.stem for file in self.split(fingers).enroll.iterdir())
             stems = stems[: people * fingers]
             for stem in stems:
-                (partial / f"{stem}.cbor").write_bytes(self.real[f"a/{stem}"])
+                (partial / f"{stem}.cbor").write_bytes(self.enrolled[f"a/{stem}"])
             real_people = len({stem[:3] for stem in stems}) if fingers == 4 else len(stems)
             for seed in range((people - real_people) * fingers):
                 trait = f"_{datasets.FOUR_FINGERS[seed % 4]}" if fingers == 4 else ""
@@ -77,12 +87,13 @@ class Builder:
             partial.rename(folder)
         return folder
 
-    def _extracted(self) -> dict[str, bytes]:
-        root, matcher = datasets.data_folder() / "fingerprints" / "minex", SourceAfis()
+    def _extracted(self, work: Path) -> dict[str, bytes]:
+        root, matcher = datasets.data_folder() / "fingerprints" / "minex", Ridges()
+        java.start()
 
         def template(image: Path) -> tuple[str, bytes]:
             name = f"{image.parent.name}/{image.stem}"
-            kept = self.work / "extracted" / f"{name}.cbor"
+            kept = work / "extracted" / f"{name}.cbor"
             if not kept.exists():
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 kept.write_bytes(matcher.extract(Sample.read(image)).data)

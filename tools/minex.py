@@ -1,4 +1,4 @@
-"""Accuracy and penetration on MINEX from images, and enrollment against a one-thread loop."""
+"""Each search method on MINEX with SourceAFIS alone, and enrollment against a one-thread loop."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def run(scratch: Path, *, four_fingers: bool) -> None:
     loop_seconds, _ = extraction_loop(split.enroll)
     with Gallery(scratch / "gallery.db", create=True) as gallery:
         started = time.perf_counter()
-        report = gallery.enroll(split.enroll, pattern=split.pattern)
+        report = gallery.enroll(split.enroll, pattern=split.pattern, matchers=["sourceafis"])
         seconds = time.perf_counter() - started
         print(f"\n{'Four fingers' if four_fingers else 'One finger'}: {report.people} enrolled")
         print(f"Enrolling, index included: {loop_seconds / seconds:.2f}× a one-thread loop\n")

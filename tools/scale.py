@@ -16,7 +16,7 @@ from biofuse_sourceafis.matcher import SourceAfis
 from tools.baseline import Scan
 from tools.filled_galleries import Builder, command_cost
 from tools.outcomes import Outcomes
-from tools.realism import report_realism
+from tools.realism import report_realism, report_refiner_realism
 
 GALLERIES = ("1000x1", "10000x1", "100000x1", "25000x4")
 
@@ -87,7 +87,7 @@ def measure(
                 timing.extract.append(answer.seconds.extract)
                 if number % stride == stride // 2:
                     timing.baseline.append(scan(attempt))
-        # A full scan can name a member only if the mate's own scores pass the same threshold.
+        # No search can name a member unless the mate's own scores pass the same threshold.
         same_threshold = Options(fpir=0.001 / people)
         reachable = sum(
             gallery.verify(attempt.label, _samples(attempt), same_threshold).decision == "match"
@@ -100,7 +100,8 @@ def measure(
         key=lambda c: c.seconds,
     )
     row = (
-        f"{len(found.identified)} of {len(found.members)} | {reachable} | {len(found.wrong)} "
+        f"{len(found.identified)} of {len(found.members)}, {found.interval()} | {reachable} "
+        f"| {len(found.wrong)} "
         f"| {np.mean([a.scores_computed for a in found.members]):.0f} / "
         f"{np.mean([a.scores_computed for a in found.strangers]):.0f} "
         f"| {cold.seconds:.1f} s, {cold.megabytes:.0f} MB "
@@ -150,10 +151,15 @@ def draw(results: dict[tuple[int, int], dict[str, Timing]], path: Path) -> None:
 @click.option("--work", type=click.Path(path_type=Path), help="Keep the galleries here for reuse.")
 @click.option("--scans", default=8, help="Full scans to time for each kind of probe, at least.")
 @click.option("--plot", type=click.Path(path_type=Path), default="scale.svg", show_default=True)
-def main(galleries: tuple[str, ...], work: Path | None, scans: int, plot: Path) -> None:
+@click.option("--alone", is_flag=True, help="Enroll with SourceAFIS alone, without its refiner.")
+def main(
+    galleries: tuple[str, ...], alone: bool, work: Path | None, scans: int, plot: Path
+) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        builder = Builder((work or Path(scratch)).resolve())
+        builder = Builder((work or Path(scratch)).resolve(), refined=not alone)
         report_realism(builder, SourceAfis())
+        if not alone:
+            report_refiner_realism(builder, SourceAfis())
         results, rows = {}, {}
         for name in galleries or ("20x1", "100x1", *GALLERIES):
             people, fingers = map(int, name.split("x"))
@@ -167,7 +173,7 @@ def main(galleries: tuple[str, ...], work: Path | None, scans: int, plot: Path) 
         for kind, timing in timings.items():
             print(f"| {people:,} × {fingers} | {kind} | {timing.cells()} |")
     print(
-        "\n| people × fingers | identified | a full scan, at most | wrong "
+        "\n| people × fingers | identified | scoring every mate | wrong "
         "| scores, mates / strangers | cold `identify` | `enroll` |"
     )
     print("|---" * 7 + "|")

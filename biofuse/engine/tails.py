@@ -143,20 +143,27 @@ def fit_shortlisted_tail(ratios: Floats, compared: int, stated: Tail | None) -> 
 def _growth(ordered: Floats, *, known: bool) -> float:
     """The shape of a generalised Pareto tail: how fast the scale grows, 0 for an exponential.
 
-    It is estimated by probability-weighted moments (Hosking and Wallis, 1987) at several depths.
-    The heaviest is used, plus its standard error; or, if the decay is `known`, well less.
+    The gap below the i-th highest score, times i, estimates the scale there (Rényi, 1953). Two
+    bands of ranks are compared. The very highest are skipped, since they may be duplicates. Heavy
+    tails look lighter this near their start, so a margin is added. If the decay is `known`, only a
+    shape well beyond its sampling error counts.
     """
-    shapes, enough = [0.0], len(ordered) >= parameters.FEWEST_FOR_GROWTH
-    margin = parameters.GROWTH_MARGIN_KNOWN if known else parameters.GROWTH_MARGIN * enough
-    for share in parameters.GROWTH_DEPTHS:
-        count = max(
-            int(share * len(ordered)), min(parameters.TOP_SCORES_FOR_SLOPE, len(ordered) // 3)
-        )
-        excess = ordered[:count] - ordered[count]
-        mean, weighted = excess.mean(), (excess * np.arange(count) / (count - 1)).mean()
-        if mean > 2 * weighted:
-            shapes.append(float(2 - mean / (mean - 2 * weighted)) + margin * count**-0.5)
-    return min(max(shapes), parameters.MOST_GROWTH)
+    count, skipped = len(ordered), parameters.GROWTH_SKIPPED
+    upper, lower = (int(share * count) for share in parameters.GROWTH_BANDS)
+    upper = max(upper, min(parameters.TOP_SCORES_FOR_GROWTH, count // 12))
+    ranks = np.arange(1, lower + 1)
+    scales, depths = ranks * -np.diff(ordered[: lower + 1]), np.log(ranks)
+    high, low = np.s_[skipped:upper], np.s_[upper:]
+    if min(scales[high].mean(), scales[low].mean()) <= 0:
+        return 0.0
+    distance = float(depths[low].mean() - depths[high].mean())
+    shape = math.log(scales[high].mean() / scales[low].mean()) / distance
+    if known or count < parameters.FEWEST_FOR_GROWTH:
+        errors = parameters.GROWTH_ERRORS_IF_KNOWN if known else 1.0
+        shape -= errors * (upper - skipped) ** -0.5 / distance
+    else:
+        shape += parameters.GROWTH_MARGIN
+    return min(max(shape, 0.0), parameters.MOST_GROWTH)
 
 
 def _curvature(ordered: Floats, top: int, scale: float) -> float:

@@ -62,6 +62,8 @@ LITTLE_SHADING, FEATURELESS_SHADING = 1.0, 4.0
 LIGHT_GREY, COLOURLESS = 175, 6.0
 #: The area of clear ridges that is enough for full quality, and the clarity that is.
 FULL_AREA, FULL_CLARITY = 40_000, 0.7
+#: Grey levels of contrast: below the first a print is poor, and the second is enough.
+LEAST_CONTRAST, FULL_CONTRAST = 6.0, 15.0
 #: Below this textured area a print is too small.
 SMALL_AREA = 30_000
 #: Fine detail over contrast, below which a print is blurred.

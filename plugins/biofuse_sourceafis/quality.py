@@ -31,7 +31,9 @@ class Appearance:
     #: Slow changes of brightness, and fine detail, each over the contrast at the ridges' scale.
     shading: float = np.inf
     detail: float = 0.0
+    #: The median grey level, and the median contrast in grey levels.
     grey: float = 0.0
+    contrast: float = 0.0
 
     @property
     def ridge_share(self) -> float:
@@ -87,6 +89,7 @@ def appearance(pixels: Pixels, dpi: float) -> Appearance:
         shading=float(shading / (contrast[textured].mean() + 0.1)),
         detail=float(np.median(detail[textured])),
         grey=float(np.median(grey[textured])),
+        contrast=float(np.median(contrast[textured])),
     )
 
 
@@ -120,10 +123,13 @@ def is_fingerprint(
 
 
 def quality(seen: Appearance) -> Quality:
-    """It rises with how clear the ridges are on average, and with their area."""
+    """It rises with how clear the ridges are on average, with their area, and up to a point
+    with their contrast.
+    """
     clarity = seen.clear_area / (seen.textured_area + 10 * _AREA_OF_A_PLACE)
     area = min(seen.clear_area / parameters.FULL_AREA, 1)
-    value = round(100 * min(clarity * area / parameters.FULL_CLARITY, 1) ** 0.5)
+    contrast = min(seen.contrast / parameters.FULL_CONTRAST, 1)
+    value = round(100 * min(clarity * area * contrast / parameters.FULL_CLARITY, 1) ** 0.5)
     poor = min(value, parameters.ADVICE_BELOW - 1)
     if seen.detail < parameters.BLURRED_DETAIL or seen.featureless:
         return Quality(poor, "blurred; clean the scanner, and hold the finger still")
@@ -131,13 +137,13 @@ def quality(seen: Appearance) -> Quality:
         return Quality(
             poor, "too small; place the whole pad of the finger, and check the resolution"
         )
-    if value >= parameters.ADVICE_BELOW:
+    if value >= parameters.ADVICE_BELOW and seen.contrast >= parameters.LEAST_CONTRAST:
         return Quality(value)
     if seen.grey < parameters.DARK_GREY:
-        return Quality(value, "too dark; dry the finger, and press less")
-    if seen.grey > parameters.FAINT_GREY:
-        return Quality(value, "too faint; moisten the finger, and press harder")
-    return Quality(value, "the ridges are smudged or broken; clean the finger, and take it again")
+        return Quality(poor, "too dark; dry the finger, and press less")
+    if seen.grey > parameters.FAINT_GREY or seen.contrast < parameters.LEAST_CONTRAST:
+        return Quality(poor, "too faint; moisten the finger, and press harder")
+    return Quality(poor, "the ridges are smudged or broken; clean the finger, and take it again")
 
 
 def _colourless(rgb: Pixels) -> bool:

@@ -69,29 +69,34 @@ def test_a_few_genuine_pairs_move_a_starting_calibration_only_a_little():
 
 
 @pytest.mark.parametrize(
-    ("law", "least"),
+    "law",
     [
-        (stats.expon(), 0.02),
-        (stats.expon(0, 5), 0.02),
-        (stats.gumbel_r(), 0.02),
-        (stats.gamma(3), 0.01),
-        (stats.lognorm(0.5), 0.1),
-        (stats.genpareto(0.1), 0.05),
-        # A normal tail falls faster than any exponential, so its level is the most cautious.
-        (stats.norm(0, 3), 1e-3),
+        stats.expon(0, 5),
+        stats.norm(0, 3),
+        stats.gumbel_r(),
+        stats.lognorm(0.5),
+        stats.genpareto(0.1),
     ],
 )
-@pytest.mark.parametrize("count", [800, 5000])
-def test_a_tail_extrapolates_a_thousandfold_neither_loosely_nor_far_too_strictly(law, least, count):
+@pytest.mark.parametrize("count", [1200, 5000])
+def test_a_tail_extrapolates_a_thousandfold_neither_loosely_nor_far_too_strictly(law, count):
+    rng, chance = np.random.default_rng(3), 1e-3 / count
+    levels = [fit_tail(law.rvs(count, random_state=rng)).level(chance) for _ in range(100)]
+    assert law.sf(levels).mean() < 1.5 * chance
+    assert 1 < np.median(levels) / law.isf(chance) < 1.9
+
+
+def test_a_stated_decay_is_followed_closely():
     rng = np.random.default_rng(3)
-    levels = [fit_tail(law.rvs(count, random_state=rng)).level(1e-3 / count) for _ in range(100)]
-    assert least < law.sf(levels).mean() / (1e-3 / count) < 1.1
+    levels = [fit_tail(rng.exponential(size=5000), 1.0).level(1e-7) for _ in range(50)]
+    assert np.array(levels) == pytest.approx(-math.log(1e-7) + 0.5, abs=2.5)
 
 
 def test_duplicate_enrollments_barely_raise_the_tail():
     clean = np.random.default_rng(4).exponential(size=5000)
     spoiled = np.append(clean, np.linspace(20, 90, 40))
-    assert fit_tail(spoiled).level(1e-7) == pytest.approx(fit_tail(clean).level(1e-7), abs=1)
+    assert fit_tail(spoiled, 1).level(1e-7) == pytest.approx(fit_tail(clean, 1).level(1e-7), abs=1)
+    assert fit_tail(spoiled).level(1e-7) == pytest.approx(fit_tail(clean).level(1e-7), rel=0.2)
 
 
 @pytest.mark.parametrize("count", [2, 4, 10])

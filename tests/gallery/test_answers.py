@@ -96,8 +96,13 @@ def test_an_exchange_takes_a_poor_sample_again_but_not_for_ever(people):
 
 
 def test_two_samples_of_a_trait_find_more_people_than_either(people):
+    noises = np.random.default_rng(0).uniform(0.3, 2, (3, len(NAMES)))
+
     def found(*numbers):
-        attempts = {n: {"a": [toys.sample(n, "a", k, noise=1.1) for k in numbers]} for n in NAMES}
+        attempts = {
+            name: {"a": [toys.sample(name, "a", k, noise=noises[k, at]) for k in numbers]}
+            for at, name in enumerate(NAMES)
+        }
         return sum(people.identify(attempt).person == name for name, attempt in attempts.items())
 
     assert found(1, 2) > max(found(1), found(2)) > 0

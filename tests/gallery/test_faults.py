@@ -88,9 +88,9 @@ def test_what_failed_for_a_while_is_made_by_the_next_run(tmp_path, monkeypatch, 
         with monkeypatch.context() as patch:
             patch.setattr(owner, method, broken)
             assert CAUSE in enroll(hit, "screened").warnings[0]
-            hit.calibrate(labelled)
         assert state(hit) != state(sound)
         assert enroll(hit, "screened").warnings == ()
+        hit.calibrate(labelled)
         assert hit.info().modalities[0].genuine_pairs == 10
         assert hit.info().modalities[0].impostor_pairs >= sound.info().modalities[0].impostor_pairs
         assert state(hit)[2] <= state(sound)[2] + 1

@@ -1,0 +1,211 @@
+"""The FPIR asked against the FPIR measured, on every real set and on simulated heavy tails.
+
+Each row draws many galleries, fits each as `enroll` alone would, and searches it exhaustively for
+strangers, which accepts at least as many as the default search.
+"""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import scipy.stats
+
+from biofuse import read_scores, stats
+from biofuse.arrays import Floats, Ints
+from biofuse.engine.channel import Channel, TemplateOwners
+from biofuse.engine.decision import Policy, decide
+from biofuse.engine.fitting import StartingModel, TrainingScores, fit
+from biofuse.engine.fusion import Fusion
+from biofuse.engine.models import ScoreModel
+from biofuse.engine.pivots import threshold_pivots
+from biofuse.engine.ratios import fit_ratio
+from biofuse.engine.search import Exhaustive
+from biofuse.engine.tails import ImpostorTails
+from biofuse.evaluation.corpus import Corpus, Modality, from_tables
+from biofuse.evaluation.protocol import Attempts, Settings, Split
+from biofuse.evaluation.simulation import SimulatedGallery
+from tools import corpora
+from tools.datasets import FOUR_FINGERS, data_folder
+
+RATES = (0.1, 0.01, 0.001)
+GALLERIES = 100
+LAWS = {
+    "normal": scipy.stats.norm(),
+    "log-normal": scipy.stats.lognorm(0.5),
+    "Student's t(5)": scipy.stats.t(5),
+}
+SIZES = {
+    "MINEX": (5, 50, 300),
+    "CrossMatch": (5, 30),
+    "FVC2002 DB1": (5,),
+    "FVC2002 DB2": (5,),
+    "LFW": (5, 30, 150),
+    "ORL": (5, 30),
+}
+
+
+def stranger_chance(channels: list[Channel], impostors: ImpostorTails) -> float:
+    policy = Policy(fpir=min(RATES), checks_conflicts=False)
+    return decide(Fusion(channels), Exhaustive(), impostors, policy).stranger_chance
+
+
+def real(corpus: Corpus, size: int, searches: int) -> tuple[Floats, Ints]:
+    """Strangers' chances, and who each was. Without a starting calibration, members train one."""
+    rng, settings, chances, who = np.random.default_rng(size), Settings(), [], []
+    as_enrolled = all(modality.start.scores for modality in corpus.modalities)
+    galleries = min(GALLERIES, 3000 // size)
+    for number in range(galleries):
+        order = rng.permutation(np.flatnonzero(corpus.enrollable))
+        enrolled, outside = (
+            np.sort(order[:size]),
+            np.isin(np.arange(len(corpus.people)), order[size:]),
+        )
+        probes = corpus.offered & (np.arange(len(corpus.offered)) > 0)[:, None]
+        strangers = Attempts.where(probes & outside).thinned(searches // galleries, rng)
+        training = Attempts.where(probes & ~outside & (np.arange(len(probes)) == 1)[:, None])
+        split = Split(
+            seed=(size, number),
+            enrolled=enrolled,
+            training=training,
+            training_gallery=enrolled,
+            members=training,
+            strangers=strangers,
+            index_sample=0 if corpus.between_templates else None,
+            pivots=0,
+        )
+        gallery = SimulatedGallery(corpus, split, settings, as_enrolled=as_enrolled)
+        for sample, person in zip(
+            strangers.samples.tolist(), strangers.people.tolist(), strict=True
+        ):
+            if channels := gallery.channels(sample, person)[0]:
+                chances.append(stranger_chance(channels, gallery.impostors))
+                who.append(person)
+    return np.array(chances), np.array(who)
+
+
+def simulated(law: Any, matchers: int, size: int, searches: int) -> tuple[Floats, Ints]:
+    """Strangers' chances, and each one's gallery. Two matchers have a correlation of 0.7.
+
+    The starting calibration is a line fitted to mates that lie eight deviations up, as a plugin's
+    author would fit it. It states no decay.
+    """
+    rng, names = np.random.default_rng([size, matchers]), list("ab"[:matchers])
+
+    def draw(*shape: int) -> Floats:
+        normal = 0.7**0.5 * rng.normal(size=shape) + 0.3**0.5 * rng.normal(size=(matchers, *shape))
+        return law.isf(scipy.stats.norm.sf(normal))
+
+    mates = law.mean() + law.std() * rng.normal(8, 2, 1000)
+    start = StartingModel(scores=ScoreModel(fit_ratio(mates, draw(50_000)[0])))
+    owners, width, chances = (
+        TemplateOwners(np.arange(size), size),
+        threshold_pivots(size, in_bulk=False),
+        [],
+    )
+    for _ in range(GALLERIES):
+        impostor = np.where(np.eye(size, width, dtype=bool), np.nan, draw(size, width))
+        models = fit(
+            [
+                TrainingScores(
+                    name=name,
+                    templates=size,
+                    genuine=np.empty(0),
+                    impostor=own,
+                    row_samples=np.arange(size),
+                    column_samples=np.arange(width),
+                    start=start,
+                )
+                for name, own in zip(names, impostor, strict=True)
+            ]
+        )
+        fitted = {name: model for name, model in models.items() if model}
+        tails = {key: tail for model in fitted.values() for key, tail in model.tails.items()}
+        joints = [model.joint for model in fitted.values() if model.joint]
+        impostors = ImpostorTails(tails, dict.fromkeys(names, "trait"), joints)
+        for scores in draw(searches // GALLERIES, size).swapaxes(0, 1):
+            channels = [
+                Channel(name=name, owners=owners, score=own.__getitem__, model=fitted[name].scores)
+                for name, own in zip(names, scores, strict=True)
+            ]
+            chances.append(stranger_chance(channels, impostors))
+    return np.array(chances), np.repeat(np.arange(GALLERIES), searches // GALLERIES)
+
+
+def hands(minex: Corpus) -> Corpus:
+    """MINEX's people with four fingers each, from the corpus in which each finger is a person."""
+    (whole,), place = minex.modalities, {name: at for at, name in enumerate(minex.people)}
+    people = sorted({name[:3] for name in minex.people})
+
+    def finger(name: str) -> Modality:
+        at = np.array([place[f"{person}_{name}"] for person in people])
+        pairs = np.ix_(np.arange(len(whole.scores)), at, at)
+        refiners = (
+            replace(r, name=f"{name}/{r.name}", scores=r.scores[pairs], acquired=r.acquired[:, at])
+            for r in whole.refiners
+        )
+        return replace(
+            whole,
+            name=name,
+            family=name,
+            scores=whole.scores[pairs],
+            offered=whole.offered[:, at],
+            acquired=whole.acquired[:, at],
+            screen=None if whole.screen is None else whole.screen[pairs],
+            quality=None if whole.quality is None else whole.quality[:, at],
+            refiners=tuple(refiners),
+        )
+
+    return Corpus(people, [finger(name) for name in FOUR_FINGERS], True)
+
+
+def rows(work: Path, searches: int) -> Iterator[tuple[str, int, tuple[Floats, Ints]]]:
+    for name, sizes in SIZES.items():
+        for size in sizes:
+            yield name, size, real(corpora.corpus(name, work), size, searches)
+    for size in (5, 25):
+        yield (
+            "MINEX, four fingers",
+            size,
+            real(hands(corpora.corpus("MINEX", work)), size, searches // 2),
+        )
+    tables = {
+        file.stem: read_scores(file)
+        for file in sorted((data_folder() / "scores/bssr1-set1").iterdir())
+    }
+    recorded = from_tables(tables, [], most_people=1000, seed=0)
+    for size in (30, 300):
+        yield "BSSR1, four matchers", size, real(recorded, size, searches // 2)
+    for name, law in LAWS.items():
+        for matchers in (1, 2):
+            for size in (5, 50, 500):
+                title = f"simulated {name}{', two matchers' * (matchers > 1)}"
+                yield title, size, simulated(law, matchers, size, searches)
+
+
+def cell(chances: Floats, clusters: Ints, asked: float) -> str:
+    """In bold if it is over 1.5 times the rate asked, and its interval does not hold that rate."""
+    rate = stats.rate(stats.Decisions.by_person(chances <= asked, clusters))
+    text = f"{rate.estimate:.2g} ({rate.low:.1g} to {rate.high:.2g})"
+    return f"**{text}**" if rate.estimate > 1.5 * asked and rate.low > asked else text
+
+
+@click.command(help=__doc__)
+@click.option("--work", type=click.Path(path_type=Path), help="Keep the scores here for reuse.")
+@click.option("--searches", default=4000, show_default=True, help="For each row, at most.")
+def main(work: Path | None, searches: int) -> None:
+    print(f"| data | enrolled | searches | {' | '.join(f'at {rate}' for rate in RATES)} |")
+    print("|---" * (3 + len(RATES)) + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, size, (chances, clusters) in rows(work or Path(scratch), searches):
+            cells = " | ".join(cell(chances, clusters, asked) for asked in RATES)
+            print(f"| {name} | {size} | {len(chances):,} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
