@@ -1,7 +1,8 @@
 """Fit the fingerprint refiner's weights on MINEX's odd-numbered people, and show each step's gain.
 
 Even-numbered people and the other sensors are never trained on. Crops of the prints stand in for
-small sensors, whose impostors overlap so little that they can agree by chance.
+small sensors, whose impostors overlap so little that they can agree by chance. Warped copies
+stand in for live scans, on which the skin stretches more than on ink cards.
 """
 
 from __future__ import annotations
@@ -12,12 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
+import cv2
 import numpy as np
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 from biofuse import Sample, SampleError, workers
-from biofuse.arrays import Bools, Floats
+from biofuse.arrays import Bools, Floats, Pixels
 from biofuse_sourceafis import parameters, refiner
 from biofuse_sourceafis.evidence import MINUTIAE_ONLY, WITH_RIDGES, PreparedPrint, Print
 from biofuse_sourceafis.matcher import SourceAfis
@@ -25,7 +27,9 @@ from biofuse_sourceafis.ridge_map import ridge_map
 from biofuse_sourceafis.template import Template
 from tools.datasets import data_folder
 
-SHORTLIST, CROPS = 40, (160, 224)
+SHORTLIST, CROPS = 30, (160, 224)
+#: Pixels: the standard deviation of a warp's displacements.
+STRETCH = 7.0
 #: The highest impostor scores that place the tail.
 TOP = 60
 
@@ -44,10 +48,24 @@ class Pairs:
         return (self.measures[:, :, used] @ line[1:]).max(axis=1) + line[0]
 
 
-def extract(matcher: SourceAfis, path: Path, side: int | None) -> tuple[Template, Print] | None:
+def stretched(grey: Pixels, rng: np.random.Generator) -> Pixels:
+    """Under a smooth random displacement."""
+    size = grey.shape[::-1]
+    fields = rng.normal(0, STRETCH, (2, 4, 3)).astype(np.float32)
+    down, across = np.indices(grey.shape, np.float32) + np.array(
+        [cv2.resize(field, size, interpolation=cv2.INTER_CUBIC) for field in fields]
+    )
+    return np.asarray(cv2.remap(grey, across, down, cv2.INTER_LINEAR, borderValue=[255]), np.uint8)
+
+
+def extract(
+    matcher: SourceAfis, path: Path, side: int | None, warp: bool
+) -> tuple[Template, Print] | None:
     grey = Sample.read(path).grey()
+    rng = np.random.default_rng(list(f"{path.parent.name}{path.name}{side}".encode()))
+    if warp:
+        grey = stretched(grey, rng)
     if side:
-        rng = np.random.default_rng(list(f"{path.parent.name}{path.name}{side}".encode()))
         top, left = np.maximum((np.array(grey.shape) - side) // 2 + rng.integers(-30, 30, 2), 0)
         grey = np.ascontiguousarray(grey[top : top + side, left : left + side])
     file = io.BytesIO()
@@ -60,11 +78,11 @@ def extract(matcher: SourceAfis, path: Path, side: int | None) -> tuple[Template
     return (template, Print.of(template.data, ridges)) if ridges else None
 
 
-def measure(parity: int, side: int | None) -> Pairs:
+def measure(parity: int, side: int | None, *, warp: bool = False) -> Pairs:
     """Every print of these people is a probe against the other card, with both cropped alike."""
     matcher, root = SourceAfis(), data_folder() / "fingerprints/minex"
     paths = [path for path in sorted(root.glob("*/*.png")) if int(path.stem[:3]) % 2 == parity]
-    made = workers.POOL.map(lambda path: extract(matcher, path, side), paths)
+    made = workers.POOL.map(lambda path: extract(matcher, path, side, warp), paths)
     prints = {path: one for path, one in zip(paths, made, strict=True) if one}
     screen, files = matcher.screen, list(prints)
     assert screen
@@ -113,7 +131,7 @@ def fit(training: list[Pairs], used: list[int]) -> Floats:
 @click.command(help=__doc__)
 @click.option("--write", is_flag=True, help="Replace the plugin's weights. Raise its version too.")
 def main(write: bool) -> None:
-    training = [measure(1, side) for side in (None, *CROPS)]
+    training = [measure(1, side) for side in (None, *CROPS)] + [measure(1, None, warp=True)]
     held_out = {"whole": measure(0, None), f"{CROPS[0]} px crops": measure(0, CROPS[0])}
     print(
         "| evidence, each added to the last | mates above FMR 1e-4 | above every impostor |"

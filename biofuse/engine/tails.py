@@ -100,9 +100,6 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
     if growth:
         slopes = decay * np.exp(growth * (NEG_LOG_FMR.clip(start, start + 20) - start))
     beyond = ordered[top] + np.cumsum(slopes * np.diff(NEG_LOG_FMR.clip(start), prepend=start))
-    if count < parameters.FEWEST_FOR_GROWTH and not known_decay:
-        # So few scores cannot rule out a heavy tail, and the bound is the better guide far out.
-        beyond = np.where(math.log(count) < NEG_LOG_FMR, np.maximum(beyond, NEG_LOG_FMR), beyond)
     return Tail(np.maximum.accumulate(np.where(start > NEG_LOG_FMR, seen, beyond)))
 
 

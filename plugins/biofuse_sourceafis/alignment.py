@@ -19,13 +19,15 @@ Ints = NDArray[np.int64]
 #: The most similar pairs of minutiae, among which alignments are sought.
 SEEDS = 64
 #: Rounds of fitting the warp and pairing again, and Gauss–Seidel sweeps in each fit.
-_ROUNDS, _SWEEPS = 3, 12
+_ROUNDS, _SWEEPS = 5, 10
 #: Pixels: the width of the warp's kernels. And the ridge penalty on their weights.
 _WARP_WIDTH, _WARP_RIDGE = 90.0, 0.25
 #: Squared pixels: how much a pair's own directions count in the rotation, beside its place.
 _DIRECTION_WEIGHT = 400.0
 #: Pixels and radians by which paired minutiae may differ.
 _PAIR_DISTANCE, _PAIR_ANGLE = 15.0, 0.6
+#: Pixels added to that distance in the middle rounds, so that the warp can follow stretched skin.
+_GROWING_DISTANCE = 7.0
 #: Pixels from the other print's nearest minutia within which one counts as inside the overlap.
 _OVERLAP_REACH = 35.0
 
@@ -183,6 +185,7 @@ def align(
     for round_ in range(_ROUNDS):
         turn, shift = _fit_warp(centres, targets, turns, fits, count, kernels)
         warp(p, turn, shift, centres, kernels, count, moved)
+        reach = _PAIR_DISTANCE + _GROWING_DISTANCE * (0 < round_ < _ROUNDS - 2)
         p_inside = paired = likeness = 0.0
         for b in range(len(t)):
             t_fit[b] = t_near[b] = 0
@@ -194,7 +197,7 @@ def align(
                     inside = t_near[b] = 1.0
                     cosine = (p_dir[a] * turn * t_dir[b].conjugate()).real
                     fit = (
-                        max(0.0, 1 - distance / _PAIR_DISTANCE**2)
+                        max(0.0, 1 - distance / (reach * reach))
                         * (cosine - least_cosine)
                         / (1 - least_cosine)
                     )

@@ -37,7 +37,9 @@ ALIGNMENTS = 3
 SHORTLIST_SIZE = 256
 #: The refiner's part of the FPIR, where that of SourceAFIS alone is 1. Chosen: it is much the more
 #: accurate, and SourceAFIS alone still settles good prints.
-REFINER_FPIR_WEIGHT = 9.0
+REFINER_FPIR_WEIGHT = 5.0
+#: Share of the refiner's false-match rate that goes to its minutiae alone. Chosen.
+MINUTIAE_SHARE = 0.15
 #: The score of a pair that cannot be aligned. Chosen: below that of almost every impostor.
 LEAST_REFINER_SCORE = -10.0
 

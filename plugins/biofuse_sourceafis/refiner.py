@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import math
 from importlib.resources import files
 
 import numpy as np
 
 from biofuse import Calibration, Matcher, Sample
 from biofuse_sourceafis import formats, parameters
-from biofuse_sourceafis.evidence import PreparedPrint, Print
+from biofuse_sourceafis.evidence import MINUTIAE_ONLY, PreparedPrint, Print
 
 #: Written by `python -m tools.train_refiner`.
 WEIGHTS_FILE = files("biofuse_sourceafis") / "refiner.json"
@@ -48,7 +49,7 @@ class Ridges(Matcher):
         slope=1,
         intercept=0,
         impostor_decay=1,
-        impostor_level=float(np.log(10_000)),
+        impostor_level=math.log(10_000),
         base_weight=0,
         fpir_weight=parameters.REFINER_FPIR_WEIGHT,
     )
@@ -68,11 +69,18 @@ class Ridges(Matcher):
         return PreparedPrint(template.print)
 
     def score(self, probe: PreparedPrint, template: RidgeTemplate) -> float:
-        scores = (
-            (line := self._lines[len(measures)])[0] + line[1:] @ measures
-            for measures in probe.measures(template.print)
-        )
-        return float(max([parameters.LEAST_REFINER_SCORE, *scores]))
+        scores = map(self._combined, probe.measures(template.print))
+        return max([parameters.LEAST_REFINER_SCORE, *scores])
+
+    def _combined(self, measures: tuple[float, ...]) -> float:
+        """Badly stretched skin can spoil the ridges' correlation, so the minutiae alone keep a
+        small share of the false-match rate."""
+        few, every = self._lines[len(MINUTIAE_ONLY)], self._lines[len(measures)]
+        alone = float(few[0] + few[1:] @ measures[: len(MINUTIAE_ONLY)])
+        if len(measures) == len(MINUTIAE_ONLY):
+            return alone
+        share, with_ridges = parameters.MINUTIAE_SHARE, float(every[0] + every[1:] @ measures)
+        return max(alone + math.log(share), with_ridges + math.log1p(-share))
 
     def dump(self, template: RidgeTemplate) -> bytes:
         return template.data

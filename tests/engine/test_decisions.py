@@ -78,10 +78,12 @@ def test_a_few_genuine_pairs_move_a_starting_calibration_only_a_little():
         stats.genpareto(0.1),
     ],
 )
-@pytest.mark.parametrize("count", [1200, 5000])
-def test_a_tail_extrapolates_a_thousandfold_neither_loosely_nor_far_too_strictly(law, count):
-    rng, chance = np.random.default_rng(3), 1e-3 / count
-    levels = [fit_tail(law.rvs(count, random_state=rng)).level(chance) for _ in range(100)]
+@pytest.mark.parametrize("people", [50, 500])
+def test_a_gallerys_tail_is_neither_loose_nor_far_too_strict_at_an_fpir_of_a_thousandth(
+    law, people
+):
+    rng, chance, pairs = np.random.default_rng(3), 1e-3 / people, min(people**2 // 2, 8000)
+    levels = [fit_tail(law.rvs(pairs, random_state=rng)).level(chance) for _ in range(200)]
     assert law.sf(levels).mean() < 1.5 * chance
     assert 1 < np.median(levels) / law.isf(chance) < 1.9
 

@@ -27,9 +27,9 @@ def saved(image, kind="JPEG", **options):
 
 
 def test_lfw(face, tmp_path):
-    outcomes = faces.from_images(tmp_path, datasets.lfw(tmp_path), ["face"])
+    outcomes = faces.from_images(tmp_path, datasets.lfw(tmp_path), [])
     assert (len(outcomes.members), len(outcomes.strangers), outcomes.wrong) == (300, 100, [])
-    assert outcomes.rate >= 0.8
+    assert outcomes.rate >= 0.91
 
 
 def test_orl(face, tmp_path):

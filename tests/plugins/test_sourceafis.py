@@ -13,11 +13,14 @@ from tools.outcomes import Outcomes, penetration
 
 @pytest.fixture(scope="module")
 def minex(data, tmp_path_factory):
-    """The one-finger split, enrolled from images."""
+    """The one-finger split, enrolled from images under SourceAFIS alone."""
     scratch = tmp_path_factory.mktemp("minex")
     split = datasets.minex(scratch, four_fingers=False)
     with Gallery(scratch / "gallery.db", create=True) as gallery:
-        assert gallery.enroll(split.enroll, pattern=split.pattern).added == 317
+        assert (
+            gallery.enroll(split.enroll, pattern=split.pattern, matchers=["sourceafis"]).added
+            == 317
+        )
         yield gallery, split
 
 
@@ -68,6 +71,20 @@ def test_one_finger_with_pivots_alone(minex, probes, exhaustive):
     assert pivots.rate >= exhaustive.rate - 0.01
     assert not pivots.wrong
     assert penetration(pivots.identified) <= 0.46
+
+
+def test_the_refiner_added_by_reextract_finds_far_more(minex, probes, tmp_path):
+    with Gallery(shutil.copy(minex[0].path, tmp_path)) as gallery:
+        assert gallery.reextract(matchers=["ridges"]).added == 317
+        unseen = [file for file in minex[1].probes.iterdir() if int(file.stem[:3]) % 2 == 0]
+        refined = outcomes(gallery, datasets.linked(tmp_path / "images", unseen))
+        records = outcomes(
+            gallery, datasets.linked(tmp_path / "records", (probes / f.name for f in unseen))
+        )
+    alone = outcomes(minex[0], tmp_path / "records")
+    assert refined.rate >= 0.84
+    assert records.rate >= alone.rate + 0.02
+    assert not refined.wrong + records.wrong
 
 
 def test_four_fingers(data, gallery, tmp_path):
