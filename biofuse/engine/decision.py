@@ -48,6 +48,8 @@ class Verdict:
     #: The traits that contradict the best, or that are required and do not pass.
     traits_at_fault: tuple[str, ...] = ()
     rival: Rival | None = None
+    #: Traits that do not support the best, and that the budget did not allow to be searched alone.
+    unchecked: tuple[str, ...] = ()
 
     @property
     def match(self) -> int | None:
@@ -154,7 +156,10 @@ class _Decider:
         doubtful = [t for t in doubtful if t not in best.traits or not best.traits[t].supports]
         against = {t: best.traits[t].against if t in best.traits else 0.0 for t in doubtful}
         for trait in doubtful:
-            if rival := self._rival(by_trait[trait], best.hypothesis % fusion.people):
+            rival, finished = self._rival(by_trait[trait], best.hypothesis % fusion.people)
+            if not finished:
+                verdict = replace(verdict, unchecked=(*verdict.unchecked, trait))
+            if rival:
                 chance = max(rival.assessment.stranger_chance, 1e-300)
                 if chance <= self._policy.fpir / len(doubtful) or (
                     against[trait] + math.log(chance) <= parameters.CONFLICT_EVIDENCE
@@ -199,15 +204,15 @@ class _Decider:
             verdict, leaders=leaders, cause=None if self._passes(leaders) else verdict.cause
         )
 
-    def _rival(self, channels: list[int], person: int) -> Rival | None:
-        """Search one trait alone, without this person, within what is left of the budget."""
+    def _rival(self, channels: list[int], person: int) -> tuple[Rival | None, bool]:
+        """Search one trait alone, without this person, and say whether the budget sufficed."""
         fusion = self._fusion
         own = [replace(fusion.channels[m], trait_guess=0) for m in channels]
         possible = sum(len(channel.owners.person) for channel in own)
         share = min(1.0, (fusion.budget - fusion.spent) / possible) if fusion.limited else 1.0
         alone = Fusion(own, penetration=share, excluded=[person])
         if not (alone.hypotheses and alone.budget):
-            return None
+            return None, not alone.hypotheses
         alone.clock = fusion.clock
         leaders = (
             _Decider(alone, self._method, self._impostors, Policy(fpir=self._policy.fpir))
@@ -217,8 +222,8 @@ class _Decider:
         if fusion.limited:
             fusion.budget -= alone.spent + alone.spent_refining
         if leaders and leaders[0].stranger_chance <= parameters.RIVAL_CHANCE:
-            return Rival(alone, channels, leaders[0])
-        return None
+            return Rival(alone, channels, leaders[0]), True
+        return None, not (alone.limited and alone.exhausted)
 
     def _rank(self, hypotheses: set[int]) -> list[Assessment]:
         assessed = (assess(self._fusion, self._impostors, h) for h in sorted(hypotheses))

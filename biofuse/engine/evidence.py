@@ -102,6 +102,9 @@ def _weigh(
     whole = sum(weight for weight, _ in tests)
     best = max(0.0, *(value + math.log(weight / whole) for weight, value in tests))
     ratio = ratios[lead] if len(tests) == 1 else tail.level_at(best)
+    if best < -math.log(parameters.SUPPORT_FMR) and ratios[lead] < 0 < tail.levels[0]:
+        # A small gallery's tail is a bound that has no negative levels to map back to.
+        ratio = ratios[lead]
     qualities = [quality(person) for m in ratios if (quality := channels[m].quality)]
     return TraitEvidence(lead, best, ratio, _limit(min(qualities)) if qualities else None)
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from biofuse import workers
-from biofuse.engine.parameters import FEWEST_GENUINE
+from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, FEWEST_GENUINE
 from biofuse.gallery.assignment import Assignment
 from biofuse.gallery.dropping import drop_modalities
 from biofuse.gallery.duplicates import find_duplicates
@@ -329,6 +329,8 @@ class Gallery:
         warnings += [
             f"{modality.name} cannot identify until it is calibrated; run `biofuse calibrate` "
             "with further samples of at least five people"
+            + f", once {FEWEST_FOR_REFERENCE} samples are enrolled"
+            * modality.is_refiner
             for modality in held
             if modality.model is None
         ]

@@ -41,7 +41,7 @@ def find_duplicates(
     """`fpir` is the chance of even one false pair in the whole gallery."""
     people = len(snapshot.names)
     options = Options(fpir=fpir / max(people, 1), top=1)
-    # One shared finger makes a duplicate, whatever the others say.
+    # A pair that the fused evidence accepts is worth a look, even if some traits disagree.
     policy = replace(
         policy_of(options), checks_conflicts=False, most_refined=parameters.DUPLICATES_REFINED
     )

@@ -114,9 +114,14 @@ class ProbeSearch:
             stranger_prior=request.options.prior,
             excluded=request.excluded,
         )
-        if not fusion.budget:
+        fewest = (
+            min(int(c.owners.samples[c.owners.enrolled].min()) for c in channels)
+            if fusion.limited
+            else 1
+        )
+        if fusion.budget < fewest:
             raise InputError(
-                f"--penetration is a percentage, and this allows none of the "
+                f"--penetration is a percentage, and this allows nobody any of the "
                 f"{fusion.possible:,} scores"
             )
         return fusion

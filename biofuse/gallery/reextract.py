@@ -44,20 +44,12 @@ class Reextractor:
 
     def run(self, added: dict[str, list[Spec]]) -> Enrollment:
         """`added` has, by trait, matchers that the gallery does not have yet."""
-        with self._store.reading() as db:
-            recorded = [modality for modality in modalities.read_all(db) if not modality.empty]
-        renewed: set[tuple[str, Spec]] = set()
-        for modality in sorted(recorded, key=lambda one: one.is_refiner):
-            runner, base = self._runners[modality.spec], modality.base_among(recorded)
-            # A refiner's templates are built on those of the matcher that it refines.
-            if runner.version != modality.version or (base and (base.trait, base.spec) in renewed):
-                if self._renew(modality, runner):
-                    renewed.add((modality.trait, modality.spec))
-            else:
-                self._warnings += forget_drifted_scores(self._store, modality, runner)
-                # Its templates stay, and its index is checked for a changed screen and for gaps.
-                with self._store.writing() as db:
-                    modalities.mark_stale(db, modality.id)
+        for refiners in (False, True):
+            with self._store.reading() as db:
+                recorded = modalities.read_all(db)
+            for modality in recorded:
+                if not modality.empty and modality.is_refiner == refiners:
+                    self._refresh(modality)
         for trait, specs in added.items():
             for spec in specs:
                 self._add(trait, self._runners[spec])
@@ -70,8 +62,17 @@ class Reextractor:
             warnings=tuple(self._warnings),
         )
 
-    def _renew(self, old: Modality, runner: Runner) -> bool:
-        """Returns whether the new templates took the old ones' place."""
+    def _refresh(self, modality: Modality) -> None:
+        runner = self._runners[modality.spec]
+        if runner.version != modality.version:
+            self._renew(modality, runner)
+            return
+        # Its templates stay. Its index is checked for changed scores, a changed screen, and gaps.
+        self._warnings += forget_drifted_scores(self._store, modality, runner)
+        with self._store.writing() as db:
+            modalities.mark_stale(db, modality.id)
+
+    def _renew(self, old: Modality, runner: Runner) -> None:
         _log.info(
             "extracting %s again: version %s is now %s", old.name, old.version, runner.version
         )
@@ -85,16 +86,23 @@ class Reextractor:
                     f"{old.name} keeps its old templates; name the files' folder with --from, "
                     "or, if only some are gone, give those up with --drop-missing"
                 )
-                return False
+                return
+            # A refiner's templates are built on those of the matcher that it refines.
+            recorded = modalities.read_all(db)
+            for refiner in recorded:
+                if (base := refiner.base_among(recorded)) and base.id == old.id:
+                    modalities.mark_outdated(db, refiner.id)
             modalities.replace(db, old, new)
             erasure.delete_samples_without_templates(db)
         if failed:
             self._warnings.append(f"{old.name} gave up {plural(failed, 'sample')}")
-        return True
 
     def _add(self, trait: str, runner: Runner) -> None:
         """A sample whose file is gone goes on without this matcher."""
         with self._store.writing() as db:
+            same = [m for m in modalities.read_all(db) if (m.trait, m.spec) == (trait, runner.spec)]
+            if any(m.version != runner.version and not m.empty for m in same):
+                return
             new = modalities.find_or_add(db, trait, runner)
             recorded = modalities.read_all(db)
         (added,) = (modality for modality in recorded if modality.id == new)
@@ -118,7 +126,7 @@ class Reextractor:
         with self._store.reading() as db:
             samples = people.samples_lacking(db, having=source.id, lacking=new)
             base = target.base_among(modalities.read_all(db))
-        made = self._made.setdefault(target.name, [])
+        made, failed = self._made.setdefault(target.name, []), len(self._failures)
         results = workers.in_order(self._submit(samples, runner, base))
         with progress.bar(f"Extracting {target.name}", len(samples), "samples") as bar:
             while batch := list(islice(results, parameters.REEXTRACT_COMMIT)):
@@ -131,7 +139,7 @@ class Reextractor:
                         people.set_path(db, stored.id, path)
                         made.append(stored)
                 bar.update(len(batch))
-        return len(samples) - len(made)
+        return len(self._failures) - failed
 
     def _submit(
         self, samples: list[StoredSample], runner: Runner, base: Modality | None

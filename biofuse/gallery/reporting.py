@@ -107,6 +107,11 @@ class Reporter:
                 *self._failures,
                 *self._notes,
                 *refiner_failures,
+                *(
+                    f"{trait} does not support the best candidate, and --penetration left too few "
+                    "scores to see whether it is someone else's"
+                    for trait in verdict.unchecked
+                ),
                 *_matcher_warnings(scorers),
                 *self._index_warnings(fusion, method),
             ),
@@ -126,6 +131,19 @@ class Reporter:
         """A claimant is a stranger only after good samples were compared without a fault."""
         if verdict.cause is None:
             return None, None
+        broken = [
+            _missing_scores(name, scorer)
+            for name, scorer in scorers.faulty()
+            if scorer.gone < scorer.missing == scorer.computed
+            or 2 * scorer.raised > scorer.computed
+        ]
+        broken += [
+            text
+            for text, cause in (self._failures | refiner_failures).items()
+            if cause == "matcher_error"
+        ]
+        if broken and verdict.cause != "conflict":
+            return "matcher_error", "; ".join(broken)
         if verdict.traits_at_fault:
             best, traits = (
                 names[verdict.leaders[0].hypothesis % fusion.people],
@@ -141,19 +159,6 @@ class Reporter:
                 "poor_sample" if poor else "uncertain",
                 f"{best} does not pass by the required {traits} alone",
             )
-        broken = [
-            _missing_scores(name, scorer)
-            for name, scorer in scorers.faulty()
-            if scorer.gone < scorer.missing == scorer.computed
-            or 2 * scorer.raised > scorer.computed
-        ]
-        broken += [
-            text
-            for text, cause in (self._failures | refiner_failures).items()
-            if cause == "matcher_error"
-        ]
-        if broken:
-            return "matcher_error", "; ".join(broken)
         if all(comparison.sample.poor for comparison in comparisons):
             return "poor_sample", None
         return "uncertain" if any(scorer.raised for scorer in scorers.used) else verdict.cause, None

@@ -86,13 +86,19 @@ class Registry:
         return spec.name in self.matchers and bool(self.matchers[spec.name].refines)
 
     def base_of(self, refiner: Spec, among: Iterable[Spec]) -> Spec | None:
-        """The first of a trait's matchers that this one refines, if it is a refiner."""
-        wanted = (self.is_refiner(refiner) and self.matchers[refiner.name].refines) or ""
-        for spec in among:
-            kind = self.matchers[spec.name].kind if spec.name in self.matchers else None
-            if wanted.lower() in (spec.name, kind) and not self.is_refiner(spec):
-                return spec
-        return None
+        """Which of a trait's matchers this one refines: the one it names, else one of that kind."""
+        if not self.is_refiner(refiner):
+            return None
+        wanted = (self.matchers[refiner.name].refines or "").lower()
+        fitting = [
+            spec
+            for spec in among
+            if spec.name in self.matchers and not self.is_refiner(spec)
+            if spec.name == wanted
+            or (wanted not in self.matchers and self.matchers[spec.name].kind == wanted)
+        ]
+        # By name, and not by a gallery's own order, which changes when a matcher is renewed.
+        return min(fitting, key=str, default=None)
 
 
 @cache

@@ -114,6 +114,12 @@ def mark_stale(db: Transaction, modality: int) -> None:
     db.execute("UPDATE modalities SET stale = 1 WHERE id = ? AND NOT stale", (modality,))
 
 
+def mark_outdated(db: Transaction, modality: int) -> None:
+    """Have `reextract` make its templates again, though its matcher's version is the same."""
+    db.execute("DELETE FROM modalities WHERE replaces = ?", (modality,))
+    db.execute("UPDATE modalities SET version = version || ' (outdated)' WHERE id = ?", (modality,))
+
+
 def mark_trait_stale(db: Transaction, trait: str) -> None:
     db.execute("UPDATE modalities SET stale = 1 WHERE trait = ?", (trait,))
 

@@ -105,6 +105,7 @@ def count_only_in(db: Transaction, modalities: list[int]) -> int:
     """Samples that have a template in these modalities and in no other."""
     return db.execute(
         f"""SELECT count(*) FROM samples WHERE id NOT IN
-            (SELECT sample FROM templates WHERE modality NOT {IN_LIST})""",
+            (SELECT sample FROM templates WHERE modality NOT {IN_LIST}
+             AND modality IN (SELECT id FROM modalities WHERE replaces IS NULL))""",
         listed(modalities),
     ).fetchone()[0]

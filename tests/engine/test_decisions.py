@@ -124,7 +124,7 @@ def test_equal_error_rate_grows_with_the_gallery():
 
 
 def rule_for(names, fpir, rng):
-    tails = {frozenset([name]): fit_tail(rng.exponential(size=10**5) - 1) for name in names}
+    tails = {frozenset([name]): fit_tail(rng.exponential(size=10**5) - 1, 1) for name in names}
     return FpirRule(fpir, ImpostorTails(tails, {name: name for name in names}))
 
 

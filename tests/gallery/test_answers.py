@@ -133,3 +133,9 @@ def test_a_useless_second_matcher_costs_next_to_nothing(tmp_path):
             answers = [gallery.identify(toys.sample(name, noise=0.8)) for name in NAMES[::2]]
             found.append(sum(answer.person == answer.probe for answer in answers))
     assert found[1] >= found[0] - 3 > 30
+
+
+def test_a_conflict_check_that_the_penetration_cuts_short_is_reported(people):
+    attempt = {"a": toys.sample("p0001", "a"), "b": toys.sample("stranger", "b")}
+    answer = people.identify(attempt, Options(method="exhaustive", penetration=0.99))
+    assert "too few scores to see whether it is someone else's" in answer.warnings[0]

@@ -147,3 +147,37 @@ def test_evaluate_reports_what_its_commands_give(cli, gallery, tmp_path):
     assert results["methods"]["default"]["at_fpir"][0]["fnir"]["estimate"] == pytest.approx(
         missed, abs=0.1
     )
+
+
+def test_in_a_small_gallery_good_samples_still_contradict(gallery):
+    people = {name: {t: toys.sample(name, t, 0) for t in "abcd"} for name in NAMES[:8]}
+    gallery.enroll(people, matchers=["graded", "plain"])
+    attempt = {t: toys.sample("stranger", t) for t in "bcd"} | {"a": people["p0001"]["a"]}
+    assert gallery.identify(attempt).cause == gallery.verify("p0001", attempt).cause == "conflict"
+
+
+def test_it_is_renewed_with_its_matcher_even_after_an_interruption(gallery, folder, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    gallery.enroll(folder, matchers=["exact", "toy"])
+    monkeypatch.setattr(Coarse, "version", "2", raising=False)
+    with Gallery(gallery.path) as later:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Exact, "extract_from", interrupt)
+            later.reextract()
+        report = later.reextract(matchers=["exact"])
+        assert (report.modalities, report.warnings) == ({"sample/exact": 200}, ())
+        assert later.identify(toys.sample("p0001")).person == "p0001"
+
+
+def test_an_unfinished_reextract_does_not_let_drop_erase_samples(gallery, folder, monkeypatch):
+    gallery.enroll(folder, matchers=["toy"])
+    (folder / "p0001/0.vec").unlink()
+    monkeypatch.setattr(toys.Toy, "version", "2")
+    with Gallery(gallery.path) as later:
+        later.reextract(matchers=["toy"])
+        later.remove("p0001")
+        assert [modality.name for modality in later.info().modalities] == ["sample/toy"]
+        with pytest.raises(InputError, match="199 samples"):
+            later.drop("toy")
