@@ -53,3 +53,10 @@ def face_models(data):
     if "BIOFUSE_MODELS" not in os.environ:
         pytest.skip("needs the face models: set BIOFUSE_MODELS")
     return Path(os.environ["BIOFUSE_MODELS"])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "data" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)

@@ -15,6 +15,8 @@ from PIL import Image
 
 from biofuse.samples.synthetic import SyntheticFinger
 
+pytestmark = pytest.mark.slow
+
 PATTERN = ["--pattern", "{person}_{sample}.png"]
 
 

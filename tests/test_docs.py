@@ -24,6 +24,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     ("page", "printed"), [("python.md", "match ada\nben\n"), ("statistics.md", "2 of 400\n")]
 )
+@pytest.mark.slow
 def test_the_examples_run(page, printed, fixtures, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(fixtures / "prints", tmp_path / "prints"))
     exec(

@@ -65,8 +65,8 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
     count = len(ordered)
     if count < parameters.FEWEST_IMPOSTORS:
         # If most impostors look like mates, the calibration that the bound needs is wrong.
-        wrong = count > 2 and np.median(ordered) > 0
-        return Tail(NEG_LOG_FMR + ordered[0]) if wrong else MARKOV_BOUND
+        typical = float(np.median(ordered)) if count > 2 else 0.0
+        return Tail(NEG_LOG_FMR + typical) if typical > 0 else MARKOV_BOUND
     top = max(
         min(
             parameters.TOP_SCORES_FOR_LEVEL if known_decay else parameters.TOP_SCORES_FOR_SLOPE,

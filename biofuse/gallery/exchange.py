@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -57,6 +58,7 @@ class Exchange:
         self._search = ProbeSearch(Probe("exchange", []), as_named)
         traits = len(snapshot().traits)
         self._steps, self._retries = min(traits, most_samples or traits), 0
+        self._failures: Counter[str] = Counter()
         self.step = self._ask((), None) if self._steps else Step(decision="no_match")
 
     def present(self, trait: str, sample: SampleLike, *, dpi: float | None = None) -> Step:
@@ -80,7 +82,7 @@ class Exchange:
         alone = ProbeSearch(Probe.of(attempt_of({trait: sample}), dpi), as_named)
         (paired,) = extract_ahead(snapshot, [alone], request)
         if all(comparison.template is None for comparison in paired):
-            return replace(self.step, identification=alone.run(snapshot, request).answer)
+            return self._failed(trait, alone.run(snapshot, request).answer)
         (new,), samples = alone.probe.samples, self._search.probe.samples
         before = samples[:]
         samples[:] = [*(earlier for earlier in before if earlier.trait != trait), new]
@@ -88,7 +90,7 @@ class Exchange:
         answer = result.answer
         if answer.decision == "failed":
             samples[:] = before
-            return replace(self.step, identification=answer)
+            return self._failed(trait, answer)
         self._retries += trait in presented
 
         presented = tuple(dict.fromkeys((*presented, trait)))
@@ -101,6 +103,13 @@ class Exchange:
             )
         return self._ask(presented, answer)
 
+    def _failed(self, trait: str, answer: Identification) -> Step:
+        """A trait that keeps failing is no longer asked for, so that every exchange ends."""
+        self._failures[trait] += 1
+        if self._failures[trait] <= parameters.MOST_RETRIES:
+            return replace(self.step, identification=answer)
+        return self._ask(self.step.presented, answer)
+
     def _new_traits(self, presented: tuple[str, ...]) -> list[str]:
         traits = self._snapshot().traits if len(presented) < self._steps else []
         return [trait for trait in traits if trait not in presented]
@@ -108,6 +117,13 @@ class Exchange:
     def _retriable(self) -> list[str]:
         samples = self._search.probe.samples if self._retries < parameters.MOST_RETRIES else []
         return [sample.trait for sample in samples if sample.poor and sample.trait]
+
+    def _worth_asking(self, presented: tuple[str, ...]) -> list[str]:
+        new, again = (
+            [trait for trait in traits if self._failures[trait] <= parameters.MOST_RETRIES]
+            for traits in (self._new_traits(presented), self._retriable())
+        )
+        return new or again
 
     def _hopeless(self, result: Result) -> bool:
         """Whether the claimant is so plainly a stranger that no further sample is worth asking."""
@@ -132,7 +148,7 @@ class Exchange:
 
         A required trait comes first, and a poor one is asked for again only after all the others.
         """
-        snapshot, wanted = self._snapshot(), self._new_traits(presented) or self._retriable()
+        snapshot, wanted = self._snapshot(), self._worth_asking(presented)
         places = (
             (snapshot.place(c.person), c.posterior) for c in (answer.candidates if answer else ())
         )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse import Calibration, Matcher, Quality, Sample, SampleError
-from biofuse_sourceafis import formats, jars, java, parameters
+from biofuse_sourceafis import formats, jars, java, parameters, ridges
 from biofuse_sourceafis.java import sourceafis
 from biofuse_sourceafis.screen import MinutiaScreen
 from biofuse_sourceafis.template import Template
@@ -53,7 +53,18 @@ class SourceAfis(Matcher):
         seen = self._appearance(sample, *image)
         if seen.featureless:
             raise SampleError("too blurred to show any ridges; take it again")
-        return quality.quality(seen)
+        assessed = quality.quality(seen)
+        # At the wrong resolution, which has its own note, the measures mean nothing.
+        return None if assessed.advice and ridges.doubt(*image) else assessed
+
+    def _advice(self, sample: Sample) -> str:
+        if (image := formats.image_of(sample)) is not None:
+            from biofuse_sourceafis import quality
+
+            seen = self._appearance(sample, *image)
+            if not seen.featureless and (advice := quality.quality(seen).advice):
+                return advice
+        return "is it a fingerprint, is it blurred, and is --dpi right?"
 
     def _appearance(self, sample: Sample, grey: NDArray[np.uint8], dpi: float) -> Appearance:
         from biofuse_sourceafis import quality
@@ -68,7 +79,7 @@ class SourceAfis(Matcher):
         if found < parameters.FEWEST_MINUTIAE:
             raise SampleError(
                 f"too few minutiae ({found}, and {parameters.FEWEST_MINUTIAE} are needed); "
-                "is it a fingerprint, is it blurred, and is --dpi right?"
+                + self._advice(sample)
             )
         return Template(data)
 

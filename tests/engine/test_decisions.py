@@ -79,6 +79,7 @@ def test_a_few_genuine_pairs_move_a_starting_calibration_only_a_little():
     ],
 )
 @pytest.mark.parametrize("people", [50, 500])
+@pytest.mark.slow
 def test_a_gallerys_tail_is_neither_loose_nor_far_too_strict_at_an_fpir_of_a_thousandth(
     law, people
 ):
@@ -132,6 +133,7 @@ def rule_for(names, fpir, rng):
     ("people", "modalities", "samples"), [(20, 1, 1), (500, 1, 4), (100, 3, 1)]
 )
 @pytest.mark.parametrize("method", [Exhaustive(), AdaptiveSearch(0)])
+@pytest.mark.slow
 def test_the_fpir_is_what_was_asked_for(people, modalities, samples, method):
     rng = np.random.default_rng(7)
     names = "abc"[:modalities]
@@ -182,6 +184,7 @@ class Screened:
 
 
 @pytest.mark.parametrize("budget", [0.005, 0.05])
+@pytest.mark.slow
 def test_giving_up_loses_no_more_members_than_the_miss_budget(budget):
     world = Screened(noise=2)
     lost = np.mean([world.search(AdaptiveSearch(budget), member=True)[1] for _ in range(600)])

@@ -17,6 +17,8 @@ from biofuse.evaluation.simulation import SimulatedGallery
 from biofuse.samples.synthetic import SyntheticFinger
 from tests import layouts, toys
 
+pytestmark = pytest.mark.slow
+
 
 def evaluate(cli, out, *arguments):
     result = cli("evaluate", *arguments, "--out", out)

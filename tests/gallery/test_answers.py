@@ -36,6 +36,7 @@ def test_a_match_is_exactly_a_stranger_chance_within_the_fpir(people, method, fp
     assert {answer.cause for answer in answers} == {None, "uncertain", "stranger"}
 
 
+@pytest.mark.slow
 def test_strangers_chances_are_no_smaller_than_they_claim(people):
     attempts = ({t: toys.sample(f"s{n}", t) for t in "ab"} for n in range(300))
     chances = np.array([people.identify(attempt).stranger_chance for attempt in attempts])
@@ -95,6 +96,7 @@ def test_an_exchange_takes_a_poor_sample_again_but_not_for_ever(people):
     assert decisions == ["present_another"] * 3 + ["no_match"]
 
 
+@pytest.mark.slow
 def test_two_samples_of_a_trait_find_more_people_than_either(people):
     noises = np.random.default_rng(0).uniform(0.3, 2, (3, len(NAMES)))
 
@@ -118,6 +120,7 @@ def test_enrollment_reports_and_stores_quality(gallery):
     assert (modality.mean_quality, modality.poor_samples) == (60, 1)
 
 
+@pytest.mark.slow
 def test_a_useless_second_matcher_costs_next_to_nothing(tmp_path):
     class Noise(toys.Toy):
         name = "noise"

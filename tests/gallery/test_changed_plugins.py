@@ -76,6 +76,7 @@ def test_other_settings_get_a_message_and_can_be_seen_and_dropped(gallery, cli):
     assert [(m.name, m.templates) for m in gallery.info().modalities] == [("sample/grid", 5)]
 
 
+@pytest.mark.slow
 def test_evaluate_scores_afresh_and_says_when_a_gallery_needs_calibrating(
     cli, tmp_path, monkeypatch
 ):

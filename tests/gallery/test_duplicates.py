@@ -6,6 +6,7 @@ from tests import toys
 
 
 @pytest.mark.parametrize("matcher", ["toy", "bulk"])
+@pytest.mark.slow
 def test_doubles_and_triples_are_found_and_nobody_else(cli, gallery, matcher):
     people = {p: {t: toys.sample(p, t, 0) for t in "ab"} for p in toys.people(130)}
     people |= {f"again-{n}": {t: toys.sample("p0007", t, n) for t in "ab"} for n in (1, 2)}
@@ -26,6 +27,7 @@ def test_several_samples_of_one_person_are_no_duplicate(cli, gallery):
     assert cli("duplicates", gallery.path).stdout == "Found 0 pairs of names for one person.\n"
 
 
+@pytest.mark.slow
 def test_one_sample_under_two_traits_or_with_the_hands_swapped_is_found(gallery):
     hands = ("right_index", "left_index")
     people = {p: {t: toys.sample(p, t, 0) for t in hands} for p in toys.people(130)}

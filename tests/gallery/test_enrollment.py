@@ -45,6 +45,7 @@ def test_more_people_cost_only_their_pivot_scores(gallery, tmp_path, calls):
     assert gallery.identify(toys.sample("p0205")).person == "p0205"
 
 
+@pytest.mark.slow
 def test_a_gallery_grown_one_by_one_gains_pivots_and_a_threshold(gallery, tmp_path):
     for name in toys.people(100):
         gallery.enroll(toys.write(tmp_path / name, [name]), matchers=["toy"])
@@ -104,6 +105,7 @@ def test_enrolling_again_at_another_dpi_replaces_the_templates(gallery, tmp_path
     assert query(gallery, "SELECT dpi FROM samples") == [(1000,)] * 3
 
 
+@pytest.mark.slow
 def test_remove_erases_a_pivot_and_the_index_heals(gallery, tmp_path):
     names = [f"person-number-{n}-name" for n in range(150)]
     gallery.enroll(toys.write(tmp_path / "in", names), matchers=["toy"])
@@ -171,6 +173,7 @@ def test_the_enrolled_files_themselves_calibrate_nothing(gallery, tmp_path):
     assert "keeps its starting calibration" in report.warnings[0]
 
 
+@pytest.mark.slow
 def test_calibration_lets_a_pivot_search_give_up_on_strangers(gallery, tmp_path):
     gallery.enroll(toys.write(tmp_path / "a", toys.people(600)), matchers=["toy"])
 

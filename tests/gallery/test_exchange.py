@@ -45,6 +45,7 @@ def test_someone_removed_midway_is_not_named(hands):
     assert exchange.present("b", toys.sample("p0030", "b")).decision == "no_match"
 
 
+@pytest.mark.slow
 def test_the_fpir_holds_over_the_whole_exchange(gallery):
     gallery.enroll(
         {p: {t: toys.sample(p, t, 0) for t in "abcd"} for p in toys.people(150)}, matchers=["bulk"]
@@ -58,7 +59,17 @@ def test_the_fpir_holds_over_the_whole_exchange(gallery):
     assert 0 < accepted <= 40
 
 
+@pytest.mark.slow
 def test_minex_a_finger_at_a_time(data, tmp_path):
     tally = sequential.compare(tmp_path, datasets.FOUR_FINGERS)
     assert (tally.stepwise, tally.wrong) == (tally.at_once, 0)
     assert tally.asked_of_members <= 1.7
+
+
+def test_a_trait_that_keeps_failing_is_no_longer_asked_for(hands):
+    exchange, asked = hands.exchange(), []
+    while (trait := exchange.step.next_trait) and len(asked) < 99:
+        asked.append(trait)
+        exchange.present(trait, Sample(b"junk"))
+    assert sorted(asked) == sorted("abc" * 4)
+    assert (exchange.step.decision, exchange.step.identification.decision) == ("no_match", "failed")

@@ -111,6 +111,7 @@ def test_threads_may_share_a_gallery(hands):
 
 
 @pytest.mark.parametrize("matchers", [["bulk"], ["toy", "twin"]])
+@pytest.mark.slow
 def test_the_fpir_holds_as_the_gallery_grows(gallery, tmp_path, matchers):
     for first, count in [(0, 30), (30, 270)]:
         gallery.enroll(
@@ -158,6 +159,7 @@ def test_a_penetration_that_allows_no_score_is_refused(hands):
         hands.identify(both("p0007"), Options(penetration=0.001))
 
 
+@pytest.mark.slow
 def test_named_and_unnamed_fingers_find_each_other(gallery, fixtures):
     def image(part, person):
         return fixtures / "prints" / part / person / "right_index.png"

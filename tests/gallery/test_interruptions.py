@@ -15,6 +15,8 @@ from biofuse.storage import scores, templates
 from tests import toys
 from tests.gallery.writer import WriterProcess
 
+pytestmark = pytest.mark.slow
+
 NAMES = [f"person-{number:03}-name" for number in range(60)]
 KILLS, INTERRUPTS, FULL_DISKS = 34, 5, 5
 

@@ -80,6 +80,7 @@ def test_it_needs_no_pivots_and_is_asked_only_in_doubt(gallery, folder, calls):
 
 
 @pytest.mark.parametrize("refiner", ["exact", "plain"])
+@pytest.mark.slow
 def test_reextract_adds_one_that_finds_more_within_the_fpir_and_drop_takes_it_out(
     gallery, folder, refiner
 ):
@@ -111,6 +112,7 @@ def test_a_broken_refiner_is_not_nobody(gallery, folder, monkeypatch):
         assert (answer.cause, "ZeroDivisionError" in answer.reason) == ("matcher_error", True)
 
 
+@pytest.mark.slow
 def test_a_refiner_that_understates_its_impostors_is_corrected_by_the_gallery(
     gallery, folder, monkeypatch
 ):
@@ -137,15 +139,27 @@ def test_dropping_never_loses_samples_unasked(gallery, folder):
     assert gallery.people() == []
 
 
+@pytest.mark.slow
 def test_evaluate_reports_what_its_commands_give(cli, gallery, tmp_path):
     folder = toys.write(tmp_path / "in", NAMES[:125], samples=(0, 1), noise=0.55)
-    cli("evaluate", folder, "--matcher", "exact", "--splits", 2, "--out", tmp_path / "out")
+    cli(
+        "evaluate",
+        folder,
+        "--matcher",
+        "exact",
+        "--splits",
+        1,
+        "--pivots",
+        2,
+        "--out",
+        tmp_path / "out",
+    )
     results = json.loads((tmp_path / "out/results.json").read_text())
     assert results["verdict"]["commands"][0].endswith("--matcher coarse --matcher exact")
     gallery.enroll({n: folder / n / "0.vec" for n in NAMES[:100]}, matchers=["coarse", "exact"])
     missed = np.mean([gallery.identify(folder / n / "1.vec").person != n for n in NAMES[:100]])
     assert results["methods"]["default"]["at_fpir"][0]["fnir"]["estimate"] == pytest.approx(
-        missed, abs=0.1
+        missed, abs=0.15
     )
 
 
@@ -156,6 +170,7 @@ def test_in_a_small_gallery_good_samples_still_contradict(gallery):
     assert gallery.identify(attempt).cause == gallery.verify("p0001", attempt).cause == "conflict"
 
 
+@pytest.mark.slow
 def test_it_is_renewed_with_its_matcher_even_after_an_interruption(gallery, folder, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

@@ -58,6 +58,7 @@ def test_what_is_no_sound_gallery_is_refused_untouched(cli, stored, spoil, cause
 
 
 @pytest.mark.parametrize("version", range(1, schema.FORMAT + 1))
+@pytest.mark.slow
 def test_a_gallery_of_every_format_opens_whole(fixtures, tmp_path, version):
     with Gallery(shutil.copy(fixtures / f"gallery-format-{version}.db", tmp_path)) as gallery:
         info = gallery.info()
@@ -175,6 +176,7 @@ def test_dropping_never_empties_a_gallery_whose_folder_moved(stored, tmp_path, m
         assert gallery.info().people == 50
 
 
+@pytest.mark.slow
 def test_a_changed_screen_is_noticed_and_sketched_again(fixtures, tmp_path, monkeypatch):
     monkeypatch.setattr("biofuse_sourceafis.screen.MinutiaScreen.version", "next")
     probe = {"right_index": fixtures / "prints/probes/ada/right_index.png"}

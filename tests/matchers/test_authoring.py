@@ -88,6 +88,7 @@ def test_sound_matchers_pass(cli, folder, name):
     assert cli("plugins", "check", name, folder).exit_code == 0
 
 
+@pytest.mark.slow
 def test_sourceafis_passes(fixtures):
     report = biofuse.check_matcher(
         "sourceafis", fixtures / "prints", pattern="{sample}/{person}/{trait}.png"
@@ -108,6 +109,7 @@ def install(package, target):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.slow
 def test_a_new_plugin_installs_and_its_tests_pass(cli, tmp_path):
     assert cli("plugins", "new", tmp_path / "my-iris").exit_code == 0
     assert cli("plugins", "new", tmp_path / "my-iris").exit_code == 2
@@ -116,6 +118,7 @@ def test_a_new_plugin_installs_and_its_tests_pass(cli, tmp_path):
     assert "my-iris" in python("-m", "biofuse", "plugins", "list", path=tmp_path / "site").stdout
 
 
+@pytest.mark.slow
 def test_the_example_plugin_installs_enrolls_and_identifies(data, tmp_path):
     example, site, faces = ROOT / "plugins/example", tmp_path / "site", data / "faces/orl"
     assert len((example / "biofuse_lbp.py").read_text().splitlines()) < 60
@@ -133,6 +136,7 @@ def test_the_example_plugin_installs_enrolls_and_identifies(data, tmp_path):
     assert all(answer["person"] in (None, answer["probe"]) for answer in answers)
 
 
+@pytest.mark.slow
 def test_a_plugin_that_cannot_load_leaves_the_others(tmp_path):
     (tmp_path / "bad.py").write_text("import a_missing_library")
     (tmp_path / "bad-1.dist-info").mkdir()
@@ -144,12 +148,14 @@ def test_a_plugin_that_cannot_load_leaves_the_others(tmp_path):
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["plugins", "list"]])
+@pytest.mark.slow
 def test_help_starts_no_jvm_and_loads_no_model(arguments):
     imported = python("-X", "importtime", "-m", "biofuse", *arguments).stderr
     assert "biofuse.cli" in imported
     assert not re.search(r"\| +(jpype|cv2|numba|scipy|matplotlib|fastapi|distributed)\b", imported)
 
 
+@pytest.mark.slow
 def test_the_guides_code_runs(fixtures, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text("utf-8"), re.S)
     assert len(blocks[0].splitlines()) < 30

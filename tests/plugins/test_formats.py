@@ -11,6 +11,8 @@ from biofuse import Gallery, Sample, SampleError
 from biofuse.samples import parameters as limits
 from biofuse_sourceafis.matcher import SourceAfis
 
+pytestmark = pytest.mark.slow
+
 HEIC = Path(__file__).parents[2] / "fixtures/ben-left-index.heic"
 
 

@@ -15,6 +15,8 @@ from biofuse_sourceafis import formats
 from biofuse_sourceafis.refiner import Ridges
 from biofuse_sourceafis.ridge_map import RidgeMap
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def refiner():

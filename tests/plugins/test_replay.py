@@ -13,6 +13,7 @@ def samples(scores, folder):
     return folder / "templates", folder / "probes"
 
 
+@pytest.mark.slow
 def test_gallery_scores_build_the_index(data, gallery, tmp_path):
     folder = data / "scores/minex-sourceafis"
     scores = folder / "probe-vs-gallery.csv"
@@ -25,6 +26,7 @@ def test_gallery_scores_build_the_index(data, gallery, tmp_path):
     assert answer.scores_computed < answer.scores_possible == 397
 
 
+@pytest.mark.slow
 def test_a_second_probe_builds_the_index(gallery, tmp_path):
     layouts.bssr1(tmp_path / "set", people=200)
     scores = tmp_path / "set/sims/dos/face/C"

@@ -7,6 +7,8 @@ from biofuse_sourceafis.matcher import SourceAfis
 from biofuse_sourceafis.template import Template
 from tools.screen import shares_ahead
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def matcher():

@@ -155,6 +155,7 @@ def test_overload_is_refused_while_health_still_answers(serve, monkeypatch):
     assert first.result().json()["person"] == "p0001"
 
 
+@pytest.mark.slow
 def test_searches_stay_right_while_people_come_and_go(serve):
     client = serve()
 
@@ -172,6 +173,7 @@ def test_searches_stay_right_while_people_come_and_go(serve):
         writer.result()
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_crash(serve, tmp_path):
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{serve().base_url}/openapi.json"]
     options = [
@@ -188,6 +190,7 @@ def test_schemathesis_finds_no_crash(serve, tmp_path):
     assert result.returncode == 0, result.stdout
 
 
+@pytest.mark.slow
 def test_the_command_serves_real_prints(fixtures, cli, tmp_path):
     cli("enroll", tmp_path / "prints.db", fixtures / "prints/enroll")
     probe = {"Left Index": (fixtures / "prints/probes/ben/left_index.png").read_bytes()}

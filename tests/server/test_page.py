@@ -5,6 +5,8 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.support.ui import WebDriverWait
 
+pytestmark = pytest.mark.slow
+
 NAME = "<img src=x onerror=alert(1)> Zoë/#?"
 
 
