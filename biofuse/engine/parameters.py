@@ -44,6 +44,8 @@ MOST_IMPOSTORS_FITTED = 50_000
 
 #: Impostor scores below which a tail is not fitted. Chosen.
 FEWEST_IMPOSTORS = 100
+#: Nats: the least decay assumed of so few scores when they contradict their calibration. Chosen.
+LEAST_SMALL_DECAY = 0.5
 #: Highest scores used to place a tail, and to also estimate its slope. From simulation.
 TOP_SCORES_FOR_LEVEL, TOP_SCORES_FOR_SLOPE = 30, 100
 #: −log FMR beyond which a tail is taken to be exponential. Real tails that curve

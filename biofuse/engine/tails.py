@@ -64,9 +64,7 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
     ordered = ordered[dropped:]
     count = len(ordered)
     if count < parameters.FEWEST_IMPOSTORS:
-        # If most impostors look like mates, the calibration that the bound needs is wrong.
-        typical = float(np.median(ordered)) if count > 2 else 0.0
-        return Tail(NEG_LOG_FMR + typical) if typical > 0 else MARKOV_BOUND
+        return _small_sample_tail(ordered)
     top = max(
         min(
             parameters.TOP_SCORES_FOR_LEVEL if known_decay else parameters.TOP_SCORES_FOR_SLOPE,
@@ -101,6 +99,16 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
         slopes = decay * np.exp(growth * (NEG_LOG_FMR.clip(start, start + 20) - start))
     beyond = ordered[top] + np.cumsum(slopes * np.diff(NEG_LOG_FMR.clip(start), prepend=start))
     return Tail(np.maximum.accumulate(np.where(start > NEG_LOG_FMR, seen, beyond)))
+
+
+def _small_sample_tail(ordered: Floats) -> Tail:
+    """Markov's bound, unless most impostors look like mates, so that its calibration is wrong."""
+    count = len(ordered)
+    if count < 3 or (typical := float(np.median(ordered))) <= 0:
+        return MARKOV_BOUND
+    decay = max((float(ordered[0]) - typical) / math.log(count), parameters.LEAST_SMALL_DECAY)
+    seen = exponential_tail(math.log(count), float(ordered[0]), decay)
+    return Tail(np.maximum(seen.levels, MARKOV_BOUND.levels))
 
 
 def exponential_tail(neg_log_fmr: float, level: float, decay: float) -> Tail:

@@ -55,7 +55,8 @@ class SourceAfis(Matcher):
             raise SampleError("too blurred to show any ridges; take it again")
         assessed = quality.quality(seen)
         # At the wrong resolution, which has its own note, the measures mean nothing.
-        return None if assessed.advice and ridges.doubt(*image) else assessed
+        misread = assessed.advice and ridges.doubt(*image) and quality.shows_ridges_rescaled(*image)
+        return None if misread else assessed
 
     def _advice(self, sample: Sample) -> str:
         if (image := formats.image_of(sample)) is not None:

@@ -112,6 +112,11 @@ def is_fingerprint(
         and _colourless(rgb())
     ):
         return True
+    return shows_ridges_rescaled(pixels, dpi)
+
+
+def shows_ridges_rescaled(pixels: Pixels, dpi: float) -> bool:
+    """Whether it is plainly a print at twice or half this resolution."""
     small = pixels.size / (dpi / 2) ** 2 <= parameters.MOST_SQUARE_INCHES
     rescaled = (appearance(pixels, other) for other in ([2 * dpi, dpi / 2] if small else [2 * dpi]))
     return any(
