@@ -32,6 +32,9 @@ SHORTLIST, CROPS = 30, (160, 224)
 STRETCH = 7.0
 #: The highest impostor scores that place the tail.
 TOP = 60
+#: Taken off every score, since a search refines more candidates than these shortlists hold, and
+#: other people may be more alike. It is what `tools.fpir` showed to be needed on MINEX.
+MARGIN = 0.9
 
 
 @dataclass(frozen=True)
@@ -125,7 +128,7 @@ def fit(training: list[Pairs], used: list[int]) -> Floats:
     intercept = min(
         np.log(p.compared / TOP) - top[-1] / decay for p, top in zip(training, tops, strict=True)
     )
-    return np.r_[intercept, weights / decay]
+    return np.r_[intercept - MARGIN, weights / decay]
 
 
 @click.command(help=__doc__)
