@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import pickle
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from biofuse.evaluation.corpus import Corpus
+import numpy as np
+
+from biofuse import read_scores
+from biofuse.evaluation.corpus import Corpus, Modality, from_tables
 from biofuse.evaluation.images import Images
 from biofuse.evaluation.scoring import Scoring
 from biofuse.gallery.assignment import Assignment
@@ -14,7 +18,7 @@ from biofuse.gallery.planning import Plan
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import list_samples
 from biofuse.storage import cache
-from tools.datasets import data_folder
+from tools.datasets import FOUR_FINGERS, data_folder
 
 #: Each set's folder, pattern and resolution. Every finger counts as a person.
 SETS = {
@@ -42,3 +46,35 @@ def corpus(name: str, work: Path) -> Corpus:
         work.mkdir(parents=True, exist_ok=True)
         kept.write_bytes(pickle.dumps(scored))
     return pickle.loads(kept.read_bytes())
+
+
+def hands(minex: Corpus) -> Corpus:
+    """MINEX's people with four fingers each, from the corpus in which each finger is a person."""
+    (whole,), place = minex.modalities, {name: at for at, name in enumerate(minex.people)}
+    people = sorted({name[:3] for name in minex.people})
+
+    def finger(name: str) -> Modality:
+        at = np.array([place[f"{person}_{name}"] for person in people])
+        pairs = np.ix_(np.arange(len(whole.scores)), at, at)
+        refiners = (
+            replace(r, name=f"{name}/{r.name}", scores=r.scores[pairs], acquired=r.acquired[:, at])
+            for r in whole.refiners
+        )
+        return replace(
+            whole,
+            name=name,
+            family=name,
+            scores=whole.scores[pairs],
+            offered=whole.offered[:, at],
+            acquired=whole.acquired[:, at],
+            screen=None if whole.screen is None else whole.screen[pairs],
+            quality=None if whole.quality is None else whole.quality[:, at],
+            refiners=tuple(refiners),
+        )
+
+    return Corpus(people, [finger(name) for name in FOUR_FINGERS], True)
+
+
+def bssr1() -> Corpus:
+    files = sorted((data_folder() / "scores/bssr1-set1").iterdir())
+    return from_tables({f.stem: read_scores(f) for f in files}, [], most_people=1000, seed=0)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ import click
 import numpy as np
 import scipy.stats
 
-from biofuse import read_scores, stats
+from biofuse import stats
 from biofuse.arrays import Floats, Ints
 from biofuse.engine.channel import Channel, TemplateOwners
 from biofuse.engine.decision import Policy, decide
@@ -27,11 +26,10 @@ from biofuse.engine.pivots import threshold_pivots
 from biofuse.engine.ratios import fit_ratio
 from biofuse.engine.search import Exhaustive
 from biofuse.engine.tails import ImpostorTails
-from biofuse.evaluation.corpus import Corpus, Modality, from_tables
+from biofuse.evaluation.corpus import Corpus
 from biofuse.evaluation.protocol import Attempts, Settings, Split
 from biofuse.evaluation.simulation import SimulatedGallery
 from tools import corpora
-from tools.datasets import FOUR_FINGERS, data_folder
 
 RATES = (0.1, 0.01, 0.001)
 GALLERIES = 100
@@ -137,33 +135,6 @@ def simulated(law: Any, matchers: int, size: int, searches: int) -> tuple[Floats
     return np.array(chances), np.repeat(np.arange(GALLERIES), searches // GALLERIES)
 
 
-def hands(minex: Corpus) -> Corpus:
-    """MINEX's people with four fingers each, from the corpus in which each finger is a person."""
-    (whole,), place = minex.modalities, {name: at for at, name in enumerate(minex.people)}
-    people = sorted({name[:3] for name in minex.people})
-
-    def finger(name: str) -> Modality:
-        at = np.array([place[f"{person}_{name}"] for person in people])
-        pairs = np.ix_(np.arange(len(whole.scores)), at, at)
-        refiners = (
-            replace(r, name=f"{name}/{r.name}", scores=r.scores[pairs], acquired=r.acquired[:, at])
-            for r in whole.refiners
-        )
-        return replace(
-            whole,
-            name=name,
-            family=name,
-            scores=whole.scores[pairs],
-            offered=whole.offered[:, at],
-            acquired=whole.acquired[:, at],
-            screen=None if whole.screen is None else whole.screen[pairs],
-            quality=None if whole.quality is None else whole.quality[:, at],
-            refiners=tuple(refiners),
-        )
-
-    return Corpus(people, [finger(name) for name in FOUR_FINGERS], True)
-
-
 def rows(work: Path, searches: int) -> Iterator[tuple[str, int, tuple[Floats, Ints]]]:
     for name, sizes in SIZES.items():
         for size in sizes:
@@ -172,13 +143,9 @@ def rows(work: Path, searches: int) -> Iterator[tuple[str, int, tuple[Floats, In
         yield (
             "MINEX, four fingers",
             size,
-            real(hands(corpora.corpus("MINEX", work)), size, searches // 2),
+            real(corpora.hands(corpora.corpus("MINEX", work)), size, searches // 2),
         )
-    tables = {
-        file.stem: read_scores(file)
-        for file in sorted((data_folder() / "scores/bssr1-set1").iterdir())
-    }
-    recorded = from_tables(tables, [], most_people=1000, seed=0)
+    recorded = corpora.bssr1()
     for size in (30, 300):
         yield "BSSR1, four matchers", size, real(recorded, size, searches // 2)
     for name, law in LAWS.items():
