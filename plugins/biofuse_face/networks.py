@@ -51,6 +51,15 @@ class Networks:
 
     def _detect_at(self, rgb: Image, scale: float) -> Faces:
         bgr = cv2.cvtColor(_resized(rgb, scale), cv2.COLOR_RGB2BGR)
+        # Given a very thin image, OpenCV 4 reports faces that are not there.
+        bgr = cv2.copyMakeBorder(
+            bgr,
+            0,
+            max(0, parameters.LEAST_SIDE - bgr.shape[0]),
+            0,
+            max(0, parameters.LEAST_SIDE - bgr.shape[1]),
+            cv2.BORDER_CONSTANT,
+        )
         self._detector.setInputSize(bgr.shape[1::-1])
         found = self._detector.detect(bgr)[1]
         faces = np.array([] if found is None else found, dtype=np.float32).reshape(-1, 15)

@@ -5,6 +5,8 @@ CONFIDENCE, OVERLAP = 0.6, 0.3
 #: Pixels along the longer side at which a photo is searched, and once more if that finds nothing.
 #: YuNet sees faces of about 10 to 300 pixels.
 SIDES, LAST_RESORT_SIDE = (288, 720), 1600
+#: Pixels that a thinner image is padded to: twice YuNet's coarsest stride.
+LEAST_SIDE = 64
 #: Pixels that a wider face is scaled down to before it is aligned. Chosen, to avoid aliasing.
 ALIGNED_FACE_WIDTH = 160
 #: How many times the next face's weight the chosen one must have. Chosen on LFW.

@@ -105,7 +105,10 @@ def test_arguments_are_answered_in_order(tmp_path, monkeypatch):
         ("l.png r.png", {"left": "l", "right": "r"}),
         ("a=b.png", {None: "a=b"}),
     ]
-    with pytest.raises(InputError, match="twice"):
-        attempts(["left=l.png", "LEFT=r.png"])
+    (twice,), _ = read_inputs(["left=l.png", "LEFT=r.png"], None, {".png"})
+    assert [(trait, file.stem) for trait, file in twice.all_samples()] == [
+        ("left", "l"),
+        ("left", "r"),
+    ]
     with pytest.raises(InputError, match=r"no file or folder gone\.png"):
         attempts(["left=gone.png"])
