@@ -59,10 +59,9 @@ CURVATURE_SHARE, MOST_CURVATURE = 0.65, 0.25
 #: Shares of the impostor scores, from the top, at which the two bands that give a heavy tail's
 #: shape end; the rank at which the first ends, at least; and the ranks skipped. From simulation.
 GROWTH_BANDS, TOP_SCORES_FOR_GROWTH, GROWTH_SKIPPED = (0.012, 0.17), 60, 4
-#: What is added to that shape; the standard errors taken off it instead if a plugin states its
-#: decay; and its cap. From simulated normal, exponential, log-normal, Pareto and Student tails.
-GROWTH_MARGIN, GROWTH_ERRORS_IF_KNOWN = 0.09, 3.0
-MOST_GROWTH = 0.35
+#: What is added to that shape, and its cap. From simulated normal, exponential, log-normal, Pareto
+#: and Student tails.
+GROWTH_MARGIN, MOST_GROWTH = 0.09, 0.35
 #: Impostor scores below which that shape is too noisy to add a margin to. From simulation.
 FEWEST_FOR_GROWTH = 600
 #: Decay lengths beyond the expected maximum at which an impostor score is taken to be of one

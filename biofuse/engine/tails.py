@@ -89,7 +89,8 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
         # With few scores, the decay stays near 1, which is that of Markov's bound.
         decay = max(scale, steadied, 1 - top / parameters.TOP_SCORES_FOR_SLOPE, 0.05)
         curvature = _curvature(ordered, top, scale)
-    growth = _growth(ordered, known=bool(known_decay))
+    # Near duplicates look like a heavy tail, so a stated decay is trusted to be exponential.
+    growth = 0.0 if known_decay else _growth(ordered)
     seen = np.quantile(ordered, 1 - np.exp(-NEG_LOG_FMR))
     slopes = (
         decay
@@ -145,13 +146,13 @@ def fit_shortlisted_tail(ratios: Floats, compared: int, stated: Tail | None) -> 
     return Tail(ordered[top] + decay * np.maximum(NEG_LOG_FMR - start, 0))
 
 
-def _growth(ordered: Floats, *, known: bool) -> float:
+def _growth(ordered: Floats) -> float:
     """The shape of a generalised Pareto tail: how fast the scale grows, 0 for an exponential.
 
     The gap below the i-th highest score, times i, estimates the scale there (Rényi, 1953). Two
     bands of ranks are compared. The very highest are skipped, since they may be duplicates. Heavy
-    tails look lighter this near their start, so a margin is added. If the decay is `known`, only a
-    shape well beyond its sampling error counts.
+    tails look lighter this near their start, so a margin is added. With very few scores, only a
+    shape beyond its sampling error counts.
     """
     count, skipped = len(ordered), parameters.GROWTH_SKIPPED
     upper, lower = (int(share * count) for share in parameters.GROWTH_BANDS)
@@ -163,9 +164,8 @@ def _growth(ordered: Floats, *, known: bool) -> float:
         return 0.0
     distance = float(depths[low].mean() - depths[high].mean())
     shape = math.log(scales[high].mean() / scales[low].mean()) / distance
-    if known or count < parameters.FEWEST_FOR_GROWTH:
-        errors = parameters.GROWTH_ERRORS_IF_KNOWN if known else 1.0
-        shape -= errors * (upper - skipped) ** -0.5 / distance
+    if count < parameters.FEWEST_FOR_GROWTH:
+        shape -= (upper - skipped) ** -0.5 / distance
     else:
         shape += parameters.GROWTH_MARGIN
     return min(max(shape, 0.0), parameters.MOST_GROWTH)

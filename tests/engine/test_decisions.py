@@ -95,6 +95,13 @@ def test_a_stated_decay_is_followed_closely():
     assert np.array(levels) == pytest.approx(-math.log(1e-7) + 0.5, abs=2.5)
 
 
+def test_near_duplicates_do_not_turn_a_stated_decay_into_a_heavy_tail():
+    rng = np.random.default_rng(5)
+    clean = rng.exponential(size=300_000)
+    spoiled = np.append(clean, rng.uniform(3, 40, 2000))
+    assert fit_tail(spoiled, 1).level(1e-8) < 1.2 * fit_tail(clean, 1).level(1e-8)
+
+
 def test_duplicate_enrollments_barely_raise_the_tail():
     clean = np.random.default_rng(4).exponential(size=5000)
     spoiled = np.append(clean, np.linspace(20, 90, 40))
