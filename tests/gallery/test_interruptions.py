@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from biofuse import Gallery, Options
+from biofuse.engine.pivots import search_pivots
 from biofuse.storage import scores, templates
 from tests import toys
 from tests.gallery.writer import WriterProcess
@@ -93,8 +94,10 @@ def check_index(db, modality, *, complete):
         made = ~np.isnan(stored)
         assert stored[made] == pytest.approx((own @ theirs.T)[made], abs=1e-5)
     if complete:
-        assert len(pivots)
-        assert (made == (ids[:, None] != pivots)).all()
+        # A resumed run may leave out the further pivots that serve only the threshold.
+        needed = search_pivots(len(ids), screened=False)
+        assert 0 < needed <= len(pivots)
+        assert (made == (ids[:, None] != pivots))[:, :needed].all()
 
 
 @pytest.mark.parametrize("command", ["enroll", "calibrate", "remove"])
