@@ -50,18 +50,18 @@ LEAST_REFINER_SCORE = -10.0
 RIDGE_PERIODS = (3.5, 4.5, 5.5, 6.5)
 #: The correlation one period away, and the coherence, above which a place shows ridges.
 SHOWS_PERIOD, SHOWS_COHERENCE = 0.25, 0.35
-#: The least area of ridges in a fingerprint.
-LEAST_RIDGE_AREA = 4000
+#: The least area of ridges in a fingerprint, and in a light, colourless one with little shading.
+LEAST_RIDGE_AREA, LEAST_FAINT_RIDGE_AREA = 4000, 2000
 #: Shares of an image's textured part that must show ridges: in any image; in one with little
 #: shading; in a light, colourless one; and at half or twice the stated resolution.
 RIDGE_SHARE, RIDGE_SHARE_UNSHADED, RIDGE_SHARE_LIGHT, RIDGE_SHARE_RESCALED = 0.35, 0.16, 0.07, 0.5
 #: How far the ridges' directions must vary at another resolution, from 0 (stripes) to 1.
 LEAST_CURVATURE = 0.15
 #: Shading over contrast: below the first an image has little, and above the second it is blurred.
-LITTLE_SHADING, FEATURELESS_SHADING = 1.0, 4.0
+LITTLE_SHADING, FEATURELESS_SHADING = 1.1, 4.0
 #: Grey levels: the median above which an image is light, and the spread of its colours below
 #: which it is colourless.
-LIGHT_GREY, COLOURLESS = 175, 6.0
+LIGHT_GREY, COLOURLESS = 165, 6.0
 #: The area of clear ridges that is enough for full quality, and the clarity that is.
 FULL_AREA, FULL_CLARITY = 40_000, 0.7
 #: Grey levels of contrast: below the first a print is poor, and the second is enough.

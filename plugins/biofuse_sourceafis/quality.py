@@ -106,11 +106,12 @@ def is_fingerprint(
         else parameters.RIDGE_SHARE
     ):
         return True
-    if (
-        share >= parameters.RIDGE_SHARE_LIGHT
-        and seen.grey >= parameters.LIGHT_GREY
-        and _colourless(rgb())
-    ):
+    faint = (
+        seen.shading < parameters.LITTLE_SHADING
+        and seen.ridge_area >= parameters.LEAST_FAINT_RIDGE_AREA
+    )
+    light = seen.grey >= parameters.LIGHT_GREY
+    if light and (faint or share >= parameters.RIDGE_SHARE_LIGHT) and _colourless(rgb()):
         return True
     return shows_ridges_rescaled(pixels, dpi)
 
