@@ -1,15 +1,18 @@
-"""A Dask cluster as an executor, so that work takes the same path as on local threads."""
+"""A Dask cluster: an executor, so that work takes the same path as on local threads, and a place
+to keep values on chosen workers."""
 
 from __future__ import annotations
 
+import asyncio
+import pickle
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from biofuse.errors import BiofuseError, InputError
+from biofuse.errors import BiofuseError, InputError, ShardsUnavailable
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 30
 
@@ -26,6 +29,27 @@ class _Shared:
     future: Any
 
 
+class WorkerLost(Exception):
+    """A worker has gone, with the values that it held."""
+
+
+@dataclass
+class Placed:
+    """A value that one worker holds for as long as this object lives."""
+
+    worker: str
+    future: Any
+    lost: bool = False
+
+    @property
+    def is_there(self) -> bool:
+        return not self.lost and self.future.status == "finished"
+
+
+def _run_at(task: _Sealed, *values: _Sealed) -> _Sealed:
+    return _Sealed(pickle.loads(task.content)(*(value.content for value in values)))
+
+
 def _run(task: _Sealed, *shared: _Sealed) -> Any:
     """A None among the arguments' seals is the place of the next shared value."""
     call, arguments = task.content
@@ -37,7 +61,7 @@ def _keep(value: _Sealed) -> _Sealed:
     return value
 
 
-class _Cluster(Executor):
+class Cluster(Executor):
     def __init__(self, client: Any) -> None:
         self._client, self._executor = client, client.get_executor(pure=False)
 
@@ -50,9 +74,62 @@ class _Cluster(Executor):
         shared = [a.future for a in arguments if isinstance(a, _Shared)]
         return self._executor.submit(_run, _Sealed((call, sealed)), *shared)
 
+    def workers(self) -> list[str]:
+        with self._connection():
+            return sorted(self._client.nthreads())
+
+    def place(self, value: object, worker: str) -> Placed:
+        with self._connection():
+            try:
+                (future,) = self._client.scatter(
+                    [_Sealed(value)], workers=[worker], hash=False, timeout=_CONNECT_SECONDS
+                )
+            except (OSError, asyncio.TimeoutError, KeyError):
+                raise WorkerLost from None
+        return Placed(worker, future)
+
+    def start_at(self, values: Sequence[Placed], task: Callable[..., Any]) -> Callable[[], Any]:
+        """Start `task(*values)` on the worker that holds them. The result waits for its answer."""
+        from distributed import KilledWorker
+
+        worker, held = values[0].worker, [value.future for value in values]
+        future = None
+        with self._connection(), suppress(CancelledError):
+            # As bytes, so that the scheduler does not unpack it.
+            sealed = _Sealed(pickle.dumps(task))
+            future = self._client.submit(_run_at, sealed, *held, workers=[worker], pure=False)
+
+        def wait() -> Any:
+            while future is not None:
+                try:
+                    with self._connection():
+                        return future.result(timeout=1).content
+                except asyncio.TimeoutError:
+                    if worker not in self.workers():
+                        break
+                except (CancelledError, KilledWorker):
+                    break
+            for value in values:
+                value.lost = True
+            raise WorkerLost
+
+        return wait
+
+    @contextmanager
+    def _connection(self) -> Iterator[None]:
+        try:
+            if self._client.status == "running":
+                yield
+                return
+        except asyncio.TimeoutError:
+            raise
+        except (OSError, RuntimeError):
+            pass
+        raise ShardsUnavailable("the cluster's scheduler no longer answers")
+
 
 @contextmanager
-def connected(address: str | None) -> Iterator[Executor | None]:
+def connected(address: str | None) -> Iterator[Cluster | None]:
     """None, for local threads, if there is no address."""
     if address is None:
         yield None
@@ -78,7 +155,7 @@ def connected(address: str | None) -> Iterator[Executor | None]:
                 )
             time.sleep(0.2)
         try:
-            yield _Cluster(client)
+            yield Cluster(client)
         except KilledWorker:
             raise BiofuseError(
                 "one task killed every worker that tried it; see their logs"

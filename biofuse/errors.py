@@ -21,6 +21,10 @@ class MatcherError(BiofuseError):
     """A matcher cannot be found or started, or is not the one that made the templates."""
 
 
+class ShardsUnavailable(BiofuseError):
+    """No worker of a cluster could search some part of the gallery."""
+
+
 class SampleError(BiofuseError):
     """One sample gives no template: a failure to enroll or to acquire. Other samples go on."""
 

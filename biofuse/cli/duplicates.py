@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from biofuse import Gallery, cluster
+from biofuse import Gallery
 from biofuse.cli import options
 from biofuse.cli.output import INCOMPLETE, complain, say, say_json, say_table
 from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET
@@ -34,8 +34,8 @@ def command(
     gallery: Path, fpir: float, miss_budget: float, scheduler: str | None, as_json: bool
 ) -> None:
     """Find people who are enrolled twice, under different names."""
-    with Gallery(gallery) as opened, cluster.connected(scheduler) as executor:
-        pairs = opened.duplicates(fpir=fpir, miss_budget=miss_budget, executor=executor)
+    with Gallery(gallery, scheduler=scheduler) as opened:
+        pairs = opened.duplicates(fpir=fpir, miss_budget=miss_budget)
     for warning in pairs.warnings:
         complain(f"Warning: {warning}")
     if as_json:

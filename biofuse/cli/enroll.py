@@ -5,7 +5,7 @@ from statistics import median
 
 import click
 
-from biofuse import Enrollment, Gallery, cluster
+from biofuse import Enrollment, Gallery
 from biofuse.cli import options
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
 from biofuse.engine.parameters import POOR_QUALITY
@@ -39,10 +39,8 @@ def command(
     or person.png. An image that names no trait is seen to be a fingerprint or a face. Files that
     the gallery already has are skipped.
     """
-    with Gallery(gallery, create=True) as opened, cluster.connected(scheduler) as executor:
-        report = opened.enroll(
-            folder, pattern=pattern, matchers=matchers, dpi=dpi, dry_run=dry_run, executor=executor
-        )
+    with Gallery(gallery, create=True, scheduler=scheduler) as opened:
+        report = opened.enroll(folder, pattern=pattern, matchers=matchers, dpi=dpi, dry_run=dry_run)
     conclude(report, "Would enroll" if dry_run else "Enrolled", list_passed_over, as_json)
 
 

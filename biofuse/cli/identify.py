@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from biofuse import Gallery, InputError, Options, cluster
+from biofuse import Gallery, InputError, Options
 from biofuse.cli import options
 from biofuse.cli.answers import show_all
 from biofuse.engine.methods import NAMES
@@ -79,6 +79,6 @@ def command(
         top=top,
         require=require,
     )
-    with Gallery(gallery) as opened, cluster.connected(scheduler) as executor:
-        answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi, executor=executor)
+    with Gallery(gallery, scheduler=scheduler) as opened:
+        answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi)
         show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

@@ -18,11 +18,8 @@ def command(gallery: Path, people: tuple[str, ...]) -> None:
     """Erase people's names, templates and scores for good."""
     with Gallery(gallery) as opened:
         removed = opened.remove(*people)
-        for modality in opened.info().modalities:
-            if modality.calibration == "none" and modality.templates:
-                complain(
-                    f"Warning: {modality.name} cannot identify until `biofuse calibrate` has run"
-                )
+        for name in opened.uncalibrated():
+            complain(f"Warning: {name} cannot identify until `biofuse calibrate` has run")
     unknown = [person for person in people if person_name(person) not in removed]
     for person in unknown:
         complain(f"{person} is not in the gallery; `biofuse info --people` lists who is")

@@ -33,6 +33,7 @@ from biofuse.cli.output import complain
     metavar="N",
     help="Requests in hand at once; more get 503.  [default: 8 a core]",
 )
+@options.scheduler
 def command(
     gallery: Path,
     port: int,
@@ -41,6 +42,7 @@ def command(
     create: bool,
     max_upload: int,
     max_requests: int | None,
+    scheduler: str | None,
 ) -> None:
     """Serve a gallery over HTTP, with a page at / and the API's documentation at /docs."""
     try:
@@ -51,7 +53,10 @@ def command(
             f"serving needs {error.name}; install biofuse with the extra [serve]"
         ) from None
     limits = Limits(token=token or None, upload_bytes=max_upload * 2**20, requests=max_requests)
-    with listen(host, port, limits) as socket, Gallery(gallery, create=create) as opened:
+    with (
+        listen(host, port, limits) as socket,
+        Gallery(gallery, create=create, scheduler=scheduler) as opened,
+    ):
         opened.warm_up()
         address = f"[{host}]" if ":" in host else host
         complain(f"Serving {gallery} at http://{address}:{socket.getsockname()[1]}/ (Ctrl-C stops)")

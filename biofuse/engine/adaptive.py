@@ -43,6 +43,10 @@ class AdaptiveSearch(Method):
     candidates: int = 1
     sums_lines = False
 
+    @property
+    def gives_up(self) -> bool:
+        return self.miss_budget > 0
+
     def guide(self, cost: ScanCost) -> Guide:
         worthwhile = worth_guiding(cost.templates, cost.seconds_per_score, screened=cost.has_screen)
         if cost.limited or worthwhile:
@@ -64,7 +68,7 @@ class AdaptiveSearch(Method):
             if (
                 rule
                 and not self.candidates
-                and estimates.miss_chance(estimates.keys()) < self.miss_budget
+                and estimates.whole_miss_chance(estimates.keys()) < self.miss_budget
             ):
                 return Outcome(_GAVE_UP, estimates)
         return self._best_first(fusion, estimates, rule, guided)
@@ -77,12 +81,12 @@ class AdaptiveSearch(Method):
             range(len(fusion.channels)), key=lambda m: -_information_per_second(fusion.channels[m])
         ):
             channel = fusion.channels[m]
-            templates = len(channel.owners.person)
-            if fusion.budget < fusion.possible or worth_guiding(
-                templates * len(fusion.channels),
+            worthwhile = worth_guiding(
+                channel.templates * len(fusion.channels),
                 channel.seconds_per_score,
                 screened=channel.screening is not None,
-            ):
+            )
+            if worthwhile or channel.unlisted_templates or fusion.budget < fusion.possible:
                 guided.append(m)
             else:
                 fusion.scan(m)
@@ -119,7 +123,7 @@ class AdaptiveSearch(Method):
         self, fusion: Fusion, estimates: UnscoredEstimates, rule: Rule | None, guided: list[int]
     ) -> Outcome:
         keys = estimates.keys()
-        queue, miss_chance = CandidateQueue(keys.copy()), estimates.miss_chance(keys)
+        queue, miss_chance = CandidateQueue(keys.copy()), estimates.whole_miss_chance(keys)
         taken = 0
         lead = fusion.channels[guided[0]]
         least = (
@@ -131,6 +135,7 @@ class AdaptiveSearch(Method):
             )
         )
         fewest = math.sqrt(fusion.hypotheses) * parameters.FEWEST_SCORED_PER_ROOT
+        fewest = min(fewest, parameters.FEWEST_SCORED_AT_MOST)
         while not fusion.exhausted:
             if rule and rule.settled(fusion):
                 return Outcome(SETTLED, estimates)
@@ -153,6 +158,8 @@ class AdaptiveSearch(Method):
             miss_chance += estimates.miss_chance(keys[advanced])
             queue.push(advanced, keys[advanced])
             taken += len(chosen)
+        if miss_chance < estimates.allowed_miss_chance(self.miss_budget) and any(fusion.unlisted):
+            return Outcome(_GAVE_UP, estimates)
         return Outcome.of(fusion, estimates)
 
     @staticmethod

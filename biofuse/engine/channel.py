@@ -56,6 +56,8 @@ class Screening:
 
     values: Callable[[], Floats]
     model: GuideModel
+    #: A sample of the values of the templates that are not listed, if there are any.
+    unlisted: Floats | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,3 +98,10 @@ class Channel:
     refinements: tuple[Refinement, ...] = ()
     #: For a person, the lower of the probe's quality and their template's, if it is measured.
     quality: Callable[[int], float] | None = None
+    #: In a large gallery, `owners` lists only the best-screened. These count the rest.
+    unlisted_people: int = 0
+    unlisted_templates: int = 0
+
+    @property
+    def templates(self) -> int:
+        return len(self.owners.person) + self.unlisted_templates

@@ -5,15 +5,16 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
-from biofuse.arrays import Floats
+Result = TypeVar("Result")
 
 
 @dataclass
 class Stopwatch:
     seconds: float = 0.0
 
-    def __call__(self, work: Callable[..., Floats], *arguments: object) -> Floats:
+    def __call__(self, work: Callable[..., Result], *arguments: object) -> Result:
         started = time.perf_counter()
         result = work(*arguments)
         self.seconds += time.perf_counter() - started

@@ -48,8 +48,13 @@ class Verdict:
     #: The traits that contradict the best, or that are required and do not pass.
     traits_at_fault: tuple[str, ...] = ()
     rival: Rival | None = None
-    #: Traits that do not support the best, and that the budget did not allow to be searched alone.
+    #: Traits that do not support the best, and whose search alone ran out of budget or of people.
     unchecked: tuple[str, ...] = ()
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether it might change if more people were listed."""
+        return bool(self.unchecked) or (self.outcome.cut_short and self.cause is not None)
 
     @property
     def match(self) -> int | None:
@@ -115,7 +120,8 @@ class _Decider:
 
     def _in_full(self) -> tuple[Outcome, list[Assessment], bool]:
         fusion, size = self._fusion, shortlist.shortlist_size(self._fusion)
-        size = min(size, self._policy.most_refined or size)
+        if self._policy.most_refined is not None:
+            size = min(size, self._policy.most_refined)
         reserved = min(size, int(fusion.budget * parameters.REFINING_BUDGET_SHARE)) * fusion.limited
         fusion.budget -= reserved
         outcome = self._method.search(fusion, EvidenceRule(self._policy.fpir, self._impostors))
@@ -134,7 +140,8 @@ class _Decider:
             if self._passes(leaders):
                 break
         if refined:
-            outcome = Outcome(f"{outcome.reason}, and {refined} candidates were then refined")
+            reason = f"{outcome.reason}, and {refined} candidates were then refined"
+            outcome = Outcome(reason, cut_short=outcome.cut_short)
         return outcome, leaders, self._passes(leaders)
 
     def check_conflict(self, verdict: Verdict) -> Verdict:
@@ -208,19 +215,19 @@ class _Decider:
         """Search one trait alone, without this person, and say whether the budget sufficed."""
         fusion = self._fusion
         own = [replace(fusion.channels[m], trait_guess=0) for m in channels]
-        possible = sum(len(channel.owners.person) for channel in own)
+        possible = sum(channel.templates for channel in own)
         share = min(1.0, (fusion.budget - fusion.spent) / possible) if fusion.limited else 1.0
         alone = Fusion(own, penetration=share, excluded=[person])
         if not (alone.hypotheses and alone.budget):
             return None, not alone.hypotheses
         alone.clock = fusion.clock
-        leaders = (
-            _Decider(alone, self._method, self._impostors, Policy(fpir=self._policy.fpir))
-            .search()
-            .leaders
-        )
+        policy = Policy(fpir=self._policy.fpir, most_refined=self._policy.most_refined)
+        verdict = _Decider(alone, self._method, self._impostors, policy).search()
+        leaders = verdict.leaders
         if fusion.limited:
             fusion.budget -= alone.spent + alone.spent_refining
+        if verdict.cut_short:
+            return None, False
         if leaders and leaders[0].stranger_chance <= parameters.RIVAL_CHANCE:
             return Rival(alone, channels, leaders[0]), True
         return None, not (alone.limited and alone.exhausted)

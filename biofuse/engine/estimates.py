@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,7 @@ _UNLIMITED = 1e3
 _LOGISTIC = math.pi / math.sqrt(3)
 
 
-@dataclass(frozen=True)
-class _Estimate:
+class _Estimate(NamedTuple):
     """For each person, on one channel: G, and the F that they would score as the mate."""
 
     ratio: Floats
@@ -37,21 +37,17 @@ class UnscoredEstimates:
 
     def __init__(self, fusion: Fusion, channels: list[int], floor: float | None) -> None:
         self._fusion, self._floor = fusion, floor
-        self._estimates = {m: self._unguided(m) for m in channels}
+        self._estimates = {m: self._unguided(m, fusion.people) for m in channels}
+        self._unlisted = {m: self._unguided(m, 1) for m in channels if any(fusion.unlisted)}
         self._informed = fusion.spent > 0
 
     def guide(self, m: int, pseudo_scores: Floats, model: GuideModel) -> None:
         """Take in channel m's pseudo-score for each person, NaN where there is none."""
-        plain, missing = self._estimates[m], np.isnan(pseudo_scores)
-        mean, variance = plain.mean, plain.variance
-        if model.forecast and self._floor is not None:
-            predicted, spread = self._in_evidence(m, model.forecast, pseudo_scores)
-            mean, variance = (
-                np.where(missing, mean, predicted),
-                np.where(missing, variance, spread**2),
-            )
-        ratio = np.where(missing, 0.0, model.ratio(pseudo_scores))
-        self._estimates[m] = _Estimate(ratio, mean, variance)
+        self._estimates[m] = self._guided(m, pseudo_scores, model)
+        if (screening := self._fusion.channels[m].screening) and screening.unlisted is not None:
+            # Each channel's sample is shifted, since one position in two samples is two people.
+            sample = np.roll(np.resize(screening.unlisted, parameters.UNLISTED_SAMPLE), m)
+            self._unlisted[m] = self._guided(m, sample, model)
         self._informed = True
 
     def keys(self, hypotheses: Ints | None = None) -> Floats:
@@ -81,12 +77,15 @@ class UnscoredEstimates:
         people = self._fusion.hypotheses
         return float(np.exp(np.minimum(keys, math.log(people))).sum()) / people
 
+    def whole_miss_chance(self, keys: Floats) -> float:
+        """The same, with the people who are not listed."""
+        return self.miss_chance(keys) + self._unlisted_chance(self._floor)
+
     def membership(self) -> float:
         """How much likelier all that was seen is for a member than for a stranger."""
         everyone = range(len(self._fusion.trait_guesses))
-        return self.miss_chance(
-            np.concatenate([self._weights(r, slice(None))[0] for r in everyone])
-        )
+        weights = np.concatenate([self._weights(r, slice(None))[0] for r in everyone])
+        return self.miss_chance(weights) + self._unlisted_chance(None)
 
     def allowed_miss_chance(self, miss_budget: float) -> float:
         """What may be left. A fully scored leader makes every other mate less likely."""
@@ -172,11 +171,32 @@ class UnscoredEstimates:
             max(worst, parameters.LOW_SCORE_LIMIT) - channel.model.ratio(best), 0
         )
 
-    def _unguided(self, m: int) -> _Estimate:
+    def _unlisted_chance(self, floor: float | None) -> float:
+        """From a sample of their pseudo-scores. None of them has a score."""
+        chance = 0.0
+        for guess, count in zip(self._fusion.trait_guesses, self._fusion.unlisted, strict=True):
+            if count:
+                own = [self._unlisted[m] for m in guess if m in self._unlisted]
+                keys, mean, variance = (reduce(np.add, column) for column in zip(*own, strict=True))
+                if floor is not None:
+                    shortfall = (floor - mean) * _LOGISTIC / np.sqrt(variance + 1e-6)
+                    keys = keys - np.maximum(shortfall, 0)
+                chance += self.miss_chance(keys) * count / len(keys)
+        return chance
+
+    def _unguided(self, m: int, people: int) -> _Estimate:
         mates = self._fusion.channels[m].model.mates
         mean, spread = self._in_evidence(m, mates, np.zeros(1)) if mates else (_UNLIMITED, 0.0)
-        people = self._fusion.people
         return _Estimate(*(np.broadcast_to(x, people) for x in (0.0, mean, spread**2)))
+
+    def _guided(self, m: int, pseudo_scores: Floats, model: GuideModel) -> _Estimate:
+        plain, missing = self._unguided(m, len(pseudo_scores)), np.isnan(pseudo_scores)
+        mean, variance = plain.mean, plain.variance
+        if model.forecast and self._floor is not None:
+            predicted, spread = self._in_evidence(m, model.forecast, pseudo_scores)
+            mean = np.where(missing, mean, predicted)
+            variance = np.where(missing, variance, spread**2)
+        return _Estimate(np.where(missing, 0.0, model.ratio(pseudo_scores)), mean, variance)
 
     def _in_evidence(self, m: int, forecast: Forecast, pseudo: Floats) -> tuple[Floats, float]:
         ratio = self._fusion.channels[m].model.ratio

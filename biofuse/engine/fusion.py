@@ -28,6 +28,9 @@ class Fusion:
     Hypothesis `trait_guess * people + person` says that the claimant is that person.
     Those who have enrolled none of the guessed traits cannot be told from strangers, and their Z′
     is −∞. So is that of `excluded` people.
+
+    `unlisted` has, for each trait guess, the people whom the channels do not list. They count as
+    hypotheses that have no score.
     """
 
     def __init__(
@@ -37,6 +40,7 @@ class Fusion:
         penetration: float = 1.0,
         stranger_prior: float | None = None,
         excluded: Sequence[int] = (),
+        unlisted: Sequence[int] = (),
     ) -> None:
         self.channels = channels
         self.people = len(channels[0].owners.samples)
@@ -54,7 +58,12 @@ class Fusion:
             absent = self._all_scored()
             self.evidence[absent] = -np.inf
             self.hypotheses -= int(np.count_nonzero(absent))
-        self.possible = sum(len(channel.owners.person) for channel in channels)
+        self.listed = self.hypotheses
+        self.unlisted = list(unlisted) or [
+            max(channels[m].unlisted_people for m in guess) for guess in self.trait_guesses
+        ]
+        self.hypotheses += sum(self.unlisted)
+        self.possible = sum(channel.templates for channel in channels)
         self.budget = score_budget(self.possible, penetration)
         self.spent = 0
         #: Each refined person's best score, by channel and refinement; and the scores it took.
@@ -193,8 +202,8 @@ class Fusion:
         return self._leaders[0][1] if self._leaders else None
 
     def log_total(self) -> float:
-        """The log of Eq. 18's denominator over P(Hi). It costs O(N)."""
-        stranger = math.log(self.stranger_odds)
+        """The log of Eq. 18's denominator over P(Hi). It visits every listed hypothesis."""
+        stranger = math.log(self.stranger_odds + sum(self.unlisted))
         best = int(self.evidence.argmax())
         top = float(self.evidence[best])
         # Single precision is several times quicker, and enough once the best is kept apart.
@@ -205,7 +214,7 @@ class Fusion:
     def posterior_at_most(self, hypothesis: int | None) -> float:
         """An upper bound on Eq. 18, in O(1), exact for moderate evidence. None is the stranger."""
         if self._mass is None:
-            self._mass = _capped_mass(self.evidence)
+            self._mass = _capped_mass(self.evidence) + sum(self.unlisted)
         if hypothesis is None:
             return self.stranger_odds / (self.stranger_odds + max(self._mass, 0.0))
         evidence = float(self.evidence[hypothesis])

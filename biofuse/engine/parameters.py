@@ -17,9 +17,11 @@ ROUND_GROWTH = 1 / 8
 #: Seconds of scoring in the smallest round without a screen. Measured: a round's own
 #: bookkeeping takes 0.2 ms.
 LEAST_ROUND_SECONDS = 2.5e-3
-#: People scored before giving up, over the square root of the gallery's size. Chosen: they cost
-#: little beside a screen of the whole gallery.
-FEWEST_SCORED_PER_ROOT = 1 / 16
+#: People scored before giving up, over the square root of the gallery's size, and at most.
+#: Chosen: they cost little beside a screen of the whole gallery.
+FEWEST_SCORED_PER_ROOT, FEWEST_SCORED_AT_MOST = 1 / 16, 12
+#: Screen values that stand for the people whom a search does not list. Chosen.
+UNLISTED_SAMPLE = 1024
 #: Share of a modality's score budget that pivots may take. Chosen.
 PIVOT_BUDGET_SHARE = 2 / 3
 #: Nats that one low score may count against a person when ordering the search: at most, and when

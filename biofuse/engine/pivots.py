@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,6 +70,17 @@ class PivotIndex:
         usable = np.isfinite(vectors).any(axis=1).sum() - len(rows)
         return cls(rows, vectors, ratio, training) if min(len(rows), usable) >= 2 else None
 
+    def changed(self, sources: Ints, rows: Ints, added: Floats) -> PivotIndex:
+        """For other templates and the same pivots, which are now in `rows`. Nothing is fitted.
+
+        Each template is this index's row `sources[i]` or, where that is −1, the next of `added`.
+        """
+        vectors = self.vectors[sources]
+        vectors[sources < 0] = added
+        later = PivotIndex(rows, vectors, self.ratio, self.training)
+        later._guides = {k: g.changed(sources, rows, added) for k, g in self._guides.copy().items()}
+        return later
+
     def guide(self, kind: type[PseudoScore], count: int | None = None) -> PivotGuide:
         """The index under one pseudo-score, on its first `count` pivots."""
         key = (kind, min(count or len(self.rows), len(self.rows)))
@@ -101,6 +113,15 @@ class PivotGuide:
         self.strength = abs(self.model.ratio.slope) * float(unrelated.std())
         # Pseudo-scores of different matchers compare only once their scores span 0 to 1 (§5.1.3).
         self.unit = (float(np.ptp(self._filled(known))) or 1.0) if kind.in_score_units else 1.0
+
+    def changed(self, sources: Ints, rows: Ints, added: Floats) -> PivotGuide:
+        later, new = copy(self), sources < 0
+        later.rows = rows[: len(self.rows)]
+        later._index, later._unknown = self._index[sources], self._unknown[sources]
+        if len(added):
+            later._index[new] = self._encode(added)
+            later._unknown[new] = np.isnan(added[:, : len(self.rows)]).all(axis=1)
+        return later
 
     def distances(self, pivot_scores: Floats) -> Floats:
         """A pseudo-score for each template; NaN for pivots, which have real scores."""

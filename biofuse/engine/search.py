@@ -40,10 +40,14 @@ class Outcome:
     #: For the log.
     reason: str
     estimates: UnscoredEstimates | None = None
+    #: Whether it would have gone on to people who are not listed.
+    cut_short: bool = False
 
     @classmethod
     def of(cls, fusion: Fusion, estimates: UnscoredEstimates | None = None) -> Outcome:
         """For a search that ran out of scores or of budget."""
+        if any(fusion.unlisted):
+            return cls("no listed score is left", estimates, cut_short=True)
         whole = fusion.spent >= fusion.possible or not fusion.exhausted
         return cls("no score is left" if whole else "the score budget is spent", estimates)
 
@@ -66,6 +70,11 @@ class Method(ABC):
     def guide(self, cost: ScanCost) -> Guide:
         """The index that a modality must load for this method."""
         return "pivots" if self.needs_pivots else None
+
+    @property
+    def gives_up(self) -> bool:
+        """Whether it may leave most people unscored, so that only the likeliest need be listed."""
+        return False
 
     @abstractmethod
     def search(self, fusion: Fusion, rule: Rule | None) -> Outcome:

@@ -25,7 +25,7 @@ def shortlist_size(fusion: Fusion) -> int:
 def rounds(fusion: Fusion, size: int) -> Iterator[Ints]:
     """The shortlist's hypotheses, likeliest first, in growing rounds."""
     promise = _promise(fusion)
-    size = min(size, fusion.hypotheses)
+    size = min(size, fusion.listed)
     best = np.argpartition(-promise, size - 1)[:size]
     ordered = best[np.lexsort((best, -promise[best]))]
     start, count = 0, parameters.FIRST_REFINED

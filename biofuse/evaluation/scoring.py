@@ -24,7 +24,7 @@ from biofuse.matchers.contract import Matcher, Quality
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
 from biofuse.matchers.registry import registry
-from biofuse.matchers.runner import Extraction, Runner
+from biofuse.matchers.runner import Extraction, JoinedSketches, Runner
 from biofuse.matchers.starting import starting_model
 from biofuse.samples.sample import load, name_of
 from biofuse.storage.cache import Cache
@@ -238,7 +238,11 @@ def score_rows(
     templates = [runner.load(data) for data in gallery]
     everything = runner.batch(templates)
     screened = runner.matcher.screen and wanted is None
-    sketches = runner.pack_sketches(list(map(runner.sketch, templates))) if screened else None
+    sketches = (
+        runner.pack_sketches(JoinedSketches.of(list(map(runner.sketch, templates))))
+        if screened
+        else None
+    )
     own = [runner.load(data) for data in probes]
     prepared = [runner.start(runner.prepare, template) for template in own]
     rows = np.full((len(probes), 1 + bool(sketches), len(gallery)), np.nan, np.float32)
@@ -252,7 +256,7 @@ def score_rows(
         cost = min(cost, (time.perf_counter() - started) / max(len(columns), 1))
         rows[at, 0, columns], asked = scores.values, asked + len(columns)
         if sketches:
-            rows[at, 1] = runner.screen(own[at], sketches).values
+            rows[at, 1] = runner.screen_alone(own[at], sketches).values
         if scores.fault:
             faults += [scores.fault] * scores.raised
     if 2 * len(faults) > asked:

@@ -7,25 +7,35 @@ import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from biofuse import workers
+from biofuse import cluster, workers
 from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, FEWEST_GENUINE
 from biofuse.gallery.assignment import Assignment
 from biofuse.gallery.dropping import drop_modalities
 from biofuse.gallery.duplicates import find_duplicates
 from biofuse.gallery.enroll import Enroller
 from biofuse.gallery.exchange import Exchange
-from biofuse.gallery.identify import ProbeSearch, Request, extract_ahead, search_current
+from biofuse.gallery.identify import (
+    ProbeSearch,
+    Request,
+    extract_ahead,
+    screen_ahead,
+    search_current,
+)
 from biofuse.gallery.inventory import read_info
 from biofuse.gallery.options import Options
 from biofuse.gallery.pairing import as_named
-from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET
+from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET, PROBES_A_PASS
 from biofuse.gallery.planning import Plan
 from biofuse.gallery.probe import Probe, enrolled_probe
 from biofuse.gallery.reextract import Reextractor
 from biofuse.gallery.results import Answers, Duplicates, Enrollment, GalleryInfo, Identification
+from biofuse.index.cluster_shards import ClusterShards
+from biofuse.index.shards import LocalShards
 from biofuse.index.snapshot import Snapshot
 from biofuse.index.update import bring_up_to_date
 from biofuse.matchers.runner import Runners
@@ -33,7 +43,7 @@ from biofuse.samples.attempts import Attempt, Samples, attempt_of, labelled_samp
 from biofuse.samples.folders import Listing, list_samples
 from biofuse.samples.names import FINGERPRINT, person_name
 from biofuse.samples.sample import check_dpi
-from biofuse.storage import erasure, modalities, people
+from biofuse.storage import erasure, modalities, people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
 
@@ -48,10 +58,15 @@ class Gallery:
 
     With `create`, a file that does not exist is made when it is first needed.
     Matchers start on first use; do not fork the process after that.
+
+    With the address of a Dask `scheduler`, its workers extract the samples, and hold and search
+    the gallery's index until the gallery is closed.
     """
 
-    def __init__(self, path: PathLike, *, create: bool = False) -> None:
-        self.path = Path(path)
+    def __init__(
+        self, path: PathLike, *, create: bool = False, scheduler: str | None = None
+    ) -> None:
+        self.path, self._connections = Path(path), ExitStack()
         self._opened = (
             None if create and not self.path.exists() else Store(self.path, create=create)
         )
@@ -60,6 +75,8 @@ class Gallery:
         self._lock = threading.RLock()
         try:
             self._modalities()
+            self._cluster = self._connections.enter_context(cluster.connected(scheduler))
+            self._shards = ClusterShards(self._cluster) if self._cluster else LocalShards()
         except BaseException:
             self.close()
             raise
@@ -67,11 +84,15 @@ class Gallery:
     def __enter__(self) -> Gallery:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, *raised: Any) -> None:
+        try:
+            self._connections.__exit__(*raised)
+        finally:
+            self.close()
 
     def close(self) -> None:
         self._current = None
+        self._connections.close()
         if self._opened:
             self._opened.close()
 
@@ -198,17 +219,18 @@ class Gallery:
         """People enrolled twice, also under different traits.
 
         `fpir` is the chance of even one false pair in the gallery. It raises `MatcherError` if a
-        matcher fails in most searches.
+        matcher fails in most searches. `executor` is not used: the searches run on all cores, and
+        on the gallery's own cluster if it has one.
         """
         Options(fpir=fpir, miss_budget=miss_budget)
-        return find_duplicates(self._store(), self._snapshot(), fpir, miss_budget, executor)
+        return find_duplicates(self._snapshot(), fpir, miss_budget)
 
     def warm_up(self) -> None:
         """Start the matchers and load the indexes now, and not during the first search."""
         snapshot = self._snapshot()
         for modality in snapshot.modalities:
             if snapshot.index(modality).calibrated:
-                person = int(snapshot.owners[modality.id].person[0])
+                person = int(snapshot.members(modality).rows.people[0])
                 probe = enrolled_probe(snapshot, person)
                 own = [sample for sample in probe.samples if sample.trait == modality.trait]
                 search = ProbeSearch(Probe(probe.label, own), as_named)
@@ -221,7 +243,8 @@ class Gallery:
         self._store().ping()
 
     def __contains__(self, person: str) -> bool:
-        return self._snapshot().place(person_name(person)) is not None
+        with self._store().reading() as db:
+            return people.find_enrolled(db, person_name(person)) is not None
 
     def remove(self, *people: str) -> list[str]:
         """Erase everything about these people for good. Returns the names that were there."""
@@ -230,9 +253,8 @@ class Gallery:
             with store.writing() as db:
                 removed = erasure.delete_people(db, [person_name(person) for person in people])
             _log.info("erased %d people", len(removed))
-            store.finish_erasure()
-            self._current = None
             bring_up_to_date(store, self._runners)
+        self._follow()
         return removed
 
     def reextract(
@@ -255,7 +277,6 @@ class Gallery:
             added = assignment.named_by_trait()
             report = Reextractor(store, self._runners, folder, drop_missing).run(added)
             warnings = bring_up_to_date(store, self._runners)
-            store.finish_erasure()
         return replace(report, warnings=(*assignment.warnings, *report.warnings, *warnings))
 
     def drop(self, name: str, *, with_samples: bool = False) -> list[str]:
@@ -268,14 +289,26 @@ class Gallery:
         with store.sole_writer():
             with store.writing() as db:
                 dropped = drop_modalities(db, name, with_samples=with_samples)
-            self._current = None
             bring_up_to_date(store, self._runners)
-            store.finish_erasure()
+        self._follow()
         return dropped
 
     def people(self) -> list[str]:
         with self._store().reading() as db:
-            return sorted(name for _, name in people.read_enrolled(db))
+            return sorted(people.enrolled_names(db))
+
+    def traits(self) -> list[str]:
+        """Those that the gallery has a matcher for."""
+        return list(dict.fromkeys(modality.trait for modality in self._modalities()))
+
+    def uncalibrated(self) -> list[str]:
+        """The modalities that cannot identify until `calibrate` has run."""
+        return [m.name for m in self._modalities() if m.model is None and not m.empty]
+
+    def count(self) -> int:
+        """The people who are enrolled. Unlike `info`, it is quick in a large gallery."""
+        with self._store().reading() as db:
+            return people.count(db)[0]
 
     def info(self) -> GalleryInfo:
         with self._store().reading() as db:
@@ -303,8 +336,13 @@ class Gallery:
         with self._lock:
             revision = store.revision()
             if self._current is None or self._current.revision != revision:
-                self._current = Snapshot(store, self._runners, self._current)
+                self._current = Snapshot(store, self._runners, self._shards, self._current)
             return self._current
+
+    def _follow(self) -> None:
+        """Drop erased templates from the index now, and not at the next search."""
+        if self._current:
+            self._snapshot()
 
     def _add(
         self,
@@ -322,9 +360,11 @@ class Gallery:
                     self._runners[spec]
         store = self._store()
         with store.sole_writer():
-            report = Enroller(store, self._runners, dpi, enrolled, executor).run(plan)
-            warnings = bring_up_to_date(store, self._runners)
-            store.finish_erasure()
+            with store.reading() as db:
+                last_template = templates.last_id(db)
+            enroller = Enroller(store, self._runners, dpi, enrolled, executor or self._cluster)
+            report = enroller.run(plan)
+            warnings = bring_up_to_date(store, self._runners, last_template)
         held = [modality for modality in self._modalities() if not modality.empty]
         warnings += [
             f"{modality.name} cannot identify until it is calibrated; run `biofuse calibrate` "
@@ -353,13 +393,18 @@ class Gallery:
     ) -> Iterator[Identification]:
         """A block of attempts is extracted on all cores, and then each is searched in turn."""
         check_dpi(dpi)
+        executor = executor or self._cluster
         size = workers.ahead(executor)
         for start in range(0, len(attempts), size):
             block = [ProbeSearch(Probe.of(one, dpi)) for one in attempts[start : start + size]]
             if len(block) > 1 or executor:
                 extract_ahead(self._snapshot(), block, request, executor)
             while block:
-                yield search_current(self._snapshot, block.pop(0), request).answer
+                together, block = block[:PROBES_A_PASS], block[PROBES_A_PASS:]
+                if len(together) > 1:
+                    screen_ahead(self._snapshot(), together, request)
+                while together:
+                    yield search_current(self._snapshot, together.pop(0), request).answer
 
 
 def _listing(samples: PathLike | ByPerson, pattern: str | None, assignment: Assignment) -> Listing:

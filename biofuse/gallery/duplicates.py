@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import logging
-import tempfile
-from concurrent.futures import Executor, Future
-from contextlib import closing
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from biofuse import progress, workers
 from biofuse.engine.adaptive import AdaptiveSearch
 from biofuse.errors import MatcherError
 from biofuse.gallery import parameters
-from biofuse.gallery.identify import ProbeSearch, Request
+from biofuse.gallery.identify import ProbeSearch, Request, screen_ahead
 from biofuse.gallery.options import Options, policy_of
 from biofuse.gallery.pairing import across_traits
 from biofuse.gallery.probe import enrolled_probe
 from biofuse.gallery.results import Duplicate, Duplicates
 from biofuse.index.snapshot import Snapshot
-from biofuse.matchers.runner import WORKER_RUNNERS
-from biofuse.storage.store import Store
 from biofuse.text import plural
 
 _log = logging.getLogger(__name__)
@@ -35,32 +29,21 @@ class _Findings:
     failure: str | None = None
 
 
-def find_duplicates(
-    store: Store, snapshot: Snapshot, fpir: float, miss_budget: float, executor: Executor | None
-) -> Duplicates:
+def find_duplicates(snapshot: Snapshot, fpir: float, miss_budget: float) -> Duplicates:
     """`fpir` is the chance of even one false pair in the whole gallery."""
-    people = len(snapshot.names)
-    options = Options(fpir=fpir / max(people, 1), top=1)
+    people = snapshot.everyone().people.tolist()
+    options = Options(fpir=fpir / max(len(people), 1), top=1)
     # A pair that the fused evidence accepts is worth a look, even if some traits disagree.
     policy = replace(
         policy_of(options), checks_conflicts=False, most_refined=parameters.DUPLICATES_REFINED
     )
     request = Request(options, AdaptiveSearch(miss_budget, candidates=0), policy)
-    gallery = workers.share(executor, store.copy()) if executor else b""
-    size = max(parameters.PEOPLE_A_TASK, people // parameters.MOST_TASKS)
-
-    def start(part: range) -> Future[list[_Findings]]:
-        if executor:
-            return executor.submit(_search_copy, gallery, part, request)
-        return workers.done(_search(snapshot, part, request))
-
-    parts = (range(people)[at : at + size] for at in range(0, people, size))
-    jobs = ((part, [start(part)]) for part in parts)
     findings = []
-    with progress.bar("Searching", people, "people") as bar:
-        for part, (found,) in workers.in_order(jobs, workers.ahead(executor, locally=0)):
-            bar.update(len(part))
-            findings += found
+    with progress.bar("Searching", len(people), "people") as bar:
+        for start in range(0, len(people), parameters.PROBES_A_PASS):
+            block = people[start : start + parameters.PROBES_A_PASS]
+            findings += _search(snapshot, block, request)
+            bar.update(len(block))
     notices = [notice for m in snapshot.modalities if (notice := snapshot.index(m).notice)]
     return _merged(findings, notices)
 
@@ -86,29 +69,18 @@ def _merged(findings: list[_Findings], notices: list[str]) -> Duplicates:
     return merged
 
 
-def _search_copy(gallery: bytes, people: range, request: Request) -> list[_Findings]:
-    """On a worker, which has no access to our disk."""
-    with tempfile.TemporaryDirectory() as scratch:
-        (Path(scratch) / "gallery").write_bytes(gallery)
-        with closing(Store(Path(scratch) / "gallery")) as store:
-            snapshot = Snapshot(store, WORKER_RUNNERS)
-            # Someone may have been removed between the count and the copy.
-            return _search(
-                snapshot, range(len(snapshot.names))[people.start : people.stop], request
-            )
-
-
-def _search(snapshot: Snapshot, people: range, request: Request) -> list[_Findings]:
-    indexes = [snapshot.index(modality) for modality in snapshot.modalities]
-    # Loading uses the pool, so it must be done before the searches occupy it.
-    for index in indexes:
-        index.load("screen")
+def _search(snapshot: Snapshot, people: list[int], request: Request) -> list[_Findings]:
+    searches = [
+        ProbeSearch(enrolled_probe(snapshot, person), across_traits, prepare_ahead=False)
+        for person in people
+    ]
+    screen_ahead(snapshot, searches, request, every_modality=True)
     found = [_Findings() for _ in people]
 
     def search(at: int) -> None:
-        found[at] = _search_for(snapshot, people[at], request)
+        found[at] = _search_for(snapshot, searches[at], people[at], request)
 
-    if all(index.runner.matcher.thread_safe for index in indexes):
+    if all(snapshot.index(modality).runner.matcher.thread_safe for modality in snapshot.modalities):
         workers.share_out(search, len(people))
     else:
         for at in range(len(people)):
@@ -116,25 +88,26 @@ def _search(snapshot: Snapshot, people: range, request: Request) -> list[_Findin
     return found
 
 
-def _search_for(snapshot: Snapshot, person: int, request: Request) -> _Findings:
+def _search_for(
+    snapshot: Snapshot, search: ProbeSearch, person: int, request: Request
+) -> _Findings:
     """Search again without each one found, since a person may be enrolled under many names."""
-    search = ProbeSearch(enrolled_probe(snapshot, person), across_traits, prepare_ahead=False)
     findings, excluded = _Findings(), [person]
-    while search.probe.samples and len(excluded) < len(snapshot.names):
+    while search.probe.samples:
         result = search.run(snapshot, replace(request, excluded=tuple(excluded)))
         answer = result.answer
+        findings.failure = answer.reason if answer.cause == "matcher_error" else None
         if result.verdict is None:
             break
-        findings.warnings, findings.failure = (
-            answer.warnings,
-            answer.reason if answer.decision == "failed" else None,
-        )
-        if answer.person is None or (other := snapshot.place(answer.person)) is None:
+        findings.warnings = answer.warnings
+        if result.person is None:
             break
-        first, second = sorted((snapshot.names[person], answer.person))
-        evidence, scores = result.verdict.leaders[0].evidence, answer.candidates[0].scores
-        findings.pairs.append(
-            Duplicate(first=first, second=second, evidence=evidence, scores=scores)
-        )
-        excluded.append(other)
+        # Either of them may have been removed since the run began.
+        if answer.person and (name := snapshot.name(person)):
+            first, second = sorted((name, answer.person))
+            evidence, scores = result.verdict.leaders[0].evidence, answer.candidates[0].scores
+            findings.pairs.append(
+                Duplicate(first=first, second=second, evidence=evidence, scores=scores)
+            )
+        excluded.append(result.person)
     return findings

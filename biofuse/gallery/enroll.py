@@ -19,12 +19,14 @@ from biofuse.gallery.planning import Plan, PlannedSample
 from biofuse.gallery.results import EnrolledQuality, Enrollment
 from biofuse.gallery.trial import try_calibration
 from biofuse.index.drift import refuse_if_drifted
+from biofuse.index.parameters import SEGMENTS_A_COMMIT
 from biofuse.index.update import forget_drifted_scores
+from biofuse.matchers.faults import Fault
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.samples.folders import Remark
 from biofuse.samples.sample import Sample, load, name_of
-from biofuse.storage import erasure, modalities, people, templates
+from biofuse.storage import erasure, modalities, people, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store, Transaction
 
@@ -219,6 +221,12 @@ class Enroller:
         return chain(first, samples)
 
     def _commit(self, batch: list[_NewSample], plan: Plan) -> None:
+        sketches = {
+            (at, runner): runner.sketch(runner.load(extraction.template))
+            for at, new in enumerate(batch)
+            for runner, extraction in new.extractions.items()
+            if runner.screen_version is not None
+        }
         with self.store.writing() as db:
             erasure.delete_samples(db, [new.replaces for new in batch if new.replaces])
             # A trait that nobody holds any more takes the matchers that this run names.
@@ -226,10 +234,49 @@ class Enroller:
             for modality in self._recorded:
                 if modality.trait in traits and modality.spec not in plan.specs[modality.trait]:
                     modalities.delete_empty(db, modality.id)
-            for new in batch:
-                self._store(db, new)
+            targets = self._targets(db, batch)
+            for at, new in enumerate(batch):
+                sample = self._store_sample(db, new)
+                for runner, extraction in new.extractions.items():
+                    if extraction.template is not None:
+                        modality = targets[new.planned.trait, runner]
+                        sketch = sketches.get((at, runner))
+                        self._store_template(db, sample, modality, runner, extraction, sketch)
+            for modality in targets.values():
+                segments.pack(db, modality.id, SEGMENTS_A_COMMIT)
 
-    def _store(self, db: Transaction, new: _NewSample) -> None:
+    def _targets(
+        self, db: Transaction, batch: list[_NewSample]
+    ) -> dict[tuple[str, Runner], Modality]:
+        """The modality of each trait and matcher that gave a template. A new one is added."""
+        used = dict.fromkeys(
+            (new.planned.trait, runner)
+            for new in batch
+            for runner, extraction in new.extractions.items()
+            if extraction.template is not None
+        )
+        ids = {key: modalities.find_or_add(db, *key) for key in used}
+        recorded = {modality.id: modality for modality in modalities.read_all(db)}
+        return {key: recorded[id_] for key, id_ in ids.items()}
+
+    def _store_template(
+        self,
+        db: Transaction,
+        sample: int,
+        modality: Modality,
+        runner: Runner,
+        extraction: Extraction,
+        sketch: bytes | Fault | None,
+    ) -> None:
+        """The next update makes a sketch that failed again, or all if the screen has changed."""
+        same_screen = runner.screen_version == modality.screen_version
+        usable = sketch if same_screen and isinstance(sketch, bytes) and sketch else None
+        templates.add(db, sample, modality.id, extraction, usable)
+        if not (self.enrolled and same_screen) or isinstance(sketch, Fault):
+            modalities.mark_stale(db, modality.id)
+        self._counts[f"{modality.trait}/{runner.spec.name}"] += 1
+
+    def _store_sample(self, db: Transaction, new: _NewSample) -> int:
         planned, sample = new.planned, new.extends
         if sample is None:
             sample = people.add_sample(
@@ -245,17 +292,13 @@ class Enroller:
             # A calibration sample that is enrolled keeps the genuine pairs that it is in.
             people.mark_enrolled(db, sample)
             modalities.mark_trait_stale(db, planned.trait)
-        for runner, extraction in new.extractions.items():
-            if extraction.template is not None:
-                modality = modalities.find_or_add(db, planned.trait, runner)
-                templates.add(db, sample, modality, extraction)
-                self._counts[f"{planned.trait}/{runner.spec.name}"] += 1
         if measured := [e.quality.value for e in new.extractions.values() if e.quality]:
             self._quality.append(
                 EnrolledQuality(name_of(planned.sample), planned.trait, min(measured))
             )
         self._added += 1
         self._people.add(planned.person)
+        return sample
 
 
 def _whole_people(samples: Iterable[_NewSample]) -> Iterator[list[_NewSample]]:

@@ -149,16 +149,17 @@ class Exchange:
         A required trait comes first, and a poor one is asked for again only after all the others.
         """
         snapshot, wanted = self._snapshot(), self._worth_asking(presented)
-        places = (
-            (snapshot.place(c.person), c.posterior) for c in (answer.candidates if answer else ())
+        named = (
+            (snapshot.person(c.person), c.posterior) for c in (answer.candidates if answer else ())
         )
-        likely = {place: posterior for place, posterior in places if place is not None}
+        likely = {person: posterior for person, posterior in named if person is not None}
         worth: dict[str, float] = {}
         for modality in snapshot.modalities:
-            enrolled, trait = snapshot.owners[modality.id].enrolled, modality.trait
+            members, trait = snapshot.members(modality), modality.trait
             if trait in wanted:
-                reach = sum(chance for person, chance in likely.items() if enrolled[person])
-                reach += (1 - sum(likely.values())) * enrolled.mean()
+                reach = sum(chance for id_, chance in likely.items() if len(members.of_person(id_)))
+                share = members.holders / snapshot.holders(snapshot.modalities)
+                reach += (1 - sum(likely.values())) * share
                 worth[trait] = max(worth.get(trait, 0.0), reach * information(modality.error_rate))
         return Step(
             decision="present_another" if worth else "no_match",

@@ -7,7 +7,7 @@ from typing import Literal
 from biofuse.engine.parameters import FEWEST_GENUINE, POOR_QUALITY
 from biofuse.engine.pivots import search_pivots
 from biofuse.gallery.results import GalleryInfo, ModalityInfo
-from biofuse.storage import modalities, people, scores, templates
+from biofuse.storage import modalities, people, scores, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Transaction, format_of
 
@@ -26,7 +26,7 @@ def read_info(db: Transaction) -> GalleryInfo:
 
 
 def _describe(db: Transaction, modality: Modality, base: Modality | None) -> ModalityInfo:
-    count = templates.count(db, modality.id, enrolled_only=True)
+    count = segments.count(db, modality.id)
     model, screened = modality.model, modality.screen_version is not None
     calibration: Literal["none", "starting", "labelled"] = "none"
     if model:

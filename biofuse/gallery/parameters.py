@@ -5,9 +5,15 @@ DEFAULT_FPIR = 0.001
 #: Share of members that one search of `duplicates` may lose. A pair is searched from both sides,
 #: so it is lost only if both searches give up.
 DUPLICATES_MISS_BUDGET = 0.02
-#: People in one task of `duplicates`, at least, and tasks in all, at most. A cluster's worker
-#: opens the gallery anew for each task.
-PEOPLE_A_TASK, MOST_TASKS = 100, 200
+#: Probes that share one pass of a screen over the gallery.
+PROBES_A_PASS = 16
+#: Best-screened templates of each modality that a search of a large gallery lists at first, and the
+#: factor by which that grows when they are not enough.
+LISTED, LISTED_GROWTH = 1024, 16
+#: Times that number of templates that a gallery must have; a smaller one is listed whole.
+UNLISTED_AT_LEAST = 4
+#: Templates listed when one modality's screen already shows a likely mate.
+LISTED_TENTATIVELY = 16
 #: Seconds between an enrollment's commits, which is about what an interruption loses.
 COMMIT_SECONDS = 1.0
 #: Samples in one commit of `reextract`.

@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from biofuse import workers
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import SampleError
@@ -94,11 +92,11 @@ def enrolled_probe(snapshot: Snapshot, person: int) -> Probe:
     indexes = [snapshot.index(modality) for modality in snapshot.modalities]
     samples: dict[str, ProbeSample] = {}
     for index in [index for index in indexes if index.calibrated] or indexes:
-        modality, first = index.modality, index.owners.rows(np.array([person]))[:1]
-        if len(first) and (template := index.templates.stored(first)[0]):
+        modality, first = index.modality, index.members.of_person(person)[:1]
+        if len(first) and (template := index.source.stored(first)[0]):
             sample = samples.setdefault(modality.trait, ProbeSample(modality.trait, modality.trait))
             sample.extractions[modality.spec] = Extraction(template)
             for refiner in snapshot.refiners(modality):
-                own = refiner.templates.stored(refiner.owners.rows(np.array([person]))[:1])
+                own = refiner.source.stored(refiner.members.of_person(person)[:1])
                 sample.extractions[refiner.modality.spec] = Extraction(own[0] if own else None)
     return Probe("enrolled", list(samples.values()))

@@ -81,7 +81,7 @@ class Reextractor:
         failed = self._fill(old, old, new, runner)
         with self._store.writing() as db:
             # With no file found at all, the folder has moved, and dropping would lose everyone.
-            if failed and not (self._drop and templates.count(db, new, enrolled_only=False)):
+            if failed and not (self._drop and templates.count(db, new)):
                 self._warnings.append(
                     f"{old.name} keeps its old templates; name the files' folder with --from, "
                     "or, if only some are gone, give those up with --drop-missing"
@@ -105,6 +105,7 @@ class Reextractor:
                 return
             new = modalities.find_or_add(db, trait, runner)
             recorded = modalities.read_all(db)
+            modalities.mark_trait_stale(db, trait)
         (added,) = (modality for modality in recorded if modality.id == new)
         first = next(
             modality for modality in recorded if modality.trait == trait and not modality.empty

@@ -10,7 +10,7 @@ from biofuse.engine.decision import Verdict
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.search import Method
 from biofuse.errors import SampleCause
-from biofuse.gallery.candidates import candidates
+from biofuse.gallery.candidates import Searched, candidates
 from biofuse.gallery.pairing import Comparison
 from biofuse.gallery.probe import Probe
 from biofuse.gallery.results import Cause, Identification, Seconds, Stages
@@ -67,27 +67,31 @@ class Reporter:
         _log.info("%s (%s): there was nothing to compare", answer.decision, answer.cause)
         return answer
 
+    def not_covered(self, reason: str) -> Identification:
+        _log.warning("failed: part of the gallery could not be searched")
+        return Identification(
+            probe=self._probe.label,
+            decision="failed",
+            cause="matcher_error",
+            quality=self._quality(),
+            seconds=Seconds(extract=self._probe.seconds, search=0.0),
+            reason=f"part of the gallery could not be searched: {reason}",
+        )
+
     def answer(
-        self,
-        fusion: Fusion,
-        verdict: Verdict,
-        comparisons: Sequence[Comparison],
-        scorers: ProbeScorers,
-        names: Sequence[str],
-        top: int,
-        method: Method,
-        started: float,
+        self, searched: Searched, scorers: ProbeScorers, top: int, method: Method, started: float
     ) -> Identification:
-        listed = candidates(self._snapshot, fusion, verdict, comparisons, names, top)
+        fusion, verdict, comparisons = searched.fusion, searched.verdict, searched.comparisons
+        listed = candidates(searched, top)
         refiner_failures = self._refiner_failures(comparisons)
-        cause, reason = self._cause(fusion, verdict, comparisons, scorers, names, refiner_failures)
+        cause, reason = self._cause(searched, scorers, refiner_failures)
         seconds, stages = self._times(fusion, time.perf_counter() - started)
         # One sample may be in several guesses, but is scored once. A full scan also refines.
         possible = {
-            (c.sample, c.index): len(ch.owners.person)
-            for c, ch in zip(comparisons, fusion.channels, strict=True)
+            (c.sample, c.index): channel.templates
+            for c, channel in zip(comparisons, fusion.channels, strict=True)
         }
-        refined = sum(s.computed for s, index in scorers.used.items() if index.modality.is_refiner)
+        refined = sum(p.scorer.computed for p in scorers.used if p.index.modality.is_refiner)
         answer = Identification(
             probe=self._probe.label,
             decision="failed" if cause == "matcher_error" else "no_match" if cause else "match",
@@ -100,7 +104,7 @@ class Reporter:
             quality=self._quality(),
             scores_computed=scorers.computed,
             scores_possible=sum(possible.values()) + refined,
-            screened=sum(scorer.screened for scorer in scorers.used),
+            screened=sum(probing.screened_count for probing in scorers.used),
             seconds=seconds,
             stages=stages,
             warnings=(
@@ -120,20 +124,15 @@ class Reporter:
         return answer
 
     def _cause(
-        self,
-        fusion: Fusion,
-        verdict: Verdict,
-        comparisons: Sequence[Comparison],
-        scorers: ProbeScorers,
-        names: Sequence[str],
-        refiner_failures: dict[str, SampleCause],
+        self, searched: Searched, scorers: ProbeScorers, refiner_failures: dict[str, SampleCause]
     ) -> tuple[Cause | None, str | None]:
         """A claimant is a stranger only after good samples were compared without a fault."""
+        verdict, comparisons = searched.verdict, searched.comparisons
         if verdict.cause is None:
             return None, None
         broken = [
             _missing_scores(name, scorer)
-            for name, scorer in scorers.faulty()
+            for name, scorer in ((name, probing.scorer) for name, probing in scorers.faulty())
             if scorer.gone < scorer.missing == scorer.computed
             or 2 * scorer.raised > scorer.computed
         ]
@@ -145,12 +144,10 @@ class Reporter:
         if broken and verdict.cause != "conflict":
             return "matcher_error", "; ".join(broken)
         if verdict.traits_at_fault:
-            best, traits = (
-                names[verdict.leaders[0].hypothesis % fusion.people],
-                ", ".join(verdict.traits_at_fault),
-            )
+            best = searched.name(verdict.leaders[0].hypothesis)
+            traits = ", ".join(verdict.traits_at_fault)
             if verdict.rival:
-                rival = names[verdict.rival.assessment.hypothesis]
+                rival = searched.name(verdict.rival.assessment.hypothesis)
                 return "conflict", f"{traits} points to {rival}, but the rest to {best}"
             if verdict.cause == "conflict":
                 return "conflict", f"{best} is contradicted by {traits}"
@@ -161,7 +158,7 @@ class Reporter:
             )
         if all(comparison.sample.poor for comparison in comparisons):
             return "poor_sample", None
-        return "uncertain" if any(scorer.raised for scorer in scorers.used) else verdict.cause, None
+        return "uncertain" if any(p.scorer.raised for p in scorers.used) else verdict.cause, None
 
     def _refiner_failures(self, comparisons: Sequence[Comparison]) -> dict[str, SampleCause]:
         return {
@@ -205,12 +202,13 @@ class Reporter:
 
 
 def _matcher_warnings(scorers: ProbeScorers) -> Iterator[str]:
-    for name, scorer in scorers.faulty():
-        if scorer.screen_fault:
+    for name, probing in scorers.faulty():
+        scorer = probing.scorer
+        if probing.screen_fault:
             _log.warning("the screen of %s raised", name)
             yield (
                 f"the screen of {name} failed, and the search went on without it: "
-                f"{scorer.screen_fault.description}"
+                f"{probing.screen_fault.description}"
             )
         if scorer.missing > scorer.gone:
             _log.warning("%s gave no score for %d pairs", name, scorer.missing)
@@ -227,9 +225,9 @@ def _log_search(
 ) -> None:
     if not _log.isEnabledFor(logging.INFO):
         return
-    for scorer, index in scorers.used.items():
-        counts = (scorer.screened, scorer.computed, index.templates.count)
-        _log.info("%s: screened %d and scored %d of %d", index.modality.name, *counts)
+    for one in scorers.used:
+        counts = (one.screened_count, one.scorer.computed, one.index.members.count)
+        _log.info("%s: screened %d and scored %d of %d", one.index.modality.name, *counts)
     for trait, own in verdict.leaders[0].traits.items() if verdict.leaders else ():
         _log.info("%s of the best candidate: -ln FMR is %.1f", trait, own.neg_log_fmr)
     _log.info(

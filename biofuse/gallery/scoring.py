@@ -2,89 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.channel import Channel, TemplateOwners
+from biofuse.engine.channel import Channel
 from biofuse.engine.search import Guide
 from biofuse.gallery.pairing import Comparison
 from biofuse.gallery.probe import ProbeSample, extract
 from biofuse.index.modality import ModalityIndex
-from biofuse.index.templates import TemplateCache
+from biofuse.index.probing import Probing
+from biofuse.index.search_set import SearchSet
 from biofuse.matchers.scorer import Scorer
 
 
 class ProbeScorers:
-    """A scorer for each sample and modality. It is kept while the templates stay the same."""
+    """One for each sample and modality. Scores are kept as long as template ids mean the same."""
 
     def __init__(self, *, prepare_ahead: bool) -> None:
         self._prepare_ahead = prepare_ahead
-        self._scorers: dict[tuple[ProbeSample, str], tuple[Scorer, TemplateCache]] = {}
+        self._probings: dict[tuple[ProbeSample, str], Probing] = {}
         self._computed_earlier = 0
-        #: Those that the latest search has used, with their modalities.
-        self.used: dict[Scorer, ModalityIndex] = {}
+        #: Those that the latest search has used.
+        self.used: dict[Probing, None] = {}
 
     @property
     def computed(self) -> int:
         """Scores in all of this probe's searches."""
-        return self._computed_earlier + sum(scorer.computed for scorer, _ in self._scorers.values())
+        return self._computed_earlier + sum(p.scorer.computed for p in self._probings.values())
 
-    def faulty(self) -> Iterator[tuple[str, Scorer]]:
-        for scorer, index in self.used.items():
-            if scorer.missing > scorer.gone or scorer.screen_fault:
-                yield index.modality.name, scorer
+    def faulty(self) -> Iterator[tuple[str, Probing]]:
+        for probing in self.used:
+            if probing.scorer.missing > probing.scorer.gone or probing.screen_fault:
+                yield probing.index.modality.name, probing
 
     def channel(
-        self, comparison: Comparison, refiners: list[ModalityIndex], trait_guess: int, guide: Guide
+        self,
+        comparison: Comparison,
+        refiners: list[ModalityIndex],
+        people: SearchSet,
+        trait_guess: int,
+        guide: Guide,
     ) -> Channel:
         sample, index = comparison.sample, comparison.index
+        listed = people.listed(index.members)
         return replace(
-            index.channel(self._scorer(sample, index), trait_guess, guide),
-            refinements=tuple(r.refinement(partial(self._refine, sample, r)) for r in refiners),
-            quality=None if sample.quality is None else index.pair_quality(sample.quality),
+            self.probing(sample, index).channel(listed, trait_guess, guide, sample.quality),
+            refinements=tuple(
+                r.refinement(people.listed(r.members), partial(self._refine, sample, r))
+                for r in refiners
+            ),
         )
 
-    def _refine(self, sample: ProbeSample, refiner: ModalityIndex, rows: Ints) -> Floats:
+    def probing(self, sample: ProbeSample, index: ModalityIndex) -> Probing:
+        key = sample, index.modality.name
+        probing = self._probings.get(key)
+        if probing is None or probing.index.members is not index.members:
+            if probing and probing.index.source is index.source and not probing.scorer.gone:
+                scorer = probing.scorer
+            else:
+                self._computed_earlier += probing.scorer.computed if probing else 0
+                scorer = Scorer(sample.template(index.modality.spec) or b"", index.runner)
+            probing = self._probings[key] = Probing(
+                index, scorer, prepare_ahead=self._prepare_ahead
+            )
+        probing.index = index
+        self.used[probing] = None
+        return probing
+
+    def _refine(self, sample: ProbeSample, refiner: ModalityIndex, ids: Ints) -> Floats:
         """The refiner's template of the probe is extracted only now that it is needed."""
         extract([(sample, refiner.runner)])
         if sample.template(refiner.modality.spec) is None:
-            return np.full(len(rows), np.nan)
+            return np.full(len(ids), np.nan)
         refiner.load(None)
-        return self._scorer(sample, refiner)(rows)
-
-    def _scorer(self, sample: ProbeSample, index: ModalityIndex) -> Scorer:
-        key, templates = (sample, index.modality.name), index.templates
-        scorer, scored = self._scorers.get(key, (None, templates))
-        if scorer is None or not (scored is templates or scored.holds(templates.rows)):
-            self._computed_earlier += scorer.computed if scorer else 0
-            probe = sample.template(index.modality.spec) or b""
-            scorer = Scorer(probe, templates, prepare_ahead=self._prepare_ahead)
-            self._scorers[key] = scorer, templates
-        self.used[scorer] = index
-        return scorer
-
-
-def of_one_person(channel: Channel, person: int) -> Channel:
-    """A verification is a search of a gallery of one."""
-
-    def narrowed(owners: TemplateOwners, score: Callable[[Ints], Floats]) -> dict[str, Any]:
-        own = owners.rows(np.array([person]))
-        return {
-            "owners": TemplateOwners(np.zeros(len(own), int), 1),
-            "score": lambda rows: score(own[rows]),
-        }
-
-    quality = channel.quality
-    return replace(
-        channel,
-        **narrowed(channel.owners, channel.score),
-        score_all=None,
-        screening=None,
-        refinements=tuple(replace(r, **narrowed(r.owners, r.score)) for r in channel.refinements),
-        quality=(lambda _: quality(person)) if quality else None,
-    )
+        return self.probing(sample, refiner).scores(ids)

@@ -10,7 +10,7 @@ from biofuse.engine.parameters import FEWEST_GENUINE
 from biofuse.errors import MatcherError
 from biofuse.gallery import parameters
 from biofuse.matchers.runner import Runner
-from biofuse.storage import templates
+from biofuse.storage import people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
 
@@ -26,7 +26,9 @@ def try_calibration(
     probes = []
     for person, template in labelled:
         with store.reading() as db:
-            mate = mates.get(person) or templates.of_person(db, modality.id, person)
+            mate = mates.get(person) or templates.of_person(
+                db, modality.id, people.find(db, person)
+            )
         mates[person] = mate or template
         if mate:
             probes.append((person, template))

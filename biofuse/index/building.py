@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Iterator
-from concurrent.futures import Future
-from typing import Any
 
 import numpy as np
 
-from biofuse import progress, workers
 from biofuse.arrays import Bools, Floats, Ints, positions
+from biofuse.engine.parameters import CHEAP_SCORE_SECONDS
 from biofuse.engine.pivots import draw_pivots, search_pivots, threshold_pivots
 from biofuse.index import parameters
+from biofuse.index.members import even_sample
+from biofuse.index.vectors import VectorScorer
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.runner import Runner
-from biofuse.storage import modalities, scores, templates
+from biofuse.storage import modalities, scores, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
 from biofuse.storage.templates import TemplateRows
+
+
+def searches_by_pivots(seconds_per_score: float | None, *, screened: bool) -> bool:
+    """Whether the default search reads every template's pivot scores."""
+    return not screened and (seconds_per_score or math.inf) > CHEAP_SCORE_SECONDS
 
 
 class IndexBuilder:
@@ -27,28 +31,35 @@ class IndexBuilder:
 
     def __init__(self, store: Store, modality: Modality, runner: Runner) -> None:
         self._store, self._modality, self._runner = store, modality, runner
+        self._scorer = VectorScorer(store, modality, runner)
         with store.reading() as db:
-            self._gallery = templates.read_rows(db, modality.id, enrolled=True)
-            self._labelled = templates.read_rows(db, modality.id, enrolled=False)
             self._pivots = scores.read_pivots(db, modality.id)
-            self._lengths = scores.vector_lengths(db, modality.id)
-        self._cost = modality.seconds_per_score or math.inf
-        self._missing_scores = self._missing_sketches = 0
-        self._score_fault: Fault | None = None
+        self._missing_sketches = 0
         self._sketch_fault: Fault | None = None
         self._scores_between_templates = True
 
     def update(self) -> list[str]:
-        """Returns a warning for each part that is still incomplete."""
+        """All of the index. Returns a warning for each part that is still incomplete."""
         self._sketch()
-        width = self._width()
-        self._add_pivots(width)
-        self._score_gallery(width)
-        self._score_labelled(min(len(self._pivots), max(width, parameters.CALIBRATION_PIVOTS)))
-        cost = self._runner.matcher.cost or self._cost
+        with self._store.reading() as db:
+            gallery = segments.read_enrolled(db, self._modality.id)
+            labelled = templates.read_labelled(db, self._modality.id)
+            scored = np.isin(gallery.ids, scores.with_vectors(db, self._modality.id))
+        width = self._width(gallery, scored)
+        self._add_pivots(gallery, width)
+        self._score_gallery(gallery, scored, width)
+        width = min(len(self._pivots), max(width, parameters.CALIBRATION_PIVOTS))
+        self._score_labelled(gallery, labelled, width)
+        cost = self._runner.matcher.cost or self._scorer.cost
         if math.isfinite(cost) and cost != self._modality.seconds_per_score:
             with self._store.writing() as db:
                 modalities.set_cost(db, self._modality.id, cost)
+        return list(self._warnings())
+
+    def add(self, rows: TemplateRows, size: int) -> list[str]:
+        """Only these new templates' pivot scores, in a gallery of this size."""
+        width = min(len(self._pivots), search_pivots(size, screened=False))
+        self._scorer.complete(rows, self._pivots, width, self._save)
         return list(self._warnings())
 
     def _warnings(self) -> Iterator[str]:
@@ -58,28 +69,31 @@ class IndexBuilder:
                 f"the screen of {name} failed on {self._missing_sketches} templates: "
                 f"{self._sketch_fault.description}; {again}"
             )
-        if self._score_fault:
+        if self._scorer.fault:
             yield (
-                f"{name} gave no score for {self._missing_scores} pairs: "
-                f"{self._score_fault.description}; {again}"
+                f"{name} gave no score for {self._scorer.missing} pairs: "
+                f"{self._scorer.fault.description}; {again}"
             )
-        elif self._missing_scores and not self._scores_between_templates:
+        elif self._scorer.missing and not self._scores_between_templates:
             yield (
                 f"{name} gives no scores between enrolled templates, "
                 "so it is searched without pivots"
             )
-        elif self._missing_scores:
-            yield f"{name} gave no score for {self._missing_scores} pairs"
+        elif self._scorer.missing:
+            yield f"{name} gave no score for {self._scorer.missing} pairs"
 
     def _sketch(self) -> None:
-        screen = self._runner.matcher.screen
         with self._store.writing() as db:
-            if (version := screen.version if screen else None) != self._modality.screen_version:
-                templates.reset_sketches(db, self._modality.id, version)
+            if self._runner.screen_version != self._modality.screen_version:
+                templates.reset_sketches(db, self._modality.id, self._runner.screen_version)
+            if self._runner.screen_version is None:
+                return
             ids = templates.lacking_sketches(db, self._modality.id)
-        for chunk in self._chunks("Sketching", len(ids) if screen else 0, parameters.CHUNK):
+        for chunk in self._scorer.chunks("Sketching", len(ids), parameters.CHUNK):
             made = []
-            for id_, template in zip(ids[chunk].tolist(), self._load(ids[chunk]), strict=True):
+            for id_, template in zip(
+                ids[chunk].tolist(), self._scorer.load(ids[chunk]), strict=True
+            ):
                 sketch = self._runner.sketch(template)
                 if isinstance(sketch, Fault):
                     self._sketch_fault = self._sketch_fault or sketch
@@ -89,7 +103,7 @@ class IndexBuilder:
             with self._store.writing() as db:
                 templates.add_sketches(db, made)
 
-    def _width(self) -> int:
+    def _width(self, gallery: TemplateRows, scored: Bools) -> int:
         """How many pivots every template needs scores against.
 
         A small gallery's search needs too few to give a threshold, so it is scored against more.
@@ -97,55 +111,58 @@ class IndexBuilder:
         """
         if self._runner.matcher.refines:
             return 0
-        size = len(self._gallery.ids)
+        size = len(gallery.ids)
         width = search_pivots(size, screened=self._runner.matcher.screen is not None)
         for_threshold = threshold_pivots(size, in_bulk=self._runner.batches)
-        held = int(self._lengths_of(self._gallery).sum())
-        return max(width, for_threshold) if 4 * held <= for_threshold * size else width
+        if for_threshold <= width:
+            return width
+        with self._store.reading() as db:
+            held = int(scores.vector_lengths(db, gallery.ids[scored]).sum())
+        return for_threshold if 4 * held <= for_threshold * size else width
 
-    def _add_pivots(self, width: int) -> None:
+    def _add_pivots(self, gallery: TemplateRows, width: int) -> None:
         if len(self._pivots) >= width:
             return
         # Matchers of one trait draw alike, so that their impostor scores are of the same pairs.
         rng = np.random.default_rng([len(self._pivots), *self._modality.trait.encode()])
-        taken = positions(self._gallery.ids, self._pivots)
-        self._pivots = self._gallery.ids[draw_pivots(self._gallery.people, taken, width, rng)]
+        taken = positions(gallery.ids, self._pivots)
+        self._pivots = gallery.ids[draw_pivots(gallery.people, taken, width, rng)]
         with self._store.writing() as db:
             scores.add_pivots(db, self._pivots[len(taken) :])
 
-    def _score_gallery(self, width: int) -> None:
-        """Step 2 of §3.3.1. Pivots are the probes, since preparing a probe costs most."""
-        ids = self._gallery.ids
-        vectors, lengths, due = self._vectors(self._gallery, width)
-        pending = np.flatnonzero(due.any(axis=1) | (self._lengths_of(self._gallery) < lengths))
-        columns = np.flatnonzero(due.any(axis=0))
-        probes = self._prepare(self._pivots[columns])
-        for chunk in self._chunks("Indexing", len(pending), parameters.CHUNK):
-            rows = pending[chunk]
-            loaded = self._load(ids[rows])
-            for column, probe in zip(columns, probes, strict=True):
-                wanted = np.flatnonzero(due[rows, column])
-                vectors[rows[wanted], column] = self._scores(probe, loaded, wanted)
-            with self._store.writing() as db:
-                scores.save_vectors(db, ((int(ids[r]), vectors[r, : lengths[r]]) for r in rows))
-        self._scores_between_templates = not due.any() or bool(np.isfinite(vectors).any())
+    def _score_gallery(self, gallery: TemplateRows, scored: Bools, width: int) -> None:
+        """A sample gives the threshold, and the cost. The rest are scored if searches need them."""
+        if not width:
+            return
+        size = len(gallery.ids)
+        wanted = max(parameters.FEWEST_SAMPLED, size * parameters.SAMPLED_SHARE)
+        # By sample, so that the matchers of one trait score the same pairs.
+        sampled = scored | even_sample(gallery.samples, min(wanted, parameters.MOST_FITTED) / size)
+        sampled[positions(gallery.ids, self._pivots)] = True
+        vectors = self._scorer.complete(gallery.take(sampled), self._pivots, width, self._save)
+        self._scores_between_templates = not self._scorer.missing or bool(
+            np.isfinite(vectors).any()
+        )
+        cost = self._runner.matcher.cost or self._scorer.cost
+        if searches_by_pivots(cost, screened=self._runner.matcher.screen is not None):
+            self._scorer.complete(gallery.take(~sampled), self._pivots, width, self._save)
 
-    def _score_labelled(self, width: int) -> None:
+    def _score_labelled(self, gallery: TemplateRows, labelled: TemplateRows, width: int) -> None:
         """Each calibration sample against the pivots, as a probe is, and against its mates."""
-        ids = self._labelled.ids
-        vectors, lengths, due = self._vectors(self._labelled, width)
+        ids, scorer = labelled.ids, self._scorer
+        vectors, lengths, due, _ = scorer.vectors(labelled, self._pivots, width)
         with self._store.reading() as db:
             paired = scores.fully_paired(db)
-        mates = [self._mates(row) for row in range(len(ids))]
+        mates = [_mates(gallery, labelled, row) for row in range(len(ids))]
         unpaired = [len(own) > 0 and id_ not in paired for id_, own in zip(ids, mates, strict=True)]
         pending = np.flatnonzero(due.any(axis=1) | np.array(unpaired, dtype=bool))
-        pivots = self._load(self._pivots[: vectors.shape[1] if len(pending) else 0])
-        for chunk in self._chunks("Calibrating", len(pending), parameters.CALIBRATION_CHUNK):
+        pivots = scorer.load(self._pivots[: vectors.shape[1] if len(pending) else 0])
+        for chunk in scorer.chunks("Calibrating", len(pending), parameters.CALIBRATION_CHUNK):
             rows, pairs = pending[chunk], []
-            for row, probe in zip(rows, self._prepare(ids[rows]), strict=True):
+            for row, probe in zip(rows, scorer.prepare(ids[rows]), strict=True):
                 wanted, own = np.flatnonzero(due[row]), mates[row]
-                vectors[row, wanted] = self._scores(probe, pivots, wanted)
-                genuine = self._scores(probe, self._load(own), np.arange(len(own)))
+                vectors[row, wanted] = scorer.scores(probe, pivots, wanted)
+                genuine = scorer.scores(probe, scorer.load(own), np.arange(len(own)))
                 pairs += [
                     (int(ids[row]), *p) for p in zip(own.tolist(), genuine.tolist(), strict=True)
                 ]
@@ -153,56 +170,16 @@ class IndexBuilder:
                 scores.save_vectors(db, ((int(ids[r]), vectors[r, : lengths[r]]) for r in rows))
                 scores.save_pairs(db, pairs)
 
-    def _vectors(self, rows: TemplateRows, width: int) -> tuple[Floats, Ints, Bools]:
-        """The stored pivot scores, the length that each vector should have, and the scores due."""
-        lengths = np.maximum(self._lengths_of(rows), width)
-        pivots = self._pivots[: lengths.max(initial=0)]
-        with self._store.reading() as db:
-            vectors = scores.read_vectors(db, rows.ids, len(pivots)).copy()
-        owners = self._gallery.people[positions(self._gallery.ids, pivots)]
-        wanted = (np.arange(len(pivots)) < lengths[:, None]) & (rows.people[:, None] != owners)
-        return vectors, lengths, wanted & np.isnan(vectors)
+    def _save(self, vectors: list[tuple[int, Floats]]) -> None:
+        with self._store.writing() as db:
+            scores.save_vectors(db, vectors)
 
-    def _lengths_of(self, rows: TemplateRows) -> Ints:
-        return np.array([self._lengths.get(id_, 0) for id_ in rows.ids.tolist()], dtype=np.int64)
 
-    def _mates(self, row: int) -> Ints:
-        """The person's enrolled templates; for someone not enrolled, their first labelled one."""
-        person = self._labelled.people[row]
-        start, stop = np.searchsorted(self._gallery.people, [person, person + 1])
-        if stop > start:
-            return self._gallery.ids[start:stop][: parameters.MOST_MATES]
-        first = np.searchsorted(self._labelled.people, person)
-        return self._labelled.ids[first:row][:1]
-
-    def _scores(self, probe: Any, loaded: list[Any], wanted: Ints) -> Floats:
-        if not len(wanted):
-            return np.empty(0)
-        batch = self._runner.batch([loaded[at] for at in wanted.tolist()])
-        started = time.perf_counter()
-        result = self._runner.scores(probe, batch)
-        missing = int(np.isnan(result.values).sum())
-        if not missing:
-            # The quickest batch is the one least disturbed by warming up and by other work.
-            self._cost = min(self._cost, (time.perf_counter() - started) / len(wanted))
-        self._missing_scores += missing
-        self._score_fault = self._score_fault or result.fault
-        return result.values
-
-    def _prepare(self, ids: Ints) -> list[Any]:
-        jobs: Iterator[tuple[None, list[Future[Any]]]] = (
-            (None, [self._runner.start(self._runner.prepare, template)])
-            for template in self._load(ids)
-        )
-        return [probe for _, (probe,) in workers.in_order(jobs)]
-
-    def _load(self, ids: Ints) -> list[Any]:
-        with self._store.reading() as db:
-            stored = templates.read(db, ids)
-        return [self._runner.load(data) for data in stored]
-
-    def _chunks(self, label: str, count: int, size: int) -> Iterator[slice]:
-        with progress.bar(f"{label} {self._modality.name}", count, "templates") as bar:
-            for start in range(0, count, size):
-                yield slice(start, start + size)
-                bar.update(min(size, count - start))
+def _mates(gallery: TemplateRows, labelled: TemplateRows, row: int) -> Ints:
+    """The person's enrolled templates; for someone not enrolled, their first labelled one."""
+    person = labelled.people[row]
+    start, stop = np.searchsorted(gallery.people, [person, person + 1])
+    if stop > start:
+        return gallery.ids[start:stop][: parameters.MOST_MATES]
+    first = np.searchsorted(labelled.people, person)
+    return labelled.ids[first:row][:1]

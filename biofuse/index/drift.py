@@ -59,7 +59,7 @@ def _stored_scores(db: Transaction, modality: Modality) -> tuple[Ints, Ints, Flo
         lists = scores.read_shortlists(db, modality.id)
         own = lists.probes == lists.probes[:1]
         return lists.probes[:1], lists.templates[own], lists.scores[own]
-    ids = templates.first_ids(db, modality.id, parameters.DRIFT_TEMPLATES)
+    ids = scores.with_vectors(db, modality.id, parameters.DRIFT_TEMPLATES)
     column = scores.read_vectors(db, ids, 1)[:, 0].astype(np.float64)
     known = np.isfinite(column)
     return scores.read_pivots(db, modality.id)[:1], ids[known], column[known]

@@ -3,57 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
-
-import numpy as np
 
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.channel import Channel, Refinement, Screening, TemplateOwners
+from biofuse.engine.channel import Refinement
 from biofuse.engine.fitting import stated_tail
-from biofuse.engine.models import ScoreModel
-from biofuse.engine.parameters import UNRECORDED_QUALITY
+from biofuse.engine.models import GuideModel, ScoreModel
 from biofuse.engine.pivots import PivotIndex
 from biofuse.engine.pseudo import WhitenedCosine
 from biofuse.engine.search import Guide, ScanCost
 from biofuse.engine.tails import unchecked
 from biofuse.errors import GalleryError
 from biofuse.index.drift import refuse_if_drifted
-from biofuse.index.pivots import load_pivots
+from biofuse.index.members import Members
+from biofuse.index.pivots import PivotLoader
 from biofuse.index.screen import ScreenIndex
-from biofuse.index.templates import TemplateCache
+from biofuse.index.search_set import Listed
+from biofuse.index.shards import Shards
+from biofuse.index.templates import TemplateSource
 from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
-from biofuse.matchers.runner import Runner
-from biofuse.matchers.scorer import Scorer
 from biofuse.matchers.starting import starting_model
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
-from biofuse.storage.templates import TemplateRows
 
 
 class ModalityIndex:
-    """Its started matcher, model, templates, screen and pivots. The last three load on demand."""
+    """One revision's. Its screen and pivots load on demand, and only what `earlier` lacks."""
 
     def __init__(
         self,
         store: Store,
-        runner: Runner,
+        source: TemplateSource,
+        shards: Shards,
         modality: Modality,
-        rows: TemplateRows,
-        owners: TemplateOwners,
+        members: Members,
         earlier: ModalityIndex | None,
     ) -> None:
-        self._store, self.runner, self.modality, self.owners = store, runner, modality, owners
-        self._start = starting_model(runner)
-        self._pivots: list[PivotIndex | None] = []
-        if earlier and earlier.runner is not runner:
-            earlier = None
-        self.templates: TemplateCache = (
-            earlier.templates.for_rows(rows) if earlier else TemplateCache(store, runner, rows)
+        self._store, self.source, self.shards = store, source, shards
+        self.runner, self.modality, self.members = source.runner, modality, members
+        self._start = starting_model(self.runner)
+        self._pivots: PivotLoader = PivotLoader(
+            store, modality, self.runner, members.rows, earlier._pivots if earlier else None
         )
         self.screen: ScreenIndex | None = None
-        if runner.matcher.screen and runner.matcher.screen.version == modality.screen_version:
-            kept = earlier.screen if earlier and earlier.templates is self.templates else None
-            self.screen = kept if kept and kept.complete else ScreenIndex(store, runner, rows.ids)
+        if self.runner.matcher.screen and self.runner.screen_version == modality.screen_version:
+            self.screen = earlier.screen if earlier else None
+            if self.screen is None or self.screen.members is not members:
+                self.screen = ScreenIndex(source, members, shards, self.screen)
 
     @property
     def calibrated(self) -> bool:
@@ -70,64 +65,13 @@ class ModalityIndex:
             return f"the screen of {modality.name} has changed; run `biofuse reextract` to use it"
         return None
 
-    def scan_cost(self, modalities: int, *, limited: bool, refined: bool) -> ScanCost:
-        return ScanCost(
-            self.templates.count * modalities, self._cost, self.screen is not None, limited, refined
-        )
-
-    def load(self, guide: Guide) -> None:
-        """Wait for the one-time loading, which is no part of any one search's time."""
-        refuse_if_drifted(self._store, self.modality, self.runner)
-        if guide == "screen" and self.screen:
-            self.screen.load().result()
-        if guide == "pivots" and (pivots := self._pivot_index()):
-            pivots.guide(WhitenedCosine)
-
-    def channel(self, scorer: Scorer, trait_guess: int, guide: Guide) -> Channel:
-        """The engine's view of this modality and one probe."""
-        return Channel(
-            name=self.modality.name,
-            owners=self.owners,
-            score=scorer,
-            score_all=scorer.everything,
-            model=self._score_model(),
-            error_rate=self.modality.error_rate,
-            seconds_per_score=self._cost,
-            pivots=self._pivot_index() if guide == "pivots" else None,
-            screening=self._screening(scorer) if guide == "screen" else None,
-            trait_guess=trait_guess,
-        )
-
-    def refinement(self, score: Callable[[Ints], Floats]) -> Refinement:
-        """The engine's view of this modality as a refiner."""
-        model, name = self.modality.model, self.modality.name
-        return Refinement(
-            name=name,
-            owners=self.owners,
-            score=score,
-            ratio=self._score_model().ratio,
-            base_weight=self._start.base_weight,
-            tail=(model and model.tails.get(frozenset([name])))
-            or unchecked(stated_tail(self._start)),
-            fpir_weight=self._start.fpir_weight,
-            shortlist_size=self.runner.matcher.shortlist_size,
-        )
-
-    def pair_quality(self, probe_quality: int) -> Callable[[int], float]:
-        """For a person: the lower of the probe's quality and that of their best template."""
-
-        @cache
-        def quality(person: int) -> float:
-            stored = self.templates.best_quality(self.owners.rows(np.array([person])))
-            return min(probe_quality, UNRECORDED_QUALITY if stored is None else stored)
-
-        return quality
-
     @property
-    def _cost(self) -> float:
+    def cost(self) -> float:
+        """Seconds a score."""
         return self.modality.seconds_per_score or UNMEASURED_SCORE_SECONDS
 
-    def _score_model(self) -> ScoreModel:
+    @property
+    def score_model(self) -> ScoreModel:
         model = self.modality.model.scores if self.modality.model else self._start.scores
         if model is None:
             raise GalleryError(
@@ -136,21 +80,38 @@ class ModalityIndex:
             )
         return model
 
-    def _screening(self, scorer: Scorer) -> Screening | None:
-        screen, stored = self.screen, self.modality.model
-        model = (stored and stored.screen) or self._start.screen
-        if screen is None or model is None:
-            return None
+    @property
+    def screen_model(self) -> GuideModel | None:
+        stored = self.modality.model
+        return ((stored and stored.screen) or self._start.screen) if self.screen else None
 
-        def values() -> Floats:
-            return scorer.screen(screen.load().result())
+    def scan_cost(self, modalities: int, *, limited: bool, refined: bool) -> ScanCost:
+        return ScanCost(
+            self.members.count * modalities, self.cost, self.screen is not None, limited, refined
+        )
 
-        return Screening(values, model)
+    def load(self, guide: Guide) -> None:
+        """Wait for the one-time loading, which is no part of any one search's time."""
+        refuse_if_drifted(self._store, self.modality, self.runner)
+        if guide == "screen" and self.screen:
+            self.screen.wait()
+        if guide == "pivots" and (pivots := self.pivots()):
+            pivots.guide(WhitenedCosine)
 
-    def _pivot_index(self) -> PivotIndex | None:
-        if not self._pivots:
-            ids, ratio = self.templates.rows.ids, self._score_model().ratio
-            self._pivots.append(
-                load_pivots(self._store, self.modality.id, ids, ratio, screened=bool(self.screen))
-            )
-        return self._pivots[0]
+    def pivots(self) -> PivotIndex | None:
+        return self._pivots.index(self.score_model.ratio, screened=bool(self.screen))
+
+    def refinement(self, listed: Listed, score: Callable[[Ints], Floats]) -> Refinement:
+        """The engine's view of this modality as a refiner. `score` takes template ids."""
+        model, name = self.modality.model, self.modality.name
+        return Refinement(
+            name=name,
+            owners=listed.owners,
+            score=lambda rows: score(listed.ids[rows]),
+            ratio=self.score_model.ratio,
+            base_weight=self._start.base_weight,
+            tail=(model and model.tails.get(frozenset([name])))
+            or unchecked(stated_tail(self._start)),
+            fpir_weight=self._start.fpir_weight,
+            shortlist_size=self.runner.matcher.shortlist_size,
+        )

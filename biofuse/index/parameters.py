@@ -7,7 +7,22 @@ MOST_MATES = 4
 #: Templates, and calibration samples, in one transaction. An interruption loses one.
 CHUNK, CALIBRATION_CHUNK = 1000, 32
 #: Templates whose pivot scores enter a fit, at most.
-MOST_TEMPLATES_FITTED = 25_000
+MOST_FITTED = 25_000
+#: Where the default search reads no pivot scores, the templates that get them for the threshold's
+#: sake: at least, and as a share of the gallery.
+FEWEST_SAMPLED, SAMPLED_SHARE = 2000, 1 / 50
+#: Templates below which every write fits the models again; and above that, the share of them that
+#: must have been added or removed.
+ALWAYS_FITTED_BELOW, REFIT_SHARE = 256, 1 / 8
+#: Segments packed in one transaction, which searches wait for.
+SEGMENTS_A_COMMIT = 4
+#: Loaded templates that a modality keeps, and that a refiner's keeps. SourceAFIS's take 16 kB each,
+#: and those of `ridges` 50 kB.
+MOST_LOADED, MOST_LOADED_REFINED = 2048, 512
+#: Sketches in a screen's reference sample, at most about. It has at least half as many.
+REFERENCE_SKETCHES = 1500
+#: Segments for each worker of a cluster, at least; and tries to place one search's segments.
+SEGMENTS_A_WORKER, MOST_PLACEMENTS = 8, 4
 #: Genuine pairs, and impostor templates for each, that a screen is fitted on, at most.
 SCREEN_PAIRS, SCREEN_IMPOSTORS = 500, 1000
 #: Stored scores that a process repeats before it trusts a matcher, and the templates that they are

@@ -1,26 +1,103 @@
-"""Loading a modality's pivot index."""
+"""Loading a modality's pivot index, with any pivot scores that enrollment left out."""
 
 from __future__ import annotations
 
-from biofuse.arrays import Ints, positions
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from biofuse.arrays import Floats, Ints, positions
 from biofuse.engine.pivots import GenuinePairs, PivotIndex, search_pivots
 from biofuse.engine.ratios import Line
+from biofuse.errors import GalleryError
+from biofuse.index.vectors import VectorScorer
+from biofuse.matchers.runner import Runner
 from biofuse.storage import scores
+from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
+from biofuse.storage.templates import TemplateRows
 
 
-def load_pivots(
-    store: Store, modality: int, ids: Ints, ratio: Line, *, screened: bool
-) -> PivotIndex | None:
-    with store.reading() as db:
-        pivots = scores.read_pivots(db, modality)
-        width = min(len(pivots), search_pivots(len(ids), screened=screened))
-        pairs = scores.read_pairs(db, modality)
-        vectors, probes, mates = (
-            scores.read_vectors(db, own, width) for own in (ids, pairs.probes, pairs.mates)
-        )
-    # A pivot that was enrolled after this revision is left out.
-    rows = positions(ids, pivots[:width])
-    known = rows >= 0
-    training = GenuinePairs(probes[:, known], mates[:, known], pairs.scores)
-    return PivotIndex.of(rows[known], vectors[:, known], ratio, training)
+@dataclass(frozen=True)
+class _Loaded:
+    ids: Ints
+    pivots: Ints
+    modality: Modality
+    index: PivotIndex | None
+
+
+class PivotLoader:
+    """One revision's. While the pivots and the model stay, only new templates' scores are read."""
+
+    def __init__(
+        self,
+        store: Store,
+        modality: Modality,
+        runner: Runner,
+        rows: TemplateRows,
+        earlier: PivotLoader | None,
+    ) -> None:
+        self._store, self._modality, self._runner, self._rows = store, modality, runner, rows
+        self._loaded: _Loaded | None = earlier._loaded if earlier else None
+        self._current, self._may_save, self._lock = False, True, threading.Lock()
+
+    def index(self, ratio: Line, *, screened: bool) -> PivotIndex | None:
+        with self._lock:
+            if self._loaded is None or not self._current:
+                self._loaded, self._current = self._load(ratio, screened), True
+            return self._loaded.index
+
+    def _load(self, ratio: Line, screened: bool) -> _Loaded:
+        ids, earlier = self._rows.ids, self._loaded
+        with self._store.reading() as db:
+            pivots = scores.read_pivots(db, self._modality.id)
+        pivots = pivots[: search_pivots(len(ids), screened=screened)]
+        # A pivot that was enrolled after this revision is left out.
+        rows = positions(ids, pivots)
+        known = rows >= 0
+        if (
+            earlier
+            and earlier.index
+            and earlier.modality.model is self._modality.model
+            and np.array_equal(earlier.pivots, pivots[known])
+        ):
+            sources = positions(earlier.ids, ids)
+            added = self._vectors(self._rows.take(sources < 0), pivots)[:, known]
+            index: PivotIndex | None = earlier.index.changed(sources, rows[known], added)
+        else:
+            with self._store.reading() as db:
+                pairs = scores.read_pairs(db, self._modality.id)
+                probes, mates = (
+                    scores.read_vectors(db, own, len(pivots))[:, known].copy()
+                    for own in (pairs.probes, pairs.mates)
+                )
+            vectors = self._vectors(self._rows, pivots)[:, known]
+            at = positions(ids, pairs.mates)
+            mates[at >= 0] = vectors[at[at >= 0]]
+            index = PivotIndex.of(
+                rows[known], vectors, ratio, GenuinePairs(probes, mates, pairs.scores)
+            )
+        return _Loaded(ids, pivots[known], self._modality, index)
+
+    def _vectors(self, rows: TemplateRows, pivots: Ints) -> Floats:
+        with self._store.reading() as db:
+            vectors = scores.read_vectors(db, rows.ids, len(pivots)).copy()
+            lacking = np.flatnonzero(scores.vector_lengths(db, rows.ids) < len(pivots))
+        if len(lacking) and len(pivots):
+            scorer = VectorScorer(self._store, self._modality, self._runner)
+            vectors[lacking] = scorer.complete(
+                rows.take(lacking), pivots, len(pivots), lambda made: self._save(pivots, made)
+            )
+        return vectors
+
+    def _save(self, pivots: Ints, vectors: list[tuple[int, Floats]]) -> None:
+        """For later processes. A search goes on without this if the gallery cannot be written."""
+        try:
+            if self._may_save:
+                with self._store.sole_writer(at_once=True), self._store.writing() as db:
+                    current = scores.read_pivots(db, self._modality.id)[: len(pivots)]
+                    if np.array_equal(current, pivots):
+                        scores.save_vectors(db, vectors)
+        except GalleryError:
+            self._may_save = False

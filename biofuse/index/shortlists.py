@@ -9,15 +9,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from biofuse import progress
-from biofuse.arrays import Bools, Floats, positions
+from biofuse.arrays import Floats, Ints, positions
 from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, REFERENCE_PROBES, REFERENCE_SHORTLIST
-from biofuse.index.templates import TemplateCache
+from biofuse.index.members import Members
+from biofuse.index.screen import ScreenIndex
+from biofuse.index.shards import LocalShards
+from biofuse.index.templates import TemplateSource
 from biofuse.matchers.runner import Runner
 from biofuse.matchers.scorer import Scorer
-from biofuse.storage import scores, templates
+from biofuse.storage import scores, segments
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
+
+# Best-screened templates to choose from, some of which may be the probe's own or lack a refiner's.
+_SCREENED = 32 * REFERENCE_SHORTLIST
 
 
 def update_shortlists(
@@ -26,73 +31,70 @@ def update_shortlists(
     """They are made again only when the gallery has doubled. Returns warnings."""
     with store.reading() as db:
         stored = scores.read_shortlists(db, refiner.id)
-        size = templates.count(db, refiner.id, enrolled_only=True)
+        own = segments.read_enrolled(db, refiner.id)
+    size = len(own.ids)
     enough = 4 * len(set(stored.probes.tolist())) >= min(size // 2, REFERENCE_PROBES)
     if size < FEWEST_FOR_REFERENCE or (enough and 2 * stored.compared.max(initial=0) > size):
         return []
     with store.reading() as db:
-        own = TemplateCache(store, runner, templates.read_rows(db, refiner.id, enrolled=True))
-        theirs = TemplateCache(store, base_runner, templates.read_rows(db, base.id, enrolled=True))
-    # For each of the refined matcher's rows, the refiner's row of the same sample.
-    own_row = positions(own.rows.samples, theirs.rows.samples)
+        members = Members.of(list(segments.read_stretches(db, base.id)))
+    refining, scoring = (TemplateSource(store, store.history, one) for one in (runner, base_runner))
+    # For each of the refined matcher's rows, the id of the refiner's template of the same sample.
+    theirs = members.rows
+    own_ids = np.append(own.ids, 0)[positions(own.samples, theirs.samples)]
+    likenesses = _screened if base_runner.matcher.screen else _scored_by_pivots
+    count = min(REFERENCE_SHORTLIST, runner.matcher.shortlist_size)
     rows: list[tuple[int, int, float, float, int]] = []
-    fault = None
-    for probe, likeness in _likenesses(store, base, theirs, own_row >= 0):
-        others = np.flatnonzero(
-            np.isfinite(likeness)
-            & (own_row >= 0)
-            & (theirs.rows.people != theirs.rows.people[probe])
-        )
-        count = min(REFERENCE_SHORTLIST, runner.matcher.shortlist_size)
-        best = others[np.argsort(-likeness[others], kind="stable")[:count]]
-        refining, scoring = _scorer(own, int(own_row[probe])), _scorer(theirs, probe)
-        pairs = zip(
-            own.rows.ids[own_row[best]], refining(own_row[best]), scoring(best), strict=True
-        )
+    for probe, others, likeness, whole in likenesses(store, base, scoring, members, own_ids):
+        eligible = (own_ids > 0) & (theirs.people != theirs.people[probe])
+        kept = np.isfinite(likeness) & eligible[others]
+        compared = int(eligible.sum() if whole else kept.sum())
+        best = others[kept][np.lexsort((others[kept], -likeness[kept]))[:count]]
+        found = []
+        for source, ids in ((refining, own_ids), (scoring, theirs.ids)):
+            scorer = _scorer(source, ids[probe])
+            found.append(scorer.scores(ids[best], source.batch).tolist())
+            if scorer.fault:
+                return [
+                    f"{refiner.name} has no threshold of its own yet: {scorer.fault.description}"
+                ]
         rows += [
-            (
-                int(own.rows.ids[own_row[probe]]),
-                int(id_),
-                float(score),
-                float(base_score),
-                len(others),
-            )
-            for id_, score, base_score in pairs
+            (int(own_ids[probe]), id_, score, base_score, compared)
+            for id_, score, base_score in zip(own_ids[best].tolist(), *found, strict=True)
             if np.isfinite(score + base_score)
         ]
-        fault = fault or refining.fault or scoring.fault
-    if fault:
-        return [f"{refiner.name} has no threshold of its own yet: {fault.description}"]
     with store.writing() as db:
         scores.replace_shortlists(db, refiner.id, rows)
     return []
 
 
-def _scorer(cache: TemplateCache, row: int) -> Scorer:
-    return Scorer(cache.stored(np.array([row]))[0] or b"", cache, prepare_ahead=False)
+def _scorer(source: TemplateSource, id_: int) -> Scorer:
+    return Scorer(source.stored(np.array([id_]))[0] or b"", source.runner)
 
 
-def _likenesses(
-    store: Store, base: Modality, cache: TemplateCache, eligible: Bools
-) -> Iterator[tuple[int, Floats]]:
-    """Some enrolled templates as probes: each one's row, and its likeness to every template.
+# A probe's row, other rows, their likeness to it, and whether those are the best of all rows.
+_Likenesses = Iterator[tuple[int, Ints, Floats, bool]]
 
-    That is the screen's value or, without a screen, a pivot's stored score.
-    """
-    ids, runner = cache.rows.ids, cache.runner
-    if runner.matcher.screen is None:
-        with store.reading() as db:
-            pivots = positions(ids, scores.read_pivots(db, base.id)[:REFERENCE_PROBES])
-            vectors = scores.read_vectors(db, ids, len(pivots))
-        yield from ((int(row), vectors[:, at]) for at, row in enumerate(pivots) if eligible[row])
-        return
+
+def _screened(
+    store: Store, base: Modality, source: TemplateSource, members: Members, own_ids: Ints
+) -> _Likenesses:
+    ids, rng = members.rows.ids, np.random.default_rng(members.count)
+    probes = rng.permutation(np.flatnonzero(own_ids))[:REFERENCE_PROBES].tolist()
+    index = ScreenIndex(source, members, LocalShards())
+    screened = index.screen([_scorer(source, ids[row]) for row in probes], _SCREENED)
+    for row, one in zip(probes, screened, strict=True):
+        yield row, positions(ids, one.best.ids), one.best.scores.values, True
+
+
+def _scored_by_pivots(
+    store: Store, base: Modality, source: TemplateSource, members: Members, own_ids: Ints
+) -> _Likenesses:
+    ids = members.rows.ids
     with store.reading() as db:
-        sketches = templates.read_sketches(db, ids)
-    packed = runner.pack_sketches(sketches)
-    probes = np.random.default_rng(len(ids)).permutation(np.flatnonzero(eligible))[
-        :REFERENCE_PROBES
-    ]
-    with progress.bar(f"Shortlisting {base.name}", len(probes), "templates") as bar:
-        for row in probes.tolist():
-            yield row, _scorer(cache, row).screen(packed)
-            bar.update()
+        pivots = positions(ids, scores.read_pivots(db, base.id)[:REFERENCE_PROBES])
+        scored = np.flatnonzero(np.isin(ids, scores.with_vectors(db, base.id)))
+        vectors = scores.read_vectors(db, ids[scored], len(pivots))
+    for column, row in enumerate(pivots.tolist()):
+        if own_ids[row]:
+            yield row, scored, vectors[:, column], False

@@ -1,17 +1,22 @@
-"""One revision of a gallery, as a search sees it."""
+"""One revision of a gallery, as a search sees it. A later one follows from the change log."""
 
 from __future__ import annotations
 
 import logging
 import threading
+from collections.abc import Iterable
 
 import numpy as np
 
-from biofuse.engine.channel import TemplateOwners
+from biofuse.arrays import Bools
 from biofuse.engine.tails import ImpostorTails
+from biofuse.index.members import Members
 from biofuse.index.modality import ModalityIndex
+from biofuse.index.search_set import Everyone
+from biofuse.index.shards import Shards
+from biofuse.index.templates import TemplateSource
 from biofuse.matchers.runner import Runners
-from biofuse.storage import modalities, people, templates
+from biofuse.storage import changes, modalities, people, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
 
@@ -19,59 +24,116 @@ _log = logging.getLogger(__name__)
 
 
 class Snapshot:
-    """People are numbered by their place in `names`. A matcher starts when it is first needed."""
+    """People are known by their ids. A matcher starts when it is first needed."""
 
-    def __init__(self, store: Store, runners: Runners, earlier: Snapshot | None = None) -> None:
-        self._store, self._runners = store, runners
+    def __init__(
+        self, store: Store, runners: Runners, shards: Shards, earlier: Snapshot | None = None
+    ) -> None:
+        self._store, self._runners, self._shards = store, runners, shards
         with store.reading() as db:
-            self.revision = store.revision_in(db)
-            enrolled, recorded = people.read_enrolled(db), modalities.read_all(db)
-            self._rows = {m.id: templates.read_rows(db, m.id, enrolled=True) for m in recorded}
-        self.names = [name for _, name in enrolled]
-        self._places: dict[str, int] = {}
-        ids = np.array([id_ for id_, _ in enrolled], dtype=np.int64)
-        held = [modality for modality in recorded if len(self._rows[modality.id].ids)]
+            self.revision, self.history = store.revision_in(db), store.history
+            self._position: changes.Position | None = changes.latest(db)
+            self._recorded: list[Modality] = modalities.read_all(db)
+            changed = changes.since(db, earlier._position) if earlier else None
+            followed = self._followed(earlier) if earlier and changed is not None else set()
+            current = {id_: templates.read_among(db, id_, changed or ()) for id_ in followed}
+            stretches = {
+                m.id: list(segments.read_stretches(db, m.id))
+                for m in self._recorded
+                if m.id not in followed
+            }
+        self._members: dict[int, Members] = {
+            id_: Members.of(own, shards.fewest_segments()) for id_, own in stretches.items()
+        }
+        self._indexes: dict[int, ModalityIndex] = {}
+        for modality in self._recorded:
+            if earlier and modality.id in followed:
+                ids = np.array(changed, dtype=np.int64)
+                members = earlier._members[modality.id].changed(ids, current[modality.id])
+                self._members[modality.id] = members
+                if (index := earlier._indexes.get(modality.id)) and members.count:
+                    index.source.forget(ids.tolist())
+                    self._indexes[modality.id] = self._open(modality, index.source, index)
+
+        held = [modality for modality in self._recorded if self._members[modality.id].count]
         #: Those that someone has enrolled, without the refiners.
         self.modalities = [modality for modality in held if not modality.is_refiner]
         self._refiners = [(m.base_among(held), m) for m in held if m.is_refiner]
         self.traits = list(dict.fromkeys(modality.trait for modality in self.modalities))
-        self.owners = {
-            m.id: TemplateOwners(np.searchsorted(ids, self._rows[m.id].people), len(ids))
-            for m in held
-        }
-        self.impostors = ImpostorTails(
-            {names: tail for m in recorded if m.model for names, tail in m.model.tails.items()},
-            {modality.name: modality.trait for modality in recorded},
-            [m.model.joint for m in recorded if m.model and m.model.joint],
-        )
-        self._indexes: dict[int, ModalityIndex] = {}
+        self.impostors: ImpostorTails = self._impostors(earlier)
+        self._holders: dict[frozenset[int], int] = {}
+        self._everyone: Everyone | None = None
         self._lock = threading.Lock()
-        # Done now, so that no removed person's template stays in memory with the earlier one.
-        for modality in held:
-            before = earlier._indexes.get(modality.id) if earlier else None
-            if before and (before.modality.spec, before.runner.version) == (
-                modality.spec,
-                modality.version,
-            ):
-                self._indexes[modality.id] = self._open(modality, before)
-        _log.debug("loaded %d people in %d modalities", len(self.names), len(self.modalities))
+        _log.debug("followed %d modalities, and loaded %d", len(followed), len(stretches))
 
-    def place(self, name: str) -> int | None:
-        """A person's number; None if they are not enrolled."""
-        if not self._places:
-            self._places = {name: place for place, name in enumerate(self.names)}
-        return self._places.get(name)
+    def person(self, name: str) -> int | None:
+        """None if they are not enrolled."""
+        with self._store.reading() as db:
+            person = people.find(db, name) if self._store.history == self.history else None
+        held = person and any(len(m.of_person(person)) for m in self._members.values())
+        return person if held else None
+
+    def name(self, person: int) -> str | None:
+        """None if they have been removed since this revision."""
+        with self._store.reading() as db:
+            return people.name_of(db, person) if self._store.history == self.history else None
+
+    def members(self, modality: Modality) -> Members:
+        return self._members[modality.id]
+
+    def holders(self, among: Iterable[Modality]) -> int:
+        """The people who have enrolled any of these."""
+        ids = frozenset(modality.id for modality in among)
+        if len(ids) == 1:
+            return self._members[min(ids)].holders
+        if ids not in self._holders:
+            self._holders[ids] = int(np.count_nonzero(self._holding(ids)))
+        return self._holders[ids]
+
+    def everyone(self) -> Everyone:
+        if self._everyone is None:
+            self._everyone = Everyone(np.flatnonzero(self._holding(self._members)))
+        return self._everyone
 
     def index(self, modality: Modality) -> ModalityIndex:
         with self._lock:
             if modality.id not in self._indexes:
-                self._indexes[modality.id] = self._open(modality, None)
+                source = TemplateSource(self._store, self.history, modality.runner(self._runners))
+                self._indexes[modality.id] = self._open(modality, source, None)
             return self._indexes[modality.id]
 
     def refiners(self, modality: Modality) -> list[ModalityIndex]:
         return [self.index(refiner) for base, refiner in self._refiners if base is modality]
 
-    def _open(self, modality: Modality, earlier: ModalityIndex | None) -> ModalityIndex:
-        rows, owners = self._rows[modality.id], self.owners[modality.id]
-        runner = modality.runner(self._runners)
-        return ModalityIndex(self._store, runner, modality, rows, owners, earlier)
+    def _followed(self, earlier: Snapshot) -> set[int]:
+        """The modalities whose loaded templates and sketches still hold."""
+        before = {m.id: (m.version, m.screen_version) for m in earlier._recorded}
+        same = {m.id for m in self._recorded if before.get(m.id) == (m.version, m.screen_version)}
+        return same if earlier.history == self.history else set()
+
+    def _impostors(self, earlier: Snapshot | None) -> ImpostorTails:
+        """They keep the tails of sums that they have worked out, so they last as the models do."""
+        recorded = self._recorded
+        if earlier and [(m.name, id(m.model)) for m in recorded] == [
+            (m.name, id(m.model)) for m in earlier._recorded
+        ]:
+            return earlier.impostors
+        return ImpostorTails(
+            {names: tail for m in recorded if m.model for names, tail in m.model.tails.items()},
+            {modality.name: modality.trait for modality in recorded},
+            [m.model.joint for m in recorded if m.model and m.model.joint],
+        )
+
+    def _holding(self, ids: Iterable[int]) -> Bools:
+        """By person id."""
+        own = [self._members[id_].rows.people for id_ in ids if self._members[id_].count]
+        holding = np.zeros(max((people[-1] + 1 for people in own), default=0), dtype=bool)
+        for holders in own:
+            holding[holders] = True
+        return holding
+
+    def _open(
+        self, modality: Modality, source: TemplateSource, earlier: ModalityIndex | None
+    ) -> ModalityIndex:
+        members = self._members[modality.id]
+        return ModalityIndex(self._store, source, self._shards, modality, members, earlier)

@@ -1,61 +1,75 @@
-"""A modality's loaded templates."""
+"""Reading a modality's templates and sketches, and a bounded cache of loaded templates."""
 
 from __future__ import annotations
 
-import numpy as np
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable
+from typing import Any
 
-from biofuse.arrays import Ints, positions
-from biofuse.matchers.runner import Batch, Runner, usable
-from biofuse.storage import templates
+from biofuse.arrays import Ints
+from biofuse.index import parameters
+from biofuse.index.members import Segment
+from biofuse.index.parts import SketchPart, TemplatePart
+from biofuse.matchers.runner import Batch, JoinedSketches, Runner, usable
+from biofuse.storage import segments, templates
 from biofuse.storage.store import Store
-from biofuse.storage.templates import TemplateRows
 
 
-class TemplateCache:
-    """Templates by row, each read and loaded when it is first scored."""
+class TemplateSource:
+    """By id. A template that has left the gallery is None, as all are once its file is replaced."""
 
-    def __init__(self, store: Store, runner: Runner, rows: TemplateRows) -> None:
-        self._store, self.runner, self.rows = store, runner, rows
-        self.count = len(rows.ids)
-        self._loaded = np.full(self.count, None, dtype=object)
-        self._present = np.zeros(self.count, dtype=bool)
-        self._everything: Batch | None = None
+    def __init__(self, store: Store, history: int, runner: Runner) -> None:
+        self._store, self._history, self.runner = store, history, runner
+        self._most = (
+            parameters.MOST_LOADED_REFINED if runner.matcher.refines else parameters.MOST_LOADED
+        )
+        self._loaded: OrderedDict[int, Any] = OrderedDict()
+        self._lock = threading.Lock()
 
-    def stored(self, rows: Ints) -> list[bytes | None]:
-        """Their bytes; None for one that has left the gallery."""
+    def stored(self, ids: Ints) -> list[bytes | None]:
         with self._store.reading() as db:
-            return templates.read_unchanged(db, self.rows.ids[rows], self.rows.digests[rows])
+            return templates.read(db, ids) if self._same_file else [None] * len(ids)
 
-    def best_quality(self, rows: Ints) -> int | None:
+    def sketches(self, ids: Ints) -> list[bytes | None]:
         with self._store.reading() as db:
-            return templates.best_quality(db, self.rows.ids[rows])
+            return templates.read_sketches(db, ids) if self._same_file else [None] * len(ids)
 
-    def batch(self, rows: Ints) -> Batch:
-        absent = rows[~self._present[rows]]
-        if len(absent):
-            for row, data in zip(absent.tolist(), self.stored(absent), strict=True):
-                self._loaded[row] = template = self.runner.load(data)
-                self._present[row] = usable(template)
-        return self.runner.batch(self._loaded[rows].tolist())
+    def best_quality(self, ids: Ints) -> int | None:
+        with self._store.reading() as db:
+            return templates.best_quality(db, ids)
 
-    def everything(self) -> Batch:
-        batch = self._everything or self.batch(np.arange(self.count))
-        if self._everything is None and self._present.all():
-            self._everything = batch
-        return batch
+    def sketch_part(self, segment: Segment) -> SketchPart:
+        with self._store.reading() as db:
+            joined = (
+                segments.read_sketches(db, segment.ids, segment.stored)
+                if self._same_file
+                else JoinedSketches.of([None] * len(segment.ids))
+            )
+        return SketchPart(segment.ids, segment.people, joined)
 
-    def holds(self, rows: TemplateRows) -> bool:
-        """Whether these are its own templates, in the same order."""
-        own = self.rows
-        return np.array_equal(own.ids, rows.ids) and np.array_equal(own.digests, rows.digests)
+    def template_part(self, segment: Segment) -> TemplatePart:
+        return TemplatePart(segment.ids, segment.people, self.stored(segment.ids))
 
-    def for_rows(self, rows: TemplateRows) -> TemplateCache:
-        """The cache of a later revision, with all that is loaded and still there."""
-        if self.holds(rows):
-            return self
-        at = positions(self.rows.ids, rows.ids)
-        kept = (at >= 0) & (self.rows.digests[at] == rows.digests)
-        later = TemplateCache(self._store, self.runner, rows)
-        later._present[kept] = self._present[at[kept]]
-        later._loaded[kept] = self._loaded[at[kept]]
-        return later
+    def batch(self, ids: Ints) -> Batch:
+        """Loaded. The least recently used make room for them."""
+        wanted = ids.tolist()
+        with self._lock:
+            found = [self._loaded.pop(id_, None) for id_ in wanted]
+        if absent := [at for at, template in enumerate(found) if template is None]:
+            for at, data in zip(absent, self.stored(ids[absent]), strict=True):
+                found[at] = self.runner.load(data)
+        with self._lock:
+            self._loaded.update(pair for pair in zip(wanted, found, strict=True) if usable(pair[1]))
+            while len(self._loaded) > self._most:
+                self._loaded.popitem(last=False)
+        return self.runner.batch(found)
+
+    def forget(self, ids: Iterable[int]) -> None:
+        with self._lock:
+            for id_ in ids:
+                self._loaded.pop(id_, None)
+
+    @property
+    def _same_file(self) -> bool:
+        return self._store.history == self._history

@@ -8,9 +8,9 @@ from biofuse.arrays import positions
 from biofuse.engine.fitting import RefinerScores, ScreenValues, TrainingScores
 from biofuse.engine.parameters import FEWEST_FOR_GUIDE
 from biofuse.index import parameters
-from biofuse.matchers.runner import Runner
+from biofuse.matchers.runner import JoinedSketches, Runner
 from biofuse.matchers.starting import starting_model
-from biofuse.storage import scores, templates
+from biofuse.storage import scores, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
 from biofuse.storage.templates import TemplateRows
@@ -19,13 +19,14 @@ from biofuse.storage.templates import TemplateRows
 def training_scores(store: Store, modality: Modality, runner: Runner) -> TrainingScores:
     """Impostor scores are the pivot scores, and genuine ones those of calibration samples."""
     with store.reading() as db:
-        gallery = templates.read_rows(db, modality.id, enrolled=True)
-        labelled = templates.read_rows(db, modality.id, enrolled=False)
+        gallery = segments.read_enrolled(db, modality.id)
+        labelled = templates.read_labelled(db, modality.id)
         pivots = scores.read_pivots(db, modality.id)
         pairs = scores.read_pairs(db, modality.id)
         ids = np.concatenate([gallery.ids, labelled.ids])
         samples = np.concatenate([gallery.samples, labelled.samples])
-        chosen = slice(None, None, 1 + len(ids) // parameters.MOST_TEMPLATES_FITTED)
+        chosen = np.flatnonzero(np.isin(ids, scores.with_vectors(db, modality.id)))
+        chosen = chosen[:: 1 + len(chosen) // parameters.MOST_FITTED]
         vectors = scores.read_vectors(db, ids[chosen], len(pivots))
     return TrainingScores(
         name=modality.name,
@@ -50,10 +51,10 @@ def _screen_values(
     ids = np.union1d(mates, gallery.ids[:: 1 + len(gallery.ids) // parameters.SCREEN_IMPOSTORS])
     with store.reading() as db:
         sketches, stored = templates.read_sketches(db, ids), templates.read(db, probes)
-    packed = runner.pack_sketches(sketches)
+    packed = runner.pack_sketches(JoinedSketches.of(sketches))
     all_ids = np.concatenate([gallery.ids, labelled.ids])
     people = np.concatenate([gallery.people, labelled.people])
-    values = np.array([runner.screen(runner.load(data), packed).values for data in stored])
+    values = np.array([runner.screen_alone(runner.load(data), packed).values for data in stored])
     unrelated = people[positions(all_ids, probes), None] != people[positions(all_ids, ids)]
     genuine = values[np.arange(len(probes)), positions(ids, mates)]
     return ScreenValues(genuine, values[unrelated], pairs.scores[chosen])

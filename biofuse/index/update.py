@@ -1,4 +1,4 @@
-"""After a write: build the index of each trait that changed, and fit its models."""
+"""After a write: index what is new, and fit a trait's models again once it has changed enough."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import logging
 
 from biofuse.engine.fitting import fit
 from biofuse.errors import BiofuseError
-from biofuse.index.building import IndexBuilder
+from biofuse.index import parameters
+from biofuse.index.building import IndexBuilder, searches_by_pivots
 from biofuse.index.drift import has_drifted, refuse_if_drifted
 from biofuse.index.shortlists import update_shortlists
 from biofuse.index.training import refiner_scores, training_scores
 from biofuse.matchers.runner import Runner, Runners
-from biofuse.storage import modalities, scores
+from biofuse.storage import modalities, scores, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
 from biofuse.text import plural
@@ -19,15 +20,19 @@ from biofuse.text import plural
 _log = logging.getLogger(__name__)
 
 
-def bring_up_to_date(store: Store, runners: Runners) -> list[str]:
-    """Returns warnings for the user."""
-    with store.writing() as db:
+def bring_up_to_date(store: Store, runners: Runners, added_after: int | None = None) -> list[str]:
+    """`added_after` is the last template id before an enrollment. Returns warnings for the user."""
+    with store.reading() as db:
         recorded = modalities.read_all(db)
-        for modality in recorded:
-            if modality.empty and modality.stale:
-                modalities.set_model(db, modality.id, None, stale=False)
+        growth = {modality.id: modalities.growth(db, modality.id) for modality in recorded}
+    due = [m for m in recorded if m.stale or _has_outgrown(*growth[m.id], empty=m.empty)]
+    for modality in due:
+        if modality.empty:
+            with store.writing() as db:
+                modalities.set_model(db, modality.id, None, templates=0, stale=False)
+    _pack(store, recorded)
     warnings = []
-    for trait in dict.fromkeys(modality.trait for modality in recorded if modality.stale):
+    for trait in dict.fromkeys(modality.trait for modality in due):
         try:
             family = [(m, m.runner(runners)) for m in recorded if m.trait == trait and not m.empty]
             for member in family:
@@ -37,7 +42,41 @@ def bring_up_to_date(store: Store, runners: Runners) -> list[str]:
             warnings.append(f"the index of {trait} is not up to date: {error}")
         else:
             warnings += _update_trait(store, family)
+    if due:
+        _pack(store, recorded)
+    for modality in recorded:
+        if added_after is not None and all(modality.trait != other.trait for other in due):
+            warnings += _add_new(store, runners, modality, added_after, growth[modality.id][0])
     return warnings
+
+
+def _has_outgrown(fitted: int, changed: int, *, empty: bool) -> bool:
+    always = empty or fitted < parameters.ALWAYS_FITTED_BELOW
+    return changed > (0 if always else parameters.REFIT_SHARE * fitted)
+
+
+def _pack(store: Store, recorded: list[Modality]) -> None:
+    while True:
+        with store.writing() as db:
+            if not any(segments.pack(db, m.id, parameters.SEGMENTS_A_COMMIT) for m in recorded):
+                return
+
+
+def _add_new(
+    store: Store, runners: Runners, modality: Modality, added_after: int, size: int
+) -> list[str]:
+    """Between two fits, a new template needs at most its pivot scores."""
+    screened = modality.screen_version is not None
+    if modality.is_refiner or not searches_by_pivots(modality.seconds_per_score, screened=screened):
+        return []
+    with store.reading() as db:
+        rows = templates.read_range(db, modality.id, added_after + 1, templates.last_id(db))
+    if not len(rows.ids):
+        return []
+    if gaps := IndexBuilder(store, modality, modality.runner(runners)).add(rows, size):
+        with store.writing() as db:
+            modalities.mark_stale(db, modality.id)
+    return gaps
 
 
 def forget_drifted_scores(store: Store, modality: Modality, runner: Runner) -> list[str]:
@@ -68,7 +107,8 @@ def _update_trait(store: Store, family: list[tuple[Modality, Runner]]) -> list[s
         for modality, _ in family:
             model, gaps = models.get(modality.name), incomplete[modality.name]
             # An incomplete index stays stale, so that the next run tries its gaps again.
-            modalities.set_model(db, modality.id, model, stale=bool(gaps))
+            size = segments.count(db, modality.id)
+            modalities.set_model(db, modality.id, model, templates=size, stale=bool(gaps))
             if model is None:
                 _log.info("%s has no calibration to decide by", modality.name)
                 continue

@@ -179,10 +179,16 @@ class _Trial:
         screen = self._matcher.screen
         if screen is None:
             raise _Inapplicable("it has none")
-        packed = screen.pack([screen.sketch(template) for template in self._templates])
-        values = np.array([screen.values(template, packed) for template in self._templates])
+        sketches = [screen.sketch(template) for template in self._templates]
+        packed = screen.pack_joined(b"".join(sketches), np.cumsum(list(map(len, sketches))))
+        probes = [screen.prepare_probe(one, packed, len(sketches)) for one in self._templates]
+        values = np.array([screen.values(probe, packed) for probe in probes])
         if values.shape != self._scores.shape or not np.isfinite(values).all():
             raise _Broken("it must give one finite value for each sketch")
+        first = screen.pack(sketches[:1])
+        alone = np.array([screen.values(probe, first) for probe in probes])
+        if not np.allclose(alone, values[:, :1], rtol=1e-4, atol=1e-4 * np.std(values)):
+            raise _Broken("a sketch's value depends on the others that are packed with it")
         if not (share := self._mates_ahead(values)) > 0.5:
             raise _Broken(
                 f"mates beat impostors in only {share:.0%} of pairs; higher must be likelier"

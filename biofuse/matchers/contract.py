@@ -6,11 +6,12 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pluggy
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from biofuse.engine.parameters import REFINER_BASE_WEIGHT, SECOND_TEST_WEIGHT
 from biofuse.samples.pixels import IMAGE_SUFFIXES
@@ -91,11 +92,26 @@ class Screen(ABC):
 
     @abstractmethod
     def pack(self, sketches: Sequence[bytes]) -> Any:
-        """A gallery's sketches in the form that `values` reads. Called once, then reused."""
+        """Some of a gallery's sketches in the form that `values` reads. It is kept and reused."""
 
     @abstractmethod
     def values(self, template: Any, packed: Any) -> ArrayLike:
-        """One value for each packed sketch, given the probe's template."""
+        """One value for each packed sketch, given what `prepare_probe` made of the probe.
+
+        A gallery is screened in segments, so a value must not depend on the other packed sketches.
+        """
+
+    def pack_joined(self, data: bytes, ends: NDArray[np.int64]) -> Any:
+        """`pack`, for sketches that lie end to end. Override it to use them without a copy."""
+        return self.pack([data[start:end] for start, end in pairwise([0, *ends.tolist()])])
+
+    def prepare_probe(self, template: Any, reference: Any, templates: int) -> Any:
+        """Work done once for a probe. On a cluster, the result is pickled.
+
+        `reference` packs an even sample of the gallery, which has `templates` in all. From it a
+        screen of several stages can tell which values deserve the next stage.
+        """
+        return template
 
     def warm_up(self) -> None:  # noqa: B027 - optional
         """Slow one-time work, such as compiling. It runs beside the first extraction."""
@@ -160,7 +176,7 @@ class Matcher(ABC):
         return template
 
     def pack(self, templates: Sequence[Any]) -> Any:
-        """Templates in the form that `score_many` reads. A whole gallery's is kept and reused."""
+        """Templates in the form that `score_many` reads. A scanned segment's is kept."""
         return templates
 
     def score_many(self, probe: Any, packed: Any) -> ArrayLike:

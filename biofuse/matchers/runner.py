@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from biofuse import workers
-from biofuse.arrays import Bools, Floats
+from biofuse.arrays import Bools, Floats, Ints
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import BiofuseError, MatcherError, SampleCause, SampleError, UnreadableSample
 from biofuse.matchers.contract import Matcher, Quality, Screen
@@ -61,6 +61,21 @@ class Batch:
     packed: Any = None
 
 
+@dataclass(frozen=True, repr=False)
+class JoinedSketches:
+    """Which templates have a sketch, those sketches end to end, and where each ends."""
+
+    present: Bools
+    data: bytes
+    ends: Ints
+
+    @classmethod
+    def of(cls, sketches: Sequence[bytes | Fault | None]) -> JoinedSketches:
+        made = [sketch for sketch in sketches if isinstance(sketch, bytes)]
+        present = np.array([isinstance(sketch, bytes) for sketch in sketches], dtype=bool)
+        return cls(present, b"".join(made), np.cumsum(list(map(len, made)), dtype=np.int64))
+
+
 @dataclass(frozen=True)
 class Sketches:
     """Which templates have a sketch, and those sketches as the screen packed them."""
@@ -91,6 +106,12 @@ class Runner:
             raise
         except Exception as error:
             raise MatcherError(f"the matcher {spec} cannot start: {describe(error)}") from error
+        self.screen_version = self.matcher.screen.version if self.matcher.screen else None
+        self.prepares_screen = (
+            self.matcher.screen is not None
+            and type(self.matcher.screen).prepare_probe is not Screen.prepare_probe
+        )
+        self._screen_is_warm = False
         self.sign = -1.0 if self.matcher.distance else 1.0
         #: The names of the modalities whose stored scores it has been seen to repeat.
         self.checked: set[str] = set()
@@ -169,23 +190,43 @@ class Runner:
     def sketch(self, template: Any) -> bytes | Fault | None:
         return self._guarded(self._screen.sketch, template)
 
-    def pack_sketches(self, sketches: Sequence[bytes | Fault | None]) -> Sketches:
-        # A failed warm-up is not reported: if it matters, the screen fails again in a search.
-        self._guarded(lambda screen: screen.warm_up(), self._screen)
-        present = np.array([usable(sketch) for sketch in sketches], dtype=bool)
-        made = [sketch for sketch in sketches if usable(sketch)]
-        return Sketches(present, self._guarded(self._screen.pack, made or None))
+    def warm_up_screen(self) -> None:
+        """A failure is not reported: if it matters, the screen fails again in a search."""
+        if not self._screen_is_warm:
+            self._screen_is_warm = True
+            self._guarded(lambda screen: screen.warm_up(), self._screen)
 
-    def screen(self, template: Any, sketches: Sketches) -> Scores:
+    def pack_sketches(self, sketches: JoinedSketches) -> Sketches:
+        def pack(ends: Any) -> Any:
+            return self._screen.pack_joined(sketches.data, ends)
+
+        self.warm_up_screen()
+        ends = sketches.ends if len(sketches.ends) else None
+        return Sketches(sketches.present, self._guarded(pack, ends))
+
+    def prepare_screen(self, template: Any, reference: Sketches, templates: int) -> Any:
+        """The probe as `screen` takes it."""
+
+        def prepare(packed: Any) -> Any:
+            return self._screen.prepare_probe(template, packed, templates)
+
+        return self._guarded(prepare, reference.packed) if usable(template) else None
+
+    def screen(self, probe: Any, sketches: Sketches) -> Scores:
         """One value for each template; NaN wherever the screen has none."""
         values = np.full(len(sketches.present), np.nan)
 
         def fill(packed: Any) -> None:
-            values[sketches.present] = self._screen.values(template, packed)
+            values[sketches.present] = self._screen.values(probe, packed)
 
-        fault = self._guarded(fill, sketches.packed) if usable(template) else None
+        fault = self._guarded(fill, sketches.packed) if usable(probe) else probe
         values[np.isinf(values)] = np.nan
         return Scores(values, fault, len(values) if fault else 0)
+
+    def screen_alone(self, template: Any, sketches: Sketches) -> Scores:
+        """For sketches that are a whole gallery."""
+        probe = self.prepare_screen(template, sketches, len(sketches.present))
+        return self.screen(probe, sketches)
 
     def scores(self, probe: Any, batch: Batch) -> Scores:
         """One for each template; NaN wherever the matcher raised or gave no finite number."""

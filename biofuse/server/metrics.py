@@ -26,9 +26,7 @@ class Metrics:
         self._possible = Counter(
             "biofuse_scores_possible", "Scores of full scans", registry=registry
         )
-        Gauge("biofuse_people", "People enrolled", registry=registry).set_function(
-            lambda: gallery.info().people
-        )
+        Gauge("biofuse_people", "People enrolled", registry=registry).set_function(gallery.count)
 
     def count(self, answer: Identification) -> None:
         self._decisions.labels(answer.decision).inc()

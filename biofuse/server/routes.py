@@ -116,7 +116,7 @@ def enroll(
     new_trait: Annotated[bool, Query(description="Allow a trait that is not yet known")] = False,
 ) -> Response:
     """Enroll a person, or add to their samples. Files that fail are listed, and the rest go on."""
-    traits = {modality.trait for modality in gallery.info().modalities}
+    traits = gallery.traits()
     unknown = {trait for trait, _ in files} - {uploads.UNKNOWN_TRAIT, *traits, *KNOWN_TRAITS}
     if unknown and not new_trait:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Deleting samples, with every score that they took part in."""
+"""Deleting samples, with every score that they took part in. Triggers erase their contents."""
 
 from __future__ import annotations
 
@@ -6,20 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from biofuse.storage import scores
+from biofuse.storage import modalities, people, scores, segments
 from biofuse.storage.store import Transaction
 from biofuse.storage.templates import IN_LIST, listed
 
 
 def delete_people(db: Transaction, names: Sequence[str]) -> list[str]:
     """Returns the names that the gallery had. Modalities stay, even with no template left."""
-    rows = db.execute(
-        f"SELECT p.name, s.id FROM people p JOIN samples s ON s.person = p.id "
-        f"WHERE p.name {IN_LIST}",
-        listed(names),
-    ).fetchall()
-    delete_samples(db, [sample for _, sample in rows])
-    return list(dict.fromkeys(name for name, _ in rows))
+    found = {name: id_ for name in names if (id_ := people.find(db, name)) is not None}
+    rows = db.execute(f"SELECT id FROM samples WHERE person {IN_LIST}", listed(found.values()))
+    delete_samples(db, [sample for (sample,) in rows])
+    return list(found)
 
 
 def delete_samples_without_templates(db: Transaction) -> None:
@@ -39,7 +36,14 @@ def delete_samples(db: Transaction, samples: Sequence[int]) -> None:
         # A pivot's scores against everyone else describe it as a template would.
         if (dropped := np.isin(scores.read_pivots(db, modality), templates)).any():
             scores.drop_columns(db, modality, dropped)
-        db.execute("UPDATE modalities SET stale = 1 WHERE id = ?", (modality,))
-    db.execute(f"DELETE FROM samples WHERE id {IN_LIST}", listed(samples))
-    db.execute("DELETE FROM people WHERE id NOT IN (SELECT person FROM samples)")
-    db.execute("UPDATE state SET erasure_pending = 1")
+        if dropped.any() or scores.any_paired(db, templates):
+            modalities.mark_stale(db, modality)
+        segments.erase(db, modality, templates)
+    owners = db.execute(f"SELECT person FROM samples WHERE id {IN_LIST}", listed(samples))
+    holders = listed(person for (person,) in owners)
+    db.execute(f"DELETE FROM sample_rows WHERE id {IN_LIST}", listed(samples))
+    db.execute(
+        f"""DELETE FROM person_rows WHERE id {IN_LIST}
+            AND NOT EXISTS (SELECT 1 FROM sample_rows WHERE person = person_rows.id)""",
+        holders,
+    )

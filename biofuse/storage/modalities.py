@@ -25,7 +25,7 @@ class Modality:
     screen_version: str | None
     seconds_per_score: float | None
     model: Model | None
-    #: Whether its index or model lags behind its templates.
+    #: Whether its whole index must be checked, and its model fitted, by the next update.
     stale: bool
     #: Whether its last template has been removed. It then only records the trait's matcher.
     empty: bool
@@ -73,7 +73,7 @@ def read_all(db: Transaction) -> list[Modality]:
 
 
 def find_or_add(db: Transaction, trait: str, runner: Runner) -> int:
-    """The id of this trait under this matcher, which is marked stale."""
+    """The id of this trait under this matcher."""
     key = (trait, runner.spec.name, runner.spec.settings_json)
     found = db.execute(
         """SELECT id, version FROM modalities
@@ -81,17 +81,17 @@ def find_or_add(db: Transaction, trait: str, runner: Runner) -> int:
         key,
     ).fetchone()
     if found and found[1] == runner.version:
-        mark_stale(db, found[0])
         return int(found[0])
     # Only an empty modality can have another version here, and it takes the new one.
     delete_empty(db, found[0] if found else None)
     taken = {name for (name,) in db.execute("SELECT name FROM modalities")}
     plain = f"{trait}/{runner.spec.name}"
     names = [plain, *(f"{plain}#{number}" for number in range(2, len(taken) + 2))]
+    name = next(name for name in names if name not in taken)
     added = db.execute(
-        """INSERT INTO modalities (trait, matcher, settings, name, kind, version)
-           VALUES (?, ?, ?, ?, ?, ?)""",
-        (*key, next(n for n in names if n not in taken), runner.matcher.kind, runner.version),
+        """INSERT INTO modalities (trait, matcher, settings, name, kind, version, screen_version)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        (*key, name, runner.matcher.kind, runner.version, runner.screen_version),
     )
     return added.lastrowid or 0
 
@@ -107,7 +107,6 @@ def delete_empty(db: Transaction, modality: int | None) -> None:
 def delete(db: Transaction, modality: int) -> None:
     """With its templates and scores."""
     db.execute("DELETE FROM modalities WHERE id = ?", (modality,))
-    db.execute("UPDATE state SET erasure_pending = 1")
 
 
 def mark_stale(db: Transaction, modality: int) -> None:
@@ -130,11 +129,19 @@ def set_cost(db: Transaction, modality: int, seconds_per_score: float) -> None:
     )
 
 
-def set_model(db: Transaction, modality: int, model: Model | None, *, stale: bool) -> None:
+def set_model(
+    db: Transaction, modality: int, model: Model | None, *, templates: int, stale: bool
+) -> None:
     db.execute(
-        "UPDATE modalities SET model = ?, stale = ? WHERE id = ?",
-        (model and models.to_json(model), stale, modality),
+        "UPDATE modalities SET model = ?, stale = ?, fitted = ?, unfitted = 0 WHERE id = ?",
+        (model and models.to_json(model), stale, templates, modality),
     )
+
+
+def growth(db: Transaction, modality: int) -> tuple[int, int]:
+    """Its templates when it was last fitted, and those added or removed since."""
+    query = "SELECT fitted, unfitted FROM modalities WHERE id = ?"
+    return db.execute(query, (modality,)).fetchone()
 
 
 def successor(db: Transaction, modality: int, version: str) -> int:

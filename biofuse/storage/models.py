@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ def to_json(model: Model) -> str:
     return json.dumps({**vars(model), "tails": tails, "joint": joint}, default=asdict)
 
 
+@lru_cache(maxsize=64)
 def from_json(text: str) -> Model:
     fields = json.loads(text)
     scores, screen, joint = fields["scores"], fields["screen"], fields.get("joint")

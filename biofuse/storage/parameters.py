@@ -4,5 +4,13 @@
 BUSY_SECONDS = 60
 #: Seconds that a second writer waits for the first.
 WRITER_WAIT_SECONDS = 5.0
-#: Bytes up to which a file is checked whole when it is opened. More would slow a cold search.
-ALWAYS_VERIFIED_BYTES = 64 * 2**20
+#: Bytes up to which a file is checked whole before it is used. More would slow every command.
+VERIFIED_BYTES = 16 * 2**20
+#: Bytes in a page of a new gallery. Larger pages load a segment quicker, and slow a small write.
+PAGE_BYTES = 16 * 2**10
+#: Bytes of pages that a connection keeps. They hold a million people's indexes while enrolling.
+CACHE_BYTES = 32 * 2**20
+#: Templates in a segment. A removal reads one whole, and a search pays for each.
+SEGMENT_TEMPLATES = 2048
+#: Entries of the change log. A process that has missed more loads its index again.
+CHANGES_KEPT = 50_000

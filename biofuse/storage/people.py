@@ -1,4 +1,4 @@
-"""The people and samples tables."""
+"""People and their samples."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from biofuse.storage.store import Transaction
+from biofuse.samples.names import is_text
+from biofuse.storage import contents
+from biofuse.storage.store import Transaction, format_of
 from biofuse.storage.templates import IN_LIST, listed
 
 _SAMPLES = """SELECT s.id, p.name, s.trait, s.enrolled, s.digest, s.source, s.dpi
@@ -31,25 +33,54 @@ class StoredSample:
         return str(self.path) if self.path else f"an uploaded sample of {self.person}"
 
 
-def read_enrolled(db: Transaction) -> list[tuple[int, str]]:
-    """The id and name of everyone who can be identified, by id."""
-    return db.execute(
-        """SELECT id, name FROM people
-           WHERE id IN (SELECT person FROM samples WHERE enrolled) ORDER BY id"""
-    ).fetchall()
+def enrolled_names(db: Transaction) -> list[str]:
+    """Of everyone who can be identified."""
+    query = "SELECT name FROM people WHERE id IN (SELECT person FROM samples WHERE enrolled)"
+    return [name for (name,) in db.execute(query)]
+
+
+def find(db: Transaction, name: str) -> int | None:
+    if not is_text(name):
+        return None
+    condition, values = _by_bucket(db, "name", name, contents.name_bucket(name))
+    found = db.execute(f"SELECT id FROM people WHERE {condition}", values).fetchone()
+    return found[0] if found else None
+
+
+def find_enrolled(db: Transaction, name: str) -> int | None:
+    query = "SELECT person FROM samples WHERE person = ? AND enrolled"
+    found = db.execute(query, (find(db, name),)).fetchone()
+    return found[0] if found else None
+
+
+def name_of(db: Transaction, person: int) -> str | None:
+    found = db.execute("SELECT name FROM people WHERE id = ?", (person,)).fetchone()
+    return found[0] if found else None
 
 
 def count(db: Transaction) -> tuple[int, int]:
     """People who are enrolled, and samples that only calibrate."""
-    people, calibrating = db.execute(
-        """SELECT count(DISTINCT CASE WHEN enrolled THEN person END), total(NOT enrolled)
-           FROM samples"""
+    everyone = db.execute("SELECT count(*) FROM people").fetchone()[0]
+    calibrating, unenrolled = db.execute(
+        """SELECT count(*), count(DISTINCT CASE WHEN NOT EXISTS
+               (SELECT 1 FROM samples WHERE person = s.person AND enrolled) THEN person END)
+           FROM samples s WHERE NOT enrolled"""
     ).fetchone()
-    return people, int(calibrating)
+    return everyone - unenrolled, calibrating
 
 
 def samples_with_digest(db: Transaction, digest: bytes) -> list[StoredSample]:
-    return _read(db, "WHERE s.digest = ?", digest)
+    condition, values = _by_bucket(db, "digest", digest, contents.digest_bucket(digest), "s.")
+    return _read(db, f"WHERE {condition}", *values)
+
+
+def _by_bucket(
+    db: Transaction, column: str, value: object, bucket: int, table: str = ""
+) -> tuple[str, tuple[object, ...]]:
+    """Format 1 has an index on the column itself."""
+    if format_of(db) < 2:
+        return f"{table}{column} = ?", (value,)
+    return f"{table}bucket = ? AND {table}{column} = ?", (bucket, value)
 
 
 def samples_lacking(db: Transaction, *, having: int, lacking: int) -> list[StoredSample]:
@@ -74,21 +105,26 @@ def add_sample(
     dpi: float | None,
 ) -> int:
     """Returns its id. The person is added if they are new."""
-    db.execute("INSERT OR IGNORE INTO people (name) VALUES (?)", (person,))
+    if (owner := find(db, person)) is None:
+        row = (contents.put(db, person.encode()), contents.name_bucket(person))
+        owner = db.execute("INSERT INTO person_rows (name, bucket) VALUES (?, ?)", row).lastrowid
+    source = os.fsencode(path.absolute()) if path else None
+    stored = contents.put(db, digest), contents.put(db, source)
     added = db.execute(
-        """INSERT INTO samples (person, trait, enrolled, digest, source, dpi)
-           SELECT id, ?, ?, ?, ?, ? FROM people WHERE name = ?""",
-        (trait, enrolled, digest, path and os.fsencode(path.absolute()), dpi, person),
+        """INSERT INTO sample_rows (person, trait, enrolled, digest, source, dpi, bucket)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        (owner, trait, enrolled, *stored, dpi, contents.digest_bucket(digest)),
     )
     return added.lastrowid or 0
 
 
 def mark_enrolled(db: Transaction, sample: int) -> None:
-    db.execute("UPDATE samples SET enrolled = 1 WHERE id = ?", (sample,))
+    db.execute("UPDATE sample_rows SET enrolled = 1 WHERE id = ?", (sample,))
 
 
 def set_path(db: Transaction, sample: int, path: Path) -> None:
-    db.execute("UPDATE samples SET source = ? WHERE id = ?", (os.fsencode(path), sample))
+    source = contents.put(db, os.fsencode(path))
+    db.execute("UPDATE sample_rows SET source = ? WHERE id = ?", (source, sample))
 
 
 def _read(db: Transaction, condition: str, *values: object) -> list[StoredSample]:

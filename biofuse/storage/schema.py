@@ -1,90 +1,22 @@
-"""The gallery's format. A release only ever appends to `MIGRATIONS`."""
+"""The gallery's format. A release only ever appends to `MIGRATIONS`.
+
+Format N is what the first N migrations build. An older format is migrated by the first write, so
+that a read-only gallery still opens; until then, readers must do without later tables.
+
+Ids are never reused, so that a search which began before a removal cannot fetch someone else's
+template.
+"""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+
+from biofuse.storage import format_1, format_2
 
 APPLICATION_ID = int.from_bytes(b"bfus", "big")
 
-# Format N is what the first N steps build. Ids are never reused, so that a search which began
-# before a removal cannot fetch someone else's template. An older format is migrated by the first
-# write, so that a read-only gallery still opens; until then, readers must do without later tables.
-MIGRATIONS = [
-    [
-        """CREATE TABLE state (
-            revision INTEGER NOT NULL,
-            erasure_pending INTEGER NOT NULL
-        )""",
-        "INSERT INTO state VALUES (0, 0)",
-        """CREATE TABLE people (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            name TEXT NOT NULL UNIQUE
-        )""",
-        """CREATE TABLE samples (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
-            trait TEXT NOT NULL,
-            enrolled INTEGER NOT NULL,  -- 0 for a sample that only calibrates
-            digest BLOB NOT NULL,       -- SHA-256 of the file
-            source BLOB,                -- its absolute path
-            dpi REAL,                   -- as the user gave it
-            UNIQUE (digest, trait)
-        )""",
-        "CREATE INDEX samples_by_person ON samples (person)",
-        """CREATE TABLE modalities (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            name TEXT NOT NULL UNIQUE,
-            trait TEXT NOT NULL,
-            kind TEXT NOT NULL,
-            matcher TEXT NOT NULL,
-            settings TEXT NOT NULL,     -- JSON
-            version TEXT NOT NULL,
-            screen_version TEXT,
-            seconds_per_score REAL,
-            model TEXT,                 -- JSON; derived from the tables below
-            stale INTEGER NOT NULL DEFAULT 1,
-            -- Set while its templates are being made again; it is hidden until then.
-            replaces INTEGER UNIQUE REFERENCES modalities ON DELETE CASCADE
-        )""",
-        """CREATE TABLE templates (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            sample INTEGER NOT NULL REFERENCES samples ON DELETE CASCADE,
-            modality INTEGER NOT NULL REFERENCES modalities ON DELETE CASCADE,
-            data BLOB NOT NULL,
-            UNIQUE (sample, modality)
-        )""",
-        "CREATE INDEX templates_by_modality ON templates (modality, sample)",
-        """CREATE TABLE sketches (
-            template INTEGER PRIMARY KEY REFERENCES templates ON DELETE CASCADE,
-            data BLOB NOT NULL
-        )""",
-        """CREATE TABLE pivots (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            template INTEGER NOT NULL UNIQUE REFERENCES templates ON DELETE CASCADE
-        )""",
-        """CREATE TABLE vectors (
-            template INTEGER PRIMARY KEY REFERENCES templates ON DELETE CASCADE,
-            scores BLOB NOT NULL        -- little-endian float32, against the first pivots
-        )""",
-        """CREATE TABLE pairs (
-            probe INTEGER NOT NULL REFERENCES templates ON DELETE CASCADE,
-            mate INTEGER NOT NULL REFERENCES templates ON DELETE CASCADE,
-            score REAL,
-            PRIMARY KEY (probe, mate)
-        )""",
-        "CREATE INDEX pairs_by_mate ON pairs (mate)",
-    ],
-    [
-        """CREATE TABLE qualities (
-            template INTEGER PRIMARY KEY REFERENCES templates ON DELETE CASCADE,
-            value INTEGER NOT NULL      -- from 0 to 100
-        )""",
-        # A refiner's scores of impostors that a search for an enrolled template shortlisted.
-        """CREATE TABLE shortlists (
-            probe INTEGER NOT NULL REFERENCES templates ON DELETE CASCADE,
-            template INTEGER NOT NULL REFERENCES templates ON DELETE CASCADE,
-            score REAL NOT NULL,
-            base_score REAL NOT NULL,
-            compared INTEGER NOT NULL,  -- the templates that the shortlist was chosen from
-            PRIMARY KEY (probe, template)
-        )""",
-        "CREATE INDEX shortlists_by_template ON shortlists (template)",
-    ],
+#: A step is a statement, or a function of the connection. Foreign keys are off while they run.
+MIGRATIONS: list[Sequence[str | Callable[[sqlite3.Connection], None]]] = [
+    format_1.STEPS,
+    format_2.STEPS,
 ]
 FORMAT = len(MIGRATIONS)

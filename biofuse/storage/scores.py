@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
+from biofuse.storage import contents
 from biofuse.storage.store import Transaction, format_of
-from biofuse.storage.templates import IN_LIST, by_id
+from biofuse.storage.templates import IN_LIST, by_id, listed
 
 _SCORE = np.dtype("<f4")
 _OF_MODALITY = "IN (SELECT id FROM templates WHERE modality = ?)"
@@ -49,14 +50,21 @@ def add_pivots(db: Transaction, ids: Ints) -> None:
     db.executemany("INSERT INTO pivots (template) VALUES (?)", [(id_,) for id_ in ids.tolist()])
 
 
-def vector_lengths(db: Transaction, modality: int) -> dict[int, int]:
-    """By template id: against how many pivots it has been scored."""
+def vector_lengths(db: Transaction, ids: Ints) -> Ints:
+    """Against how many pivots each template has been scored; 0 if it has no vector."""
+    query = f"SELECT template, length(scores) FROM vectors WHERE template {IN_LIST}"
+    found = dict(db.execute(query, listed(ids.tolist())))
+    return np.array([found.get(id_, 0) for id_ in ids.tolist()], np.int64) // _SCORE.itemsize
+
+
+def with_vectors(db: Transaction, modality: int, count: int = -1) -> Ints:
+    """The ids of the first `count` templates that have pivot scores, or of all."""
     rows = db.execute(
-        """SELECT t.id, length(v.scores) / ? FROM templates t
-           JOIN vectors v ON v.template = t.id WHERE t.modality = ?""",
-        (_SCORE.itemsize, modality),
+        """SELECT t.id FROM templates t CROSS JOIN vectors v ON v.template = t.id
+           WHERE t.modality = ? LIMIT ?""",
+        (modality, count),
     )
-    return dict(rows)
+    return np.array([id_ for (id_,) in rows], dtype=np.int64)
 
 
 def read_vectors(db: Transaction, ids: Ints, width: int) -> Floats:
@@ -68,8 +76,11 @@ def read_vectors(db: Transaction, ids: Ints, width: int) -> Floats:
 
 
 def save_vectors(db: Transaction, vectors: Iterable[tuple[int, Floats]]) -> None:
-    rows = [(id_, vector.astype(_SCORE).tobytes()) for id_, vector in vectors]
-    db.executemany("REPLACE INTO vectors VALUES (?, ?)", rows)
+    for id_, vector in vectors:
+        # A search may have scored a template that has been removed since.
+        if db.execute("SELECT 1 FROM template_rows WHERE id = ?", (id_,)).fetchone():
+            stored = contents.put(db, vector.astype(_SCORE).tobytes())
+            db.execute("UPDATE template_rows SET vector = ? WHERE id = ?", (stored, id_))
 
 
 def drop_columns(db: Transaction, modality: int, dropped: Bools) -> None:
@@ -100,6 +111,12 @@ def fully_paired(db: Transaction) -> set[int]:
     return {probe for (probe,) in rows}
 
 
+def any_paired(db: Transaction, ids: list[int]) -> bool:
+    """Whether any of these templates is in a genuine pair."""
+    query = f"SELECT 1 FROM pairs WHERE probe {IN_LIST} OR mate {IN_LIST}"
+    return db.execute(query, 2 * listed(ids)).fetchone() is not None
+
+
 def save_pairs(db: Transaction, pairs: Iterable[tuple[int, int, float]]) -> None:
     db.executemany("REPLACE INTO pairs VALUES (?, ?, ?)", pairs)
 
@@ -115,13 +132,16 @@ def read_shortlists(db: Transaction, modality: int) -> Shortlists:
 def replace_shortlists(
     db: Transaction, modality: int, rows: Iterable[tuple[int, int, float, float, int]]
 ) -> None:
-    db.execute(f"DELETE FROM shortlists WHERE probe {_OF_MODALITY}", (modality,))
+    db.execute(
+        "DELETE FROM shortlists WHERE (SELECT modality FROM templates WHERE id = probe) = ?",
+        (modality,),
+    )
     db.executemany("INSERT INTO shortlists VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def forget(db: Transaction, modality: int) -> None:
     """Delete every score of a modality, and the model that was fitted to them."""
-    db.execute(f"DELETE FROM vectors WHERE template {_OF_MODALITY}", (modality,))
+    db.execute("UPDATE template_rows SET vector = NULL WHERE modality = ?", (modality,))
     db.execute(f"DELETE FROM pairs WHERE probe {_OF_MODALITY}", (modality,))
     replace_shortlists(db, modality, ())
     db.execute("UPDATE modalities SET model = NULL, stale = 1 WHERE id = ?", (modality,))

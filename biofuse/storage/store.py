@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 import logging
 import sqlite3
-import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from biofuse.errors import GalleryError
-from biofuse.storage import parameters
+from biofuse.storage import changes, parameters
 from biofuse.storage.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
 _log = logging.getLogger(__name__)
@@ -47,6 +47,9 @@ class Store:
         self._verified = False
         #: How often the file has been changed by anything but this store.
         self._outside_changes = 0
+        #: It changes when the file becomes another gallery, in which ids may mean other things.
+        self.history = 0
+        self._position: changes.Position | None = None
         self._file_written: tuple[int, int] | None = None
         if path.is_dir():
             raise GalleryError(f"{path} is a folder; a gallery is one file, such as people.db")
@@ -98,15 +101,23 @@ class Store:
             if self._file_written not in (None, self._seen.file):
                 raise GalleryError(f"{self.path} was replaced while being written; try again")
             with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
-                changes = db.total_changes
+                before = db.total_changes
                 yield db
-                if db.total_changes != changes:
+                if db.total_changes != before:
                     db.execute("UPDATE state SET revision = revision + 1")
+                    changes.prune(db)
+                position = changes.latest(db)
+            self._position = position
 
     @contextmanager
-    def sole_writer(self) -> Iterator[None]:
-        """Held for a whole enrollment or removal, which is many transactions."""
-        with self._writer, _locked(self.path):
+    def sole_writer(self, *, at_once: bool = False) -> Iterator[None]:
+        """Held for a whole enrollment or removal, which is many transactions.
+
+        With `at_once` it raises `GalleryBusy` sooner than wait, or migrate the gallery.
+        """
+        if at_once and (self._writer.locked() or self._position is None):
+            raise GalleryBusy(f"{self.path} cannot be written at once")
+        with self._writer, _locked(self.path, 0 if at_once else parameters.WRITER_WAIT_SECONDS):
             with self._turn:
                 self._follow_file()
                 self._verify()
@@ -116,21 +127,6 @@ class Store:
                 yield
             finally:
                 self._file_written = None
-
-    def copy(self) -> bytes:
-        """The whole file, in one consistent state."""
-        with tempfile.TemporaryDirectory() as scratch, self._turn, self._translated():
-            with closing(sqlite3.connect(Path(scratch) / "copy")) as copy:
-                self._db.backup(copy)
-            return (Path(scratch) / "copy").read_bytes()
-
-    def finish_erasure(self) -> None:
-        """Rebuild the file after a removal. Zeroing misses copies left when pages were split."""
-        with self._turn, self._translated(), self._own_change():
-            if self._db.execute("SELECT erasure_pending FROM state").fetchone()[0]:
-                self._db.execute("VACUUM")
-                self._db.execute("UPDATE state SET erasure_pending = 0")
-                _log.info("rebuilt the gallery's file, so that it holds no removed data")
 
     def _file_state(self) -> _FileState:
         try:
@@ -169,8 +165,8 @@ class Store:
             self._seen = state
 
     def _verify(self) -> None:
-        """Nothing is ever written into a damaged file."""
-        if not self._verified:
+        """In a larger file, SQLite notices damage only in the pages that a command reads."""
+        if not self._verified and self._file_state().size < parameters.VERIFIED_BYTES:
             with self._transaction("BEGIN") as db:
                 if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                     raise sqlite3.DatabaseError("malformed pages")
@@ -181,6 +177,10 @@ class Store:
             self._db.execute("PRAGMA foreign_keys = ON")
             self._db.execute("PRAGMA secure_delete = ON")
             self._db.execute("PRAGMA trusted_schema = OFF")
+            # A statement's own journal would otherwise spill personal data into a temporary file.
+            self._db.execute("PRAGMA temp_store = MEMORY")
+            self._db.execute(f"PRAGMA cache_size = -{parameters.CACHE_BYTES // 1024}")
+            self._db.execute(f"PRAGMA page_size = {parameters.PAGE_BYTES}")
         with self._transaction("BEGIN") as db:
             application, version, pages = (
                 db.execute(f"PRAGMA {name}").fetchone()[0]
@@ -198,20 +198,31 @@ class Store:
                 f"{self.path} has format {version}, and this biofuse reads up to {FORMAT}; "
                 "upgrade biofuse"
             )
-        if verify and size < parameters.ALWAYS_VERIFIED_BYTES:
+        if verify:
             self._verify()
         if version == 0:
             self._migrate()
+        with self._transaction("BEGIN") as db:
+            self.history += not changes.reaches(db, self._position)
+            self._position = changes.latest(db)
 
     def _migrate(self) -> None:
-        with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
+        with self._transaction("BEGIN") as db:
             if (version := format_of(db)) >= FORMAT:
                 return
-            for step in MIGRATIONS[version:]:
-                for statement in step:
-                    db.execute(statement)
-            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            db.execute(f"PRAGMA user_version = {FORMAT}")
+        # With foreign keys on, dropping a table would delete the rows that refer to it.
+        self._db.execute("PRAGMA foreign_keys = OFF")
+        try:
+            with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
+                for step in chain.from_iterable(MIGRATIONS[format_of(db) :]):
+                    if isinstance(step, str):
+                        db.execute(step)
+                    else:
+                        step(db)
+                db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                db.execute(f"PRAGMA user_version = {FORMAT}")
+        finally:
+            self._db.execute("PRAGMA foreign_keys = ON")
         _log.info("brought the gallery from format %d to %d", version, FORMAT)
 
     @contextmanager
@@ -240,13 +251,13 @@ def format_of(db: Transaction) -> int:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def _locked(path: Path, wait_seconds: float) -> Iterator[None]:
     from filelock import FileLock, Timeout  # Searches need not pay for this import.
 
     lock_path = Path(f"{path.resolve()}.lock")
     lock = FileLock(lock_path, mode=0o600)
     try:
-        lock.acquire(timeout=parameters.WRITER_WAIT_SECONDS)
+        lock.acquire(timeout=wait_seconds)
     except Timeout:
         raise GalleryBusy(
             f"another process is writing to {path}; try again when it has finished"
@@ -266,7 +277,7 @@ def _create(path: Path) -> None:
     draft = path.with_name(f".{path.name}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _locked(path):
+        with _locked(path, parameters.WRITER_WAIT_SECONDS):
             if not path.exists():
                 draft.touch(0o600)
                 Store(draft, create=True).close()

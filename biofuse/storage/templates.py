@@ -1,55 +1,89 @@
-"""The templates and sketches tables."""
+"""Templates, with their sketches and qualities."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from biofuse.arrays import Ints
+from biofuse.arrays import Bools, Ints
 from biofuse.matchers.runner import Extraction
+from biofuse.storage import contents
 from biofuse.storage.store import Transaction, format_of
 
 #: Matches the ids in a parameter made by `listed`, which has no limit on their number.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
-_ROW = np.dtype([("id", "i8"), ("sample", "i8"), ("person", "i8"), ("digest", "S8")])
+_ROWS = "SELECT t.id, t.sample, s.person FROM templates t CROSS JOIN samples s ON s.id = t.sample"
 
 
 @dataclass(frozen=True)
 class TemplateRows:
-    """Template, sample and person ids, sorted by person."""
+    """Template, sample and person ids."""
 
     ids: Ints
     samples: Ints
     people: Ints
-    #: The start of each sample's digest. After a restore, an id alone may be another sample's.
-    digests: Ints
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[int, int, int]]) -> TemplateRows:
+        return cls(*np.fromiter(rows, np.dtype((np.int64, 3))).T.copy())
+
+    @classmethod
+    def joined(cls, parts: Sequence[TemplateRows]) -> TemplateRows:
+        columns = zip(*((part.ids, part.samples, part.people) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def take(self, rows: Ints | Bools | slice) -> TemplateRows:
+        return TemplateRows(self.ids[rows], self.samples[rows], self.people[rows])
+
+    def by_person(self) -> TemplateRows:
+        """A person's templates keep their order."""
+        in_order = bool((self.people[1:] >= self.people[:-1]).all())
+        return self if in_order else self.take(np.argsort(self.people, kind="stable"))
 
 
 def listed(values: Iterable[object]) -> tuple[str]:
     return (json.dumps(list(values)),)
 
 
-def read_rows(db: Transaction, modality: int, *, enrolled: bool) -> TemplateRows:
-    rows = db.execute(
-        """SELECT t.id, t.sample, s.person, s.digest
-           FROM templates t JOIN samples s ON s.id = t.sample
-           WHERE t.modality = ? AND s.enrolled = ?""",
-        (modality, enrolled),
-    )
-    table = np.fromiter(rows, dtype=_ROW)
-    table = table[np.argsort(table["person"], kind="stable")]
-    return TemplateRows(*(table[column].copy().view(np.int64) for column in _ROW.names or ()))
+def read_range(
+    db: Transaction, modality: int, first: int, last: int, limit: int = -1
+) -> TemplateRows:
+    """The enrolled ones with ids from `first` to `last`, in order."""
+    query = f"{_ROWS} WHERE t.modality = ? AND t.id BETWEEN ? AND ? AND s.enrolled ORDER BY t.id"
+    return TemplateRows.of(db.execute(f"{query} LIMIT ?", (modality, first, last, limit)))
 
 
-def count(db: Transaction, modality: int, *, enrolled_only: bool) -> int:
-    return db.execute(
-        """SELECT count(*) FROM templates t JOIN samples s ON s.id = t.sample
-           WHERE t.modality = ? AND s.enrolled >= ?""",
-        (modality, enrolled_only),
-    ).fetchone()[0]
+def has_more(db: Transaction, modality: int, first: int, count: int) -> bool:
+    """Whether at least `count` have an id of `first` or more."""
+    query = "SELECT 1 FROM templates WHERE modality = ? AND id >= ? LIMIT 1 OFFSET ?"
+    return db.execute(query, (modality, first, count - 1)).fetchone() is not None
+
+
+def read_among(db: Transaction, modality: int, ids: Iterable[int]) -> TemplateRows:
+    """Those of these that are enrolled in this modality, in order."""
+    query = f"{_ROWS} WHERE t.id {IN_LIST} AND +t.modality = ? AND s.enrolled ORDER BY t.id"
+    return TemplateRows.of(db.execute(query, (*listed(ids), modality)))
+
+
+def read_labelled(db: Transaction, modality: int) -> TemplateRows:
+    """Those that only calibrate, sorted by person."""
+    query = """SELECT t.id, t.sample, s.person FROM samples s CROSS JOIN templates t
+               ON t.sample = s.id WHERE NOT s.enrolled AND t.modality = ? ORDER BY s.person, s.id"""
+    return TemplateRows.of(db.execute(query, (modality,)))
+
+
+def count(db: Transaction, modality: int) -> int:
+    """With those that only calibrate."""
+    return db.execute("SELECT count(*) FROM templates WHERE modality = ?", (modality,)).fetchone()[
+        0
+    ]
+
+
+def last_id(db: Transaction) -> int:
+    return db.execute("SELECT coalesce(max(id), 0) FROM template_rows").fetchone()[0]
 
 
 def modalities_of(db: Transaction, sample: int) -> set[int]:
@@ -57,15 +91,20 @@ def modalities_of(db: Transaction, sample: int) -> set[int]:
     return {modality for (modality,) in rows}
 
 
-def add(db: Transaction, sample: int, modality: int, extraction: Extraction) -> None:
-    added = db.execute(
-        "INSERT INTO templates (sample, modality, data) VALUES (?, ?, ?)",
-        (sample, modality, extraction.template),
+def add(
+    db: Transaction, sample: int, modality: int, extraction: Extraction, sketch: bytes | None = None
+) -> None:
+    quality = extraction.quality.value if extraction.quality else None
+    db.execute(
+        "INSERT INTO template_rows VALUES (NULL, ?, ?, ?, ?, NULL, ?)",
+        (
+            sample,
+            modality,
+            contents.put(db, extraction.template),
+            contents.put(db, sketch),
+            quality,
+        ),
     )
-    if extraction.quality:
-        db.execute(
-            "INSERT INTO qualities VALUES (?, ?)", (added.lastrowid, extraction.quality.value)
-        )
 
 
 def of_sample(db: Transaction, sample: int, modality: int) -> bytes | None:
@@ -74,35 +113,18 @@ def of_sample(db: Transaction, sample: int, modality: int) -> bytes | None:
     return found[0] if found else None
 
 
-def of_person(db: Transaction, modality: int, person: str) -> bytes | None:
+def of_person(db: Transaction, modality: int, person: int | None) -> bytes | None:
     """Their first enrolled one."""
     found = db.execute(
-        """SELECT t.data FROM people p JOIN samples s ON s.person = p.id
-           JOIN templates t ON t.sample = s.id
-           WHERE p.name = ? AND t.modality = ? AND s.enrolled""",
+        """SELECT t.data FROM samples s CROSS JOIN templates t ON t.sample = s.id
+           WHERE s.person = ? AND t.modality = ? AND s.enrolled""",
         (person, modality),
     ).fetchone()
     return found[0] if found else None
 
 
-def first_ids(db: Transaction, modality: int, count: int) -> Ints:
-    rows = db.execute("SELECT id FROM templates WHERE modality = ? LIMIT ?", (modality, count))
-    return np.array([id_ for (id_,) in rows], dtype=np.int64)
-
-
 def read(db: Transaction, ids: Ints) -> list[bytes | None]:
     return by_id(db, f"SELECT id, data FROM templates WHERE id {IN_LIST}", ids)
-
-
-def read_unchanged(db: Transaction, ids: Ints, digests: Ints) -> list[bytes | None]:
-    """None for a template that is gone, or is no longer of the sample that `read_rows` gave."""
-    rows = db.execute(
-        f"""SELECT t.id, s.digest, t.data FROM templates t JOIN samples s ON s.id = t.sample
-            WHERE t.id {IN_LIST}""",
-        listed(ids.tolist()),
-    )
-    found = {(id_, digest[:8]): data for id_, digest, data in rows}
-    return [found.get((int(id_), d.tobytes())) for id_, d in zip(ids, digests, strict=True)]
 
 
 def read_sketches(db: Transaction, ids: Ints) -> list[bytes | None]:
@@ -110,22 +132,18 @@ def read_sketches(db: Transaction, ids: Ints) -> list[bytes | None]:
 
 
 def lacking_sketches(db: Transaction, modality: int) -> Ints:
-    rows = db.execute(
-        "SELECT id FROM templates WHERE modality = ? AND id NOT IN (SELECT template FROM sketches)",
-        (modality,),
-    )
-    return np.array([id_ for (id_,) in rows], dtype=np.int64)
+    query = "SELECT id FROM template_rows WHERE modality = ? AND sketch IS NULL"
+    return np.array([id_ for (id_,) in db.execute(query, (modality,))], dtype=np.int64)
 
 
 def add_sketches(db: Transaction, sketches: Iterable[tuple[int, bytes]]) -> None:
-    db.executemany("INSERT INTO sketches VALUES (?, ?)", sketches)
+    rows = [(contents.put(db, sketch), id_) for id_, sketch in sketches]
+    db.executemany("UPDATE template_rows SET sketch = ? WHERE id = ?", rows)
 
 
 def reset_sketches(db: Transaction, modality: int, screen_version: str | None) -> None:
-    db.execute(
-        "DELETE FROM sketches WHERE template IN (SELECT id FROM templates WHERE modality = ?)",
-        (modality,),
-    )
+    query = "UPDATE template_rows SET sketch = NULL WHERE modality = ? AND sketch IS NOT NULL"
+    db.execute(query, (modality,))
     db.execute("UPDATE modalities SET screen_version = ? WHERE id = ?", (screen_version, modality))
 
 
@@ -140,7 +158,7 @@ def best_quality(db: Transaction, ids: Ints) -> int | None:
     """None if none of these templates has one stored."""
     if format_of(db) < 2:
         return None
-    query = f"SELECT max(value) FROM qualities WHERE template {IN_LIST}"
+    query = f"SELECT max(quality) FROM templates WHERE id {IN_LIST}"
     return db.execute(query, listed(ids.tolist())).fetchone()[0]
 
 
@@ -149,8 +167,7 @@ def quality_summary(db: Transaction, modality: int, poor_below: int) -> tuple[fl
     if format_of(db) < 2:
         return None, 0
     mean, poor = db.execute(
-        """SELECT avg(value), total(value < ?) FROM qualities q
-           JOIN templates t ON t.id = q.template WHERE t.modality = ?""",
+        "SELECT avg(quality), total(quality < ?) FROM templates WHERE modality = ?",
         (poor_below, modality),
     ).fetchone()
     return mean, int(poor)

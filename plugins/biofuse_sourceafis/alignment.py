@@ -5,13 +5,12 @@ MINEX. The code is plain loops, which numba compiles several times faster than a
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from biofuse_sourceafis.sketch import NEIGHBOURS, Floats, Rows
+from biofuse_sourceafis.edges import compiled
+from biofuse_sourceafis.sketch import NEIGHBOURS, Floats, Words
 
 Places = NDArray[np.complex128]
 Ints = NDArray[np.int64]
@@ -31,8 +30,6 @@ _GROWING_DISTANCE = 7.0
 #: Pixels from the other print's nearest minutia within which one counts as inside the overlap.
 _OVERLAP_REACH = 35.0
 
-compiled: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-
 
 @compiled
 def _square(step: complex) -> float:
@@ -47,7 +44,7 @@ def _kernel(step: complex) -> float:
 
 
 @compiled
-def fill_similarity(table: NDArray[np.uint8], rows: Rows, similarity: NDArray[np.uint8]) -> None:
+def fill_similarity(table: NDArray[np.uint8], rows: Words, similarity: NDArray[np.uint8]) -> None:
     """Add the screen's likeness of each template minutia (row) to each probe minutia (column)."""
     for row in range(len(rows)):
         for neighbour in range(NEIGHBOURS):

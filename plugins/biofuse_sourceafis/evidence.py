@@ -33,32 +33,29 @@ class Print:
     points: Floats
     places: NDArray[np.complex128]
     directions: NDArray[np.complex128]
-    rows: sketch.Rows
+    keys: sketch.Words
     ridges: RidgeMap | None
 
     @classmethod
     def of(cls, template: bytes, ridges: RidgeMap | None) -> Print:
+        from biofuse_sourceafis import edges  # Importing numba takes half a second.
+
         points = sketch.minutiae(template)
         places = points[:, 0] + 1j * points[:, 1]
         if ridges:
             places -= _CELL_AT_500_DPI * complex(ridges.left, ridges.top)
-        return cls(points, places, np.exp(1j * points[:, 2]), sketch.sketch(points), ridges)
+        return cls(points, places, np.exp(1j * points[:, 2]), edges.keys(points), ridges)
 
 
 class PreparedPrint:
     """A probe. Threads may share it."""
 
     def __init__(self, print_: Print) -> None:
-        from biofuse_sourceafis import kernel  # Importing numba takes half a second.
+        from biofuse_sourceafis import edges
 
-        self._print, edges = print_, sketch.edges(print_.points)
-        tables = []
-        for first in range(0, len(print_.points), kernel.LANES):
-            tables.append(np.zeros((sketch.NO_EDGE + 1, kernel.LANES), np.uint8))
-            kernel.fill_table(
-                tables[-1], edges.length[first:], edges.bearing[first:], edges.turn[first:]
-            )
-        self._table = np.ascontiguousarray(np.hstack(tables)[:, : len(print_.points)])
+        self._print = print_
+        self._table = np.zeros((sketch.NO_EDGE + 1, len(print_.points)), np.uint8)
+        edges.fill_table(self._table, print_.points)
         if print_.ridges:
             self._describe_cells(print_.ridges)
 
@@ -87,10 +84,10 @@ class PreparedPrint:
         from biofuse_sourceafis import alignment, texture
 
         own = self._print
-        similarity = np.zeros((len(other.rows), len(own.rows)), np.uint8)
-        alignment.fill_similarity(self._table, other.rows, similarity)
+        similarity = np.zeros((len(other.keys), len(own.keys)), np.uint8)
+        alignment.fill_similarity(self._table, other.keys, similarity)
         seeds = np.argsort(similarity, axis=None, kind="stable")[-alignment.SEEDS :]
-        theirs, ours = np.divmod(seeds, len(own.rows))
+        theirs, ours = np.divmod(seeds, len(own.keys))
         turns = other.directions[theirs] * own.directions[ours].conj()
         groups = np.zeros((parameters.ALIGNMENTS, len(seeds)))
         likeness = similarity[theirs, ours] / 10

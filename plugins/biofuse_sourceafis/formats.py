@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import cbor2
@@ -21,6 +22,9 @@ SUFFIXES = (
 )
 _WSQ, _WSQ_FRAME, _RECORD, _NATIVE = b"\xff\xa0", b"\xff\xa2", b"FMR\0", b"\xbf"
 _TRAILER, _RIDGES = struct.Struct("<I4s"), b"RDG1"
+_NATIVE_FIELDS = {"version", "width", "height", "positionsX", "positionsY", "directions", "types"}
+# The least number that single precision rounds up to a whole turn.
+_FULL_TURN = 6.28318524
 _DECODED: WeakKeyDictionary[Sample, tuple[NDArray[np.uint8], float]] = WeakKeyDictionary()
 
 
@@ -123,14 +127,32 @@ def _from_record(sample: Sample) -> bytes:
 def _native(data: bytes) -> bytes:
     try:
         data = split_native(data)[0]
-        version = str(cbor2.loads(data)["version"])
-        sourceafis("FingerprintTemplate")(data)
+        fields = cbor2.loads(data)
+        sound = _is_sound(fields)
     except Exception:
-        raise SampleError(
-            "not an image, nor a whole SourceAFIS template", cause="unreadable"
-        ) from None
-    if version.partition("-")[0] != jars.VERSION:
+        sound = False
+    if not sound:
+        raise SampleError("not an image, nor a whole SourceAFIS template", cause="unreadable")
+    if fields["version"].partition("-")[0] != jars.VERSION:
         raise SampleError(
             f"a template of another SourceAFIS version than {jars.VERSION}", cause="unreadable"
         )
     return data
+
+
+def _is_sound(fields: dict[str, Any]) -> bool:
+    """The checks of SourceAFIS's `PersistentTemplate`, in a twentieth of the time of loading it."""
+    places, directions = fields["positionsX"] + fields["positionsY"], fields["directions"]
+    sizes = [fields["width"], fields["height"]]
+    return (
+        fields.keys() == _NATIVE_FIELDS
+        and isinstance(fields["version"], str)
+        and len(fields["positionsX"]) == len(fields["positionsY"]) == len(directions)
+        and len(directions) == len(fields["types"])
+        and not fields["types"].strip("EB")
+        and set(map(type, places + sizes)) == {int}
+        and max(map(abs, places), default=0) <= 10_000
+        and max(map(abs, sizes)) < 2**15
+        and set(map(type, directions)) <= {float, int}
+        and all(0 <= direction < _FULL_TURN for direction in directions)
+    )

@@ -12,8 +12,16 @@ MOST_SQUARE_INCHES = 25
 #: Pixels between ridges: the usual figure, and the range outside which the resolution is doubted.
 #: Adults' ridges are 7 to 12 apart.
 USUAL_RIDGE_PERIOD, PLAUSIBLE_RIDGE_PERIOD = 9.5, (5.7, 14.0)
-#: An impostor's usual second-stage screen value, as a line in its first-stage one. Fitted on MINEX.
-SECOND_STAGE_SLOPE, SECOND_STAGE_INTERCEPT = 0.16, 4.0
+
+# The screen
+
+#: Shares of a large gallery that go on after the first, second and third quarter of their
+#: minutiae. Chosen on MINEX; `python -m tools.screen` checks them on other sensors.
+SHARES_KEPT = (0.65, 0.25, 0.08)
+#: Sketches that go on besides, so that a gallery of this size abandons nobody. Chosen.
+NEVER_ABANDONED = 2000
+#: Reference sketches above a floor, below which it is extrapolated. Chosen.
+FEWEST_FOR_FLOOR = 16
 
 # Ridge flow and the ridge map. Pixels here are at 250 dpi. All were chosen on MINEX.
 

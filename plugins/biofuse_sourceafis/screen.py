@@ -2,28 +2,54 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biofuse import Screen, ScreenCalibration
 from biofuse_sourceafis import parameters, sketch
+from biofuse_sourceafis.sketch import Floats
 from biofuse_sourceafis.template import Template
-
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_THREADS = ThreadPoolExecutor(_CORES, thread_name_prefix="screen")
 
 
 @dataclass(frozen=True)
 class Packed:
-    """Template t's minutiae are `rows[starts[t] : starts[t + 1]]`."""
+    """Sketch t is `words[starts[t] : starts[t + 1]]`."""
 
-    rows: sketch.Rows
+    words: sketch.Words
     starts: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+
+class ScreenProbe:
+    """A probe's table, and for each part of a sketch the sum that it must reach to go on."""
+
+    def __init__(self, points: Floats, floors: Floats | None = None) -> None:
+        from biofuse_sourceafis import edges, lanes  # Importing numba takes half a second.
+
+        self.points, self.floors = points, np.zeros(sketch.PARTS) if floors is None else floors
+        # A row for every key that a word can hold, so that no damaged sketch reads past the end.
+        size = (2**16 >> sketch.KEY_SHIFT) * lanes.LANES
+        # A row that straddled two cache lines would be read at half the speed.
+        space = np.zeros(size + lanes.LANES, np.uint8)
+        self.table = space[-space.ctypes.data % lanes.LANES :][:size].reshape(-1, lanes.LANES)
+        edges.fill_table(self.table, points)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ScreenProbe, (self.points, self.floors)
+
+    def first_stage(self, packed: Packed) -> NDArray[np.float32]:
+        from biofuse_sourceafis import kernel
+
+        sums = np.empty((sketch.PARTS, len(packed)), np.float32)
+        kernel.local_scores(self.table, packed.words, packed.starts, self.floors, sums)
+        return sums
 
 
 class MinutiaScreen(Screen):
@@ -35,75 +61,67 @@ class MinutiaScreen(Screen):
     )
 
     def sketch(self, template: Template) -> bytes:
-        return sketch.sketch(sketch.minutiae(template.data)).tobytes()
+        return sketch.sketch(sketch.minutiae(template.data))
 
     def pack(self, sketches: Sequence[bytes]) -> Packed:
-        rows = np.frombuffer(b"".join(sketches), "<i2").reshape(-1, sketch.COLUMNS)
-        sizes, uneven = np.divmod([len(one) for one in sketches], rows.strides[0])
-        # The kernel checks no bounds.
-        keys = rows[:, : sketch.NEIGHBOURS].view("<u2")
-        if uneven.any() or sizes.max() > sketch.MOST_MINUTIAE or keys.max() > sketch.NO_EDGE:
-            raise ValueError("damaged sketches")
-        return Packed(rows, np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64))
+        return self.pack_joined(b"".join(sketches), np.cumsum([len(one) for one in sketches]))
 
-    def values(self, template: Template, packed: Packed) -> NDArray[np.float32]:
-        return _screen(sketch.minutiae(template.data), packed)
+    def pack_joined(self, data: bytes, ends: NDArray[np.int64]) -> Packed:
+        from biofuse_sourceafis import edges
+
+        # The compiled loops check no bounds.
+        words, starts = np.frombuffer(data, "<u2"), np.concatenate([[0], ends]) // 2
+        if np.diff(starts).min() <= 0 or starts[-1] != len(words):
+            raise ValueError("damaged sketches")
+        if (words[starts[:-1]] != sketch.MARK).any():
+            words, starts = edges.mark_all(words, starts)
+            words.flags.writeable = False  # Or numba would compile the kernel a second time.
+        minutiae, uneven = np.divmod(np.diff(starts) - 1, sketch.NEIGHBOURS)
+        if uneven.any() or minutiae.max() > sketch.MOST_MINUTIAE:
+            raise ValueError("damaged sketches")
+        return Packed(words, starts)
+
+    def prepare_probe(self, template: Template, reference: Packed, templates: int) -> ScreenProbe:
+        """Each floor is the sum that a set share of the gallery is expected to reach."""
+        probe = ScreenProbe(sketch.minutiae(template.data))
+        spared = parameters.NEVER_ABANDONED / templates
+        shares = [share + spared for share in parameters.SHARES_KEPT]
+        shares.append(_second_stage_size(templates) / templates)
+        sums = np.sort(probe.first_stage(reference))[:, ::-1]
+        probe.floors = np.array([_reached(*pair) for pair in zip(sums, shares, strict=True)])
+        return probe
+
+    def values(self, template: Template | ScreenProbe, packed: Packed) -> NDArray[np.float32]:
+        from biofuse_sourceafis import kernel
+
+        probe = template
+        if isinstance(probe, Template):
+            probe = self.prepare_probe(probe, packed, len(packed))
+        values, floor = probe.first_stage(packed)[-1], probe.floors.max()
+        kernel.global_scores(probe.table, probe.points, packed.words, packed.starts, floor, values)
+        return values
 
     def warm_up(self) -> None:
-        points = np.random.default_rng(0).uniform(0, 100, (12, 3))
-        _screen(points, self.pack([sketch.sketch(points).tobytes()]))
+        from biofuse_sourceafis import edges
+
+        points = edges.central_first(np.random.default_rng(0).uniform(0, 100, (3, 12)))
+        self.values(ScreenProbe(points), self.pack([sketch.sketch(points)]))
 
 
-def _screen(points: sketch.Floats, packed: Packed) -> NDArray[np.float32]:
-    from biofuse_sourceafis import kernel  # Importing numba takes half a second.
-
-    table, edges = _aligned_table(kernel.LANES), sketch.edges(points)
-    kernel.fill_table(table, edges.length, edges.bearing, edges.turn)
-
-    local = np.empty(len(packed.starts) - 1, np.float32)
-    _in_slices(
-        lambda a, b: kernel.local_scores(table, packed.rows, packed.starts[a : b + 1], local[a:b]),
-        len(local),
-        size=2048,
-    )
-
-    dropped = max(0, len(local) - _shortlist_size(len(local)))
-    shortlist = np.argpartition(local, dropped)[dropped:].astype(np.int64)
-    probe, verified = sketch.sketch(points), np.empty(len(shortlist), np.float32)
-    _in_slices(
-        lambda a, b: kernel.global_scores(
-            table, probe, packed.rows, packed.starts, shortlist[a:b], verified[a:b]
-        ),
-        len(shortlist),
-        size=96,
-    )
-
-    values = parameters.SECOND_STAGE_SLOPE * local + parameters.SECOND_STAGE_INTERCEPT
-    values[shortlist] = verified
-    return values
+def _second_stage_size(templates: int) -> int:
+    """The second stage costs some fifteen times a whole first stage."""
+    return int(16 + 0.004 * templates + 3 * templates**0.5)
 
 
-def _shortlist_size(templates: int) -> int:
-    """The second stage costs some twenty times the first."""
-    return int(16 + 0.005 * templates + 3 * templates**0.5)
-
-
-def _aligned_table(lanes: int) -> NDArray[np.uint8]:
-    """A row that straddled two cache lines would be read at half the speed."""
-    size = (sketch.NO_EDGE + 1) * lanes
-    space = np.zeros(size + lanes, np.uint8)
-    return space[-space.ctypes.data % lanes :][:size].reshape(-1, lanes)
-
-
-def _in_slices(work: Callable[[int, int], None], count: int, size: int) -> None:
-    """Threads take the next slice as they come free, since a core may be busy with Java."""
-    starts = iter(range(0, count, size))
-
-    def drain() -> None:
-        for start in starts:
-            work(start, min(start + size, count))
-
-    helpers = [_THREADS.submit(drain) for _ in range(min(_CORES, -(-count // size)) - 1)]
-    drain()
-    for helper in helpers:
-        helper.result()
+def _reached(descending: Floats, share: float) -> float:
+    """The sum that this share reaches. Where the sample is too small to tell, the sums' roots are
+    taken to be normal."""
+    if share >= 1:
+        return 0.0
+    rank = round(share * len(descending))
+    if rank >= parameters.FEWEST_FOR_FLOOR or len(descending) < 20 * parameters.FEWEST_FOR_FLOOR:
+        return float(descending[max(rank - 1, 0)])
+    ranks = parameters.FEWEST_FOR_FLOOR * np.array([1, 10])
+    z = [-NormalDist().inv_cdf(one) for one in (*(ranks / len(descending)), share)]
+    high, low = np.sqrt(descending[ranks - 1])
+    return float(high + (high - low) * (z[2] - z[0]) / (z[0] - z[1])) ** 2

@@ -1,0 +1,130 @@
+"""Which templates a modality has at one revision, and the segments that they are searched in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from biofuse.arrays import Bools, Ints
+from biofuse.storage import parameters
+from biofuse.storage.segments import Stretch
+from biofuse.storage.templates import TemplateRows
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """Templates that are packed together, once. A removed one stays, as a tombstone."""
+
+    #: Ascending, with each one's person.
+    ids: Ints
+    people: Ints
+    #: False at each tombstone.
+    live: Bools
+    #: The gallery's own packed segment, if it has one of these templates.
+    stored: int | None = None
+    #: What has been loaded or worked out for it. Later revisions share this.
+    held: dict[object, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, ids: Ints, people: Ints, stored: int | None = None) -> Segment:
+        return cls(ids, people, np.ones(len(ids), dtype=bool), stored)
+
+    @classmethod
+    def merged(cls, *segments: Segment) -> Segment:
+        """Without their tombstones."""
+        ids = np.concatenate([segment.ids[segment.live] for segment in segments])
+        people = np.concatenate([segment.people[segment.live] for segment in segments])
+        order = np.argsort(ids)
+        return cls.of(ids[order], people[order])
+
+
+class Members:
+    """It never changes. A later revision shares every segment that the change did not touch."""
+
+    def __init__(self, rows: TemplateRows, segments: list[Segment], segment_size: int) -> None:
+        #: Sorted by person.
+        self.rows = rows
+        self.segments, self._segment_size = segments, segment_size
+        self.count = len(rows.ids)
+        self.holders = min(self.count, 1) + int(
+            np.count_nonzero(rows.people[1:] != rows.people[:-1])
+        )
+
+    @classmethod
+    def of(cls, stretches: Sequence[Stretch], fewest_segments: int = 1) -> Members:
+        rows = TemplateRows.joined([stretch.rows for stretch in stretches])
+        size = parameters.SEGMENT_TEMPLATES
+        if fewest_segments > 1 and len(rows.ids) < size * fewest_segments:
+            size = max(1, -(-len(rows.ids) // fewest_segments))
+            return cls(rows.by_person(), list(_split(rows, size)), size)
+        segments: list[Segment] = []
+        for stretch in stretches:
+            if stretch.segment is None:
+                segments += _split(stretch.rows, size)
+            elif len(stretch.rows.ids):
+                segments.append(Segment.of(stretch.rows.ids, stretch.rows.people, stretch.segment))
+        return cls(rows.by_person(), segments, size)
+
+    def changed(self, ids: Ints, current: TemplateRows) -> Members:
+        """`ids` have changed, and `current` are those of them that are enrolled now."""
+        gone = np.isin(self.rows.ids, ids)
+        removed = np.sort(self.rows.ids[gone])
+        if not len(removed) and not len(current.ids):
+            return self
+        rows, added = self.rows.take(~gone) if len(removed) else self.rows, current.by_person()
+        if len(added.ids):
+            at = np.searchsorted(rows.people, added.people, side="right")
+            columns = zip(vars(rows).values(), vars(added).values(), strict=True)
+            rows = TemplateRows(*(np.insert(old, at, new) for old, new in columns))
+        # Segments that began small, for a cluster, grow with the gallery.
+        size = min(max(self._segment_size, len(rows.ids) // 64), parameters.SEGMENT_TEMPLATES)
+        segments = [*_without(self.segments, removed), *_split(current, size)]
+        return Members(rows, _merge_small(segments, size), size)
+
+    def of_people(self, people: Ints) -> TemplateRows:
+        """`people` are ascending."""
+        starts = np.searchsorted(self.rows.people, people)
+        counts = np.searchsorted(self.rows.people, people, side="right") - starts
+        offsets = np.cumsum(counts) - counts
+        return self.rows.take(np.repeat(starts - offsets, counts) + np.arange(counts.sum()))
+
+    def of_person(self, person: int) -> Ints:
+        """Their templates' ids."""
+        return self.of_people(np.array([person])).ids
+
+
+def _split(rows: TemplateRows, size: int) -> Iterator[Segment]:
+    for start in range(0, len(rows.ids), size):
+        yield Segment.of(rows.ids[start : start + size], rows.people[start : start + size])
+
+
+def _without(segments: list[Segment], removed: Ints) -> Iterator[Segment]:
+    """A segment that is half tombstones is packed again."""
+    first, last = (removed[0], removed[-1]) if len(removed) else (0, -1)
+    for segment in segments:
+        if segment.ids[0] > last or segment.ids[-1] < first:
+            yield segment
+            continue
+        segment = replace(segment, live=segment.live & ~np.isin(segment.ids, removed))
+        if 2 * segment.live.sum() > len(segment.ids):
+            yield segment
+        elif segment.live.any():
+            yield Segment.merged(segment)
+
+
+def _merge_small(segments: list[Segment], size: int) -> list[Segment]:
+    """Neighbours of like size are merged, so a template is packed again only a few times."""
+    merged: list[Segment] = []
+    for segment in segments:
+        while merged and len(merged[-1].ids) <= min(2 * len(segment.ids), size - len(segment.ids)):
+            segment = Segment.merged(merged.pop(), segment)
+        merged.append(segment)
+    return merged
+
+
+def even_sample(ids: Ints, share: float) -> Bools:
+    """Picks about this share by a hash of the id, so that every process picks the same."""
+    return ids.astype(np.uint32) * np.uint32(2654435761) < share * 2.0**32

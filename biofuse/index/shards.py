@@ -1,0 +1,78 @@
+"""Where a gallery's segments are held and searched: in this process, or on a cluster's workers."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from biofuse.arrays import Bools
+from biofuse.index.members import Segment
+from biofuse.index.parts import Ranked, scan_parts, screen_parts
+from biofuse.index.templates import TemplateSource
+from biofuse.matchers.scorer import Scorer
+
+
+@dataclass(frozen=True, repr=False)
+class ScreenQuery:
+    """A probe's template as it is stored, and as the screen has prepared it."""
+
+    stored: bytes
+    prepared: Any
+
+
+class Shards(Protocol):
+    def fewest_segments(self) -> int:
+        """How many segments a modality should have, so that they can be shared out evenly."""
+
+    def load_sketches(self, source: TemplateSource, segments: Sequence[Segment]) -> None: ...
+
+    def screen(
+        self,
+        source: TemplateSource,
+        segments: Sequence[Segment],
+        queries: Sequence[ScreenQuery],
+        keep: int | None,
+    ) -> list[Ranked]:
+        """For each query, its `keep` best templates, or all."""
+
+    def scan(self, source: TemplateSource, segments: Sequence[Segment], scorer: Scorer) -> Ranked:
+        """Every template's score."""
+
+
+class LocalShards:
+    def __init__(self) -> None:
+        self._reading = threading.Lock()
+
+    def fewest_segments(self) -> int:
+        return 1
+
+    def load_sketches(self, source: TemplateSource, segments: Sequence[Segment]) -> None:
+        for part, _ in self._parts(segments, source.sketch_part):
+            part.packed(source.runner)
+
+    def screen(
+        self,
+        source: TemplateSource,
+        segments: Sequence[Segment],
+        queries: Sequence[ScreenQuery],
+        keep: int | None,
+    ) -> list[Ranked]:
+        probes = [query.prepared for query in queries]
+        return screen_parts(source.runner, self._parts(segments, source.sketch_part), probes, keep)
+
+    def scan(self, source: TemplateSource, segments: Sequence[Segment], scorer: Scorer) -> Ranked:
+        parts = self._parts(segments, source.template_part)
+        return scan_parts(source.runner, parts, scorer.prepared())
+
+    def _parts(
+        self, segments: Sequence[Segment], read: Callable[[Segment], Any]
+    ) -> list[tuple[Any, Bools]]:
+        kind = read.__name__
+        for segment in segments:
+            if kind not in segment.held:
+                with self._reading:
+                    if kind not in segment.held:
+                        segment.held[kind] = read(segment)
+        return [(segment.held[kind], segment.live) for segment in segments]
