@@ -8,13 +8,13 @@ import click
 from biofuse import Enrollment, Gallery
 from biofuse.cli import options
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
+from biofuse.cli.target import served, split_arguments
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.text import plural
 
 
 @click.command("enroll")
-@options.gallery
-@options.folder
+@options.arguments("FOLDER")
 @options.pattern
 @options.matchers
 @options.dpi
@@ -22,9 +22,9 @@ from biofuse.text import plural
 @options.list_passed_over
 @options.as_json
 @options.scheduler
+@options.server
 def command(
-    gallery: Path,
-    folder: Path,
+    arguments: tuple[str, ...],
     pattern: str | None,
     matchers: tuple[str, ...],
     dpi: float | None,
@@ -32,6 +32,7 @@ def command(
     list_passed_over: bool,
     as_json: bool,
     scheduler: str | None,
+    server: str | None,
 ) -> None:
     """Add a folder of samples to a gallery, which is made if need be.
 
@@ -39,8 +40,15 @@ def command(
     or person.png. An image that names no trait is seen to be a fingerprint or a face. Files that
     the gallery already has are skipped.
     """
-    with Gallery(gallery, create=True, scheduler=scheduler) as opened:
-        report = opened.enroll(folder, pattern=pattern, matchers=matchers, dpi=dpi, dry_run=dry_run)
+    gallery, (folder,) = split_arguments(arguments, server, "FOLDER")
+    if server is None:
+        with Gallery(gallery, create=True, scheduler=scheduler) as opened:
+            report = opened.enroll(
+                folder, pattern=pattern, matchers=matchers, dpi=dpi, dry_run=dry_run
+            )
+    else:
+        with served(server, matcher=matchers, dry_run=dry_run, scheduler=scheduler) as remote:
+            report = remote.enroll(Path(folder), pattern=pattern, dpi=dpi)
     conclude(report, "Would enroll" if dry_run else "Enrolled", list_passed_over, as_json)
 
 

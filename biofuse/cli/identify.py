@@ -1,19 +1,17 @@
 from __future__ import annotations
 
-from pathlib import Path
-
 import click
 
 from biofuse import Gallery, InputError, Options
 from biofuse.cli import options
 from biofuse.cli.answers import show_all
+from biofuse.cli.target import served, split_arguments
 from biofuse.engine.methods import NAMES
 from biofuse.engine.parameters import MISS_BUDGET
 
 
 @click.command("identify")
-@options.gallery
-@options.inputs
+@options.arguments("INPUT...")
 @options.pattern
 @options.dpi
 @options.fpir
@@ -43,9 +41,9 @@ from biofuse.engine.parameters import MISS_BUDGET
 @options.list_passed_over
 @options.as_json
 @options.scheduler
+@options.server
 def command(
-    gallery: Path,
-    inputs: tuple[str, ...],
+    arguments: tuple[str, ...],
     pattern: str | None,
     dpi: float | None,
     fpir: float | None,
@@ -60,6 +58,7 @@ def command(
     list_passed_over: bool,
     as_json: bool,
     scheduler: str | None,
+    server: str | None,
 ) -> None:
     """Say who each claimant is, or that it is nobody.
 
@@ -67,6 +66,7 @@ def command(
     and may repeat a trait.
     A folder is read like an enrollment folder, and its {person} only labels the answers.
     """
+    gallery, inputs = split_arguments(arguments, server, "INPUT...")
     if exhaustive and (method or penetration not in (None, 100)):
         raise InputError("--exhaustive computes every score; leave out --method and --penetration")
     chosen = Options(
@@ -79,6 +79,10 @@ def command(
         top=top,
         require=require,
     )
-    with Gallery(gallery, scheduler=scheduler) as opened:
+    with (
+        Gallery(gallery, scheduler=scheduler)
+        if server is None
+        else served(server, scheduler=scheduler)
+    ) as opened:
         answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi)
         show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 gallery = click.argument("gallery", type=click.Path(path_type=Path))
 folder = click.argument("folder", type=click.Path(path_type=Path))
-inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 pattern = click.option(
     "--pattern",
     metavar="P",
@@ -48,3 +49,13 @@ require = click.option(
     metavar="TRAIT",
     help="This trait must be presented, and must pass by itself. May be repeated.",
 )
+server = click.option(
+    "--server",
+    metavar="URL",
+    help="Ask this running `biofuse serve`, and leave out GALLERY. Its token is BIOFUSE_TOKEN.",
+)
+
+
+def arguments(usage: str) -> Callable[[Any], Any]:
+    """For a command whose GALLERY may be left out. `target.split_arguments` checks them."""
+    return click.argument("arguments", nargs=-1, metavar=f"GALLERY {usage}")

@@ -1,18 +1,15 @@
 from __future__ import annotations
 
-from pathlib import Path
-
 import click
 
 from biofuse import Gallery, Options
 from biofuse.cli import options
 from biofuse.cli.answers import show_all
+from biofuse.cli.target import served, split_arguments
 
 
 @click.command("verify")
-@options.gallery
-@click.argument("person")
-@options.inputs
+@options.arguments("PERSON INPUT...")
 @options.pattern
 @options.dpi
 @options.fpir
@@ -20,10 +17,9 @@ from biofuse.cli.answers import show_all
 @options.require
 @options.list_passed_over
 @options.as_json
+@options.server
 def command(
-    gallery: Path,
-    person: str,
-    inputs: tuple[str, ...],
+    arguments: tuple[str, ...],
     pattern: str | None,
     dpi: float | None,
     fpir: float | None,
@@ -31,12 +27,14 @@ def command(
     require: tuple[str, ...],
     list_passed_over: bool,
     as_json: bool,
+    server: str | None,
 ) -> None:
     """Say whether each claimant is PERSON.
 
     INPUT is as for identify. Only PERSON is tried, so --fpir is the 1:1 false-match rate.
     """
+    gallery, (person, *inputs) = split_arguments(arguments, server, "PERSON", "INPUT...")
     chosen = Options(fpir=fpir, threshold=threshold, require=require)
-    with Gallery(gallery) as opened:
+    with Gallery(gallery) if server is None else served(server) as opened:
         answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi, claimed=person)
         show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

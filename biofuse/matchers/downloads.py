@@ -30,11 +30,12 @@ def download(url: str, sha256: str, path: Path, *, advice: str = "check the conn
         host = urlsplit(url).hostname
         source = f" from {host}" if host else ""
         raise MatcherError(
-            f"cannot fetch {path.name}{source}: {_cause(error)}; {advice}"
+            f"cannot fetch {path.name}{source}: {connection_failure(error)}; {advice}"
         ) from error
 
 
-def _cause(error: Exception) -> str:
+def connection_failure(error: Exception) -> str:
+    """In a user's words, and without the address, which may hold a password."""
     from requests import exceptions
 
     if isinstance(error, exceptions.HTTPError) and error.response is not None:

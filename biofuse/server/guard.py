@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hmac
-import ipaddress
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -12,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from biofuse import workers
 from biofuse.server import parameters
+from biofuse.server.protocol import is_loopback
 
 # They hold nothing of the gallery, and a browser must load them before it can send a token.
 _OPEN_PATHS = ("/", "/page.js", "/page.css", "/health", "/docs", "/openapi.json")
@@ -30,17 +30,10 @@ class Limits:
     requests: int | None = None
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return False
-
-
-def refusal(status: int, detail: str) -> Response:
+def refusal(status: int, detail: str, **more: object) -> Response:
     extra = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
     return JSONResponse(
-        {"detail": detail.encode(errors="backslashreplace").decode()}, status, extra
+        {"detail": detail.encode(errors="backslashreplace").decode(), **more}, status, extra
     )
 
 

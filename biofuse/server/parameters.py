@@ -12,3 +12,5 @@ REQUESTS_A_CORE = 8
 MOST_EXCHANGES, EXCHANGE_SECONDS = 256, 300
 #: Characters in a token, if other machines can reach the service.
 SHORTEST_TOKEN = 16
+#: Seconds that the command line waits for a connection, for an answer, and for a busy server.
+CONNECT_SECONDS, ANSWER_SECONDS, BUSY_SECONDS = 10, 3600, 60

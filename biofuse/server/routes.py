@@ -13,6 +13,8 @@ from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
 from biofuse.samples.names import KNOWN_TRAITS, person_name
 from biofuse.samples.parameters import DPI_RANGE
 from biofuse.server import uploads
+from biofuse.server.guard import refusal
+from biofuse.server.protocol import UNKNOWN_TRAIT
 
 
 async def _no_unknown_options(request: Request) -> None:
@@ -56,6 +58,10 @@ async def _options(
     penetration: Annotated[float | None, Query(gt=0, le=100, description="In percent")] = None,
     miss_budget: Annotated[float | None, Query(ge=0, lt=1)] = None,
     exhaustive: bool = False,
+    method: Annotated[str, Query(description="As `identify --method`")] = "default",
+    prior: Annotated[
+        float | None, Query(gt=0, lt=1, description="The chance of a stranger, for posteriors")
+    ] = None,
     top: Annotated[int, Query(ge=1, le=1000)] = 3,
     require: Annotated[
         list[str] | None, Query(description="A trait that must pass by itself")
@@ -66,7 +72,8 @@ async def _options(
         threshold=threshold,
         penetration=None if penetration is None else penetration / 100,
         miss_budget=miss_budget,
-        method="exhaustive" if exhaustive else "default",
+        method="exhaustive" if exhaustive else method,
+        prior=prior,
         top=top,
         require=tuple(require or ()),
     )
@@ -117,7 +124,7 @@ def enroll(
 ) -> Response:
     """Enroll a person, or add to their samples. Files that fail are listed, and the rest go on."""
     traits = gallery.traits()
-    unknown = {trait for trait, _ in files} - {uploads.UNKNOWN_TRAIT, *traits, *KNOWN_TRAITS}
+    unknown = {trait for trait, _ in files} - {UNKNOWN_TRAIT, *traits, *KNOWN_TRAITS}
     if unknown and not new_trait:
         raise InputError(
             f"a file's field is its trait, and {min(unknown)} is not known; use "
@@ -125,7 +132,8 @@ def enroll(
         )
     report = gallery.enroll({person: uploads.separately(files)}, dpi=dpi)
     if not (report.added or report.known):
-        raise InputError("; ".join(f"{one.path}: {one.reason}" for one in report.failures))
+        detail = "; ".join(f"{one.path}: {one.reason}" for one in report.failures)
+        return refusal(422, detail, failures=report.as_dict()["failures"])
     return JSONResponse(report.as_dict())
 
 
@@ -156,7 +164,7 @@ def present(request: Request, id: str, files: Files, dpi: Dpi = None) -> dict[st
     if len(files) != 1:
         raise InputError("present one file at a time")
     trait, sample = files[0]
-    if trait == uploads.UNKNOWN_TRAIT:
+    if trait == UNKNOWN_TRAIT:
         trait = exchange.step.next_trait or trait
     step = exchange.present(trait, sample, dpi=dpi)
     if step.decision != "present_another":

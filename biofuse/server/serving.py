@@ -11,7 +11,8 @@ from biofuse.errors import InputError
 from biofuse.gallery.api import Gallery
 from biofuse.server import parameters
 from biofuse.server.app import create_app
-from biofuse.server.guard import Limits, is_loopback
+from biofuse.server.guard import Limits
+from biofuse.server.protocol import is_loopback
 
 
 def listen(host: str, port: int, limits: Limits) -> socket.socket:

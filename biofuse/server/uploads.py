@@ -16,8 +16,8 @@ from biofuse.samples.attempts import Samples
 from biofuse.samples.names import trait_name
 from biofuse.samples.sample import Sample
 from biofuse.server import parameters
+from biofuse.server.protocol import UNKNOWN_TRAIT
 
-UNKNOWN_TRAIT = "sample"
 Uploads = list[tuple[str, Sample]]
 _FILE = {"type": "string", "format": "binary"}
 #: For the OpenAPI document, since field names are the gallery's own traits.

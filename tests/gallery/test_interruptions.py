@@ -12,7 +12,7 @@ import pytest
 
 from biofuse import Gallery, Options
 from biofuse.engine.pivots import search_pivots
-from biofuse.storage import scores, templates
+from biofuse.storage import scores, segments, templates
 from tests import toys
 from tests.gallery.writer import WriterProcess
 
@@ -84,7 +84,7 @@ class Job:
 
 def check_index(db, modality, *, complete):
     """Every stored pivot score is the score of the two templates that it claims to be of."""
-    ids = templates.read_rows(db, modality, enrolled=True).ids
+    ids = segments.read_enrolled(db, modality).ids
     pivots = scores.read_pivots(db, modality)
     if len(pivots):
         own, theirs = (

@@ -1,0 +1,189 @@
+"""A gallery that a running service holds, with the calls that the command line makes of one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from biofuse import progress
+from biofuse.errors import InputError, SampleError
+from biofuse.gallery.options import Options
+from biofuse.gallery.results import (
+    Answers,
+    Candidate,
+    EnrolledQuality,
+    Enrollment,
+    Identification,
+    Seconds,
+    Stages,
+)
+from biofuse.matchers.registry import registry
+from biofuse.samples.attempts import Attempt, read_inputs
+from biofuse.samples.folders import Remark, list_samples
+from biofuse.samples.sample import Sample, SampleSource, check_dpi, load, name_of
+from biofuse.server import parameters
+from biofuse.server.connection import Connection, Refused
+from biofuse.server.protocol import UNKNOWN_TRAIT
+
+Result = TypeVar("Result")
+_Files = list[tuple[str, Sample]]
+
+
+class ServedGallery:
+    """Folders and patterns are read here. Each attempt, and each person, is one request."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def identify_all(
+        self,
+        inputs: Sequence[str],
+        options: Options,
+        *,
+        pattern: str | None = None,
+        dpi: float | None = None,
+        claimed: str | None = None,
+    ) -> Answers:
+        check_dpi(dpi)
+        attempts, passed_over = read_inputs(inputs, pattern, _suffixes())
+        route = "identify" if claimed is None else _route("verify", claimed)
+        query = _query(options) | {"dpi": dpi}
+        answers = (self._answer(route, query, attempt) for attempt in attempts)
+        return Answers(answers, len(attempts), tuple(passed_over))
+
+    def enroll(
+        self, folder: Path, *, pattern: str | None = None, dpi: float | None = None
+    ) -> Enrollment:
+        check_dpi(dpi)
+        listing = list_samples(folder, pattern, _suffixes())
+        by_person: dict[str, list[tuple[str | None, SampleSource]]] = {}
+        for one in listing.samples:
+            by_person.setdefault(one.label.person, []).append((one.label.trait, one.sample))
+        routes = {person: _route("people", person) for person in by_person}
+        reports, people = [], 0
+        with progress.bar("Enrolling", len(listing.samples), "samples") as bar:
+            for person, samples in by_person.items():
+                unread: list[Remark] = []
+                own = [
+                    self._enroll(routes[person], files, dpi)
+                    for files in _within_limits(_read(samples, unread))
+                ]
+                reports += [*own, Enrollment(failures=tuple(unread))]
+                people += any(report.added for report in own)
+                bar.update(len(samples))
+        return replace(_total(reports), people=people, passed_over=tuple(listing.passed_over))
+
+    def _answer(self, route: str, query: Mapping[str, Any], attempt: Attempt) -> Identification:
+        unread: list[Remark] = []
+        files = list(_read(attempt.all_samples(), unread))
+        problems = [f"{remark.path}: {remark.reason}" for remark in unread]
+        try:
+            if files:
+                answer = _identification(self._connection.post(route, query, files))
+                return replace(answer, probe=attempt.label, warnings=(*problems, *answer.warnings))
+        except Refused as refusal:
+            if refusal.status != 413:
+                raise
+            problems.append(f"too large for the service: {refusal}")
+        except (KeyError, TypeError):
+            raise self._connection.not_a_service("with no identification") from None
+        return Identification(
+            probe=attempt.label,
+            decision="failed",
+            cause="unreadable",
+            reason="; ".join(problems),
+            seconds=Seconds(extract=0.0, search=0.0),
+        )
+
+    def _enroll(self, route: str, files: _Files, dpi: float | None) -> Enrollment:
+        try:
+            body = self._connection.post(route, {"dpi": dpi, "new_trait": True}, files)
+            return _enrollment(body)
+        except Refused as refusal:
+            failures = [_made(Remark, one) for one in refusal.body.get("failures", ())]
+            whole = (Remark(sample.name, str(refusal)) for _, sample in files)
+            return Enrollment(failures=tuple(failures or whole))
+        except (KeyError, TypeError):
+            raise self._connection.not_a_service("with no enrollment") from None
+
+
+def _suffixes() -> set[str]:
+    return {s.lower() for matcher in registry().matchers.values() for s in matcher.suffixes}
+
+
+def _route(start: str, person: str) -> str:
+    if person in ("", ".", ".."):
+        raise InputError(f"a person cannot be named {person!r} in an address")
+    return f"{start}/{quote(person, safe='', errors='replace')}"
+
+
+def _query(options: Options) -> dict[str, Any]:
+    """Only what differs from the defaults, so that an older service knows every option sent."""
+    usual = vars(Options())
+    query = {name: value for name, value in vars(options).items() if value != usual[name]}
+    return query | ({"penetration": 100 * options.penetration} if options.penetration else {})
+
+
+def _read(
+    samples: Iterable[tuple[str | None, SampleSource]], unread: list[Remark]
+) -> Iterator[tuple[str, Sample]]:
+    for trait, source in samples:
+        try:
+            yield trait or UNKNOWN_TRAIT, load(source, None)
+        except SampleError as error:
+            unread.append(Remark(name_of(source), str(error)))
+
+
+def _within_limits(files: Iterable[tuple[str, Sample]]) -> Iterator[_Files]:
+    """One request's files, or several requests' if they pass the service's usual limits."""
+    batch: _Files = []
+    for file in files:
+        size = sum(len(sample.data) for _, sample in (*batch, file))
+        if batch and (len(batch) == parameters.MOST_FILES or size > 0.9 * parameters.UPLOAD_BYTES):
+            yield batch
+            batch = []
+        batch.append(file)
+    if batch:
+        yield batch
+
+
+def _made(kind: type[Result], body: Mapping[str, Any], **parts: Any) -> Result:
+    """Keys that a newer service has added are left out."""
+    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{key: value for key, value in body.items() if key in known} | parts)
+
+
+def _identification(body: Mapping[str, Any]) -> Identification:
+    return _made(
+        Identification,
+        body,
+        candidates=tuple(_made(Candidate, one) for one in body["candidates"]),
+        seconds=_made(Seconds, body["seconds"]),
+        stages=body["stages"] and _made(Stages, body["stages"]),
+    )
+
+
+def _enrollment(body: Mapping[str, Any]) -> Enrollment:
+    return _made(
+        Enrollment,
+        body,
+        failures=tuple(_made(Remark, one) for one in body["failures"]),
+        notes=tuple(_made(Remark, one) for one in body["notes"]),
+        quality=tuple(_made(EnrolledQuality, one) for one in body.get("quality", ())),
+    )
+
+
+def _total(reports: list[Enrollment]) -> Enrollment:
+    return Enrollment(
+        added=sum(report.added for report in reports),
+        known=sum(report.known for report in reports),
+        modalities=dict(sum((Counter(report.modalities) for report in reports), Counter[str]())),
+        failures=tuple(one for report in reports for one in report.failures),
+        notes=tuple(one for report in reports for one in report.notes),
+        quality=tuple(one for report in reports for one in report.quality),
+        warnings=tuple(dict.fromkeys(one for report in reports for one in report.warnings)),
+    )
