@@ -20,6 +20,7 @@ from biofuse.matchers.contract import (
 )
 from biofuse.matchers.downloads import download
 from biofuse.matchers.kinds import assess_quality
+from biofuse.matchers.process import is_short_run
 from biofuse.matchers.registry import register
 from biofuse.samples.sample import Sample
 from biofuse.scores.files import read_scores
@@ -47,6 +48,7 @@ __all__ = [
     "check_matcher",
     "download",
     "hookimpl",
+    "is_short_run",
     "read_scores",
     "register",
 ]

@@ -3,7 +3,6 @@ to keep values on chosen workers."""
 
 from __future__ import annotations
 
-import asyncio
 import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -46,6 +45,13 @@ class Placed:
         return not self.lost and self.future.status == "finished"
 
 
+def _timeout_error() -> type[Exception]:
+    """Dask's. Importing asyncio would slow every command that uses no cluster."""
+    import asyncio
+
+    return asyncio.TimeoutError
+
+
 def _run_at(task: _Sealed, *values: _Sealed) -> _Sealed:
     return _Sealed(pickle.loads(task.content)(*(value.content for value in values)))
 
@@ -84,7 +90,7 @@ class Cluster(Executor):
                 (future,) = self._client.scatter(
                     [_Sealed(value)], workers=[worker], hash=False, timeout=_CONNECT_SECONDS
                 )
-            except (OSError, asyncio.TimeoutError, KeyError):
+            except (OSError, _timeout_error(), KeyError):
                 raise WorkerLost from None
         return Placed(worker, future)
 
@@ -104,7 +110,7 @@ class Cluster(Executor):
                 try:
                     with self._connection():
                         return future.result(timeout=1).content
-                except asyncio.TimeoutError:
+                except _timeout_error():
                     if worker not in self.workers():
                         break
                 except (CancelledError, KilledWorker):
@@ -121,7 +127,7 @@ class Cluster(Executor):
             if self._client.status == "running":
                 yield
                 return
-        except asyncio.TimeoutError:
+        except _timeout_error():
             raise
         except (OSError, RuntimeError):
             pass

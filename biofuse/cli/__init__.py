@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import os
 import sys
 import warnings
@@ -28,6 +29,7 @@ from biofuse.cli import (
     verify,
 )
 from biofuse.cli.output import COULD_NOT_RUN, INTERRUPTED, complain
+from biofuse.cli.tuning import OWN_PROCESS, tune_process
 from biofuse.cli.verbosity import add_verbose_option
 from biofuse.errors import BiofuseError
 
@@ -86,4 +88,8 @@ def run() -> None:
     warnings.filterwarnings("ignore", module="PIL")
     sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
     os.dup2(2, 1)
-    main(prog_name="biofuse")
+    tune_process()
+    try:
+        main(prog_name="biofuse", obj=OWN_PROCESS)
+    finally:
+        gc.freeze()  # Collecting at exit would take longer than a search.

@@ -6,6 +6,7 @@ from biofuse import Gallery, InputError, Options
 from biofuse.cli import options
 from biofuse.cli.answers import show_all
 from biofuse.cli.target import served, split_arguments
+from biofuse.cli.tuning import expect_attempts
 from biofuse.engine.methods import NAMES
 from biofuse.engine.parameters import MISS_BUDGET
 
@@ -85,4 +86,6 @@ def command(
         else served(server, scheduler=scheduler)
     ) as opened:
         answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi)
+        if chosen.method == "default" and penetration is None and miss_budget is None:
+            expect_attempts(answers.attempts)
         show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

@@ -6,6 +6,7 @@ from biofuse import Gallery, Options
 from biofuse.cli import options
 from biofuse.cli.answers import show_all
 from biofuse.cli.target import served, split_arguments
+from biofuse.cli.tuning import expect_attempts
 
 
 @click.command("verify")
@@ -37,4 +38,5 @@ def command(
     chosen = Options(fpir=fpir, threshold=threshold, require=require)
     with Gallery(gallery) if server is None else served(server) as opened:
         answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi, claimed=person)
+        expect_attempts(answers.attempts)
         show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from biofuse_sourceafis.edges import compiled
+from biofuse_sourceafis.compiling import compiled
 from biofuse_sourceafis.sketch import NEIGHBOURS, Floats, Words
 
 Places = NDArray[np.complex128]

@@ -5,12 +5,11 @@ likelier that edge is around the lane's true mate than around a random minutia.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from biofuse_sourceafis.compiling import compiled, compiled_exactly
 from biofuse_sourceafis.sketch import (
     BEARINGS,
     DIRECTION_STEPS,
@@ -37,30 +36,36 @@ _TURN = 2 * math.pi
 # Pixels within which a neighbour can still reach the table's outermost ring.
 _REACH = SHORTEST + LENGTHS * LENGTH_STEP + 5
 
-# Without fastmath, so that a template has the same keys on every processor.
-_exact: Any = njit(cache=True, nogil=True, error_model="numpy")
-compiled: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
-
-@_exact
+@compiled_exactly
 def central_first(columns: Floats) -> Floats:
-    x, y = columns[0], columns[1]
-    order = np.argsort((x - x.mean()) ** 2 + (y - y.mean()) ** 2, kind="mergesort")
-    points = np.empty((min(len(order), MOST_MINUTIAE), 3))
+    """Sorted by insertion, since loading code that calls `argsort` makes numba import SciPy."""
+    count, middle_x, middle_y = columns.shape[1], 0.0, 0.0
+    for at in range(count):
+        middle_x, middle_y = middle_x + columns[0, at], middle_y + columns[1, at]
+    squares, order = np.empty(MOST_MINUTIAE + 1), np.empty(MOST_MINUTIAE + 1, np.int64)
+    for own in range(count):
+        across, down = columns[0, own] - middle_x / count, columns[1, own] - middle_y / count
+        square, at = across * across + down * down, min(own, MOST_MINUTIAE)
+        while at > 0 and squares[at - 1] > square:
+            squares[at], order[at] = squares[at - 1], order[at - 1]
+            at -= 1
+        squares[at], order[at] = square, own
+    points = np.empty((min(count, MOST_MINUTIAE), 3))
     for row in range(len(points)):
         for axis in range(3):
             points[row, axis] = columns[axis, order[row]]
     return points
 
 
-@_exact
+@compiled_exactly
 def _angles(points: Floats, own: int, other: int) -> tuple[float, float]:
     """The bearing of one minutia as seen from another, and the turn between their directions."""
     heading = math.atan2(points[other, 1] - points[own, 1], points[other, 0] - points[own, 0])
     return (heading - points[own, 2]) % _TURN, (points[other, 2] - points[own, 2]) % _TURN
 
 
-@_exact
+@compiled_exactly
 def keys(points: Floats) -> Words:
     """A row for each minutia, with the keys of the edges to its nearest neighbours."""
     found = np.full((len(points), NEIGHBOURS), NO_EDGE, np.uint16)
@@ -86,7 +91,7 @@ def keys(points: Floats) -> Words:
     return found
 
 
-@_exact
+@compiled_exactly
 def encode(keys: Words, points: Floats) -> Words:
     """The words of a sketch. Places are relative to the first minutia, which is central."""
     words = np.full(1 + NEIGHBOURS * len(keys), MARK, np.uint16)
@@ -165,7 +170,7 @@ def fill_table(table: NDArray[np.uint8], points: Floats) -> None:
             table[key, lane] = cells[lane, key]
 
 
-@_exact
+@compiled_exactly
 def mark_all(words: Words, starts: NDArray[np.int64]) -> tuple[Words, NDArray[np.int64]]:
     """Sketches of either layout, in the current one.
 

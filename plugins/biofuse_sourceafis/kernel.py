@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse_sourceafis import lanes
-from biofuse_sourceafis.edges import compiled
+from biofuse_sourceafis.compiling import compiled
 from biofuse_sourceafis.lanes import LANES
 from biofuse_sourceafis.sketch import (
     DIRECTION_STEPS,

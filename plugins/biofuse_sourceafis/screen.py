@@ -104,8 +104,9 @@ class MinutiaScreen(Screen):
     def warm_up(self) -> None:
         from biofuse_sourceafis import edges
 
-        points = edges.central_first(np.random.default_rng(0).uniform(0, 100, (3, 12)))
-        self.values(ScreenProbe(points), self.pack([sketch.sketch(points)]))
+        points = edges.central_first(np.zeros((3, 1)))
+        one_minutia = np.array([sketch.MARK, *[0] * sketch.NEIGHBOURS], "<u2").tobytes()
+        self.values(ScreenProbe(points), self.pack([one_minutia]))
 
 
 def _second_stage_size(templates: int) -> int:

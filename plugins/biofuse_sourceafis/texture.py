@@ -8,10 +8,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from biofuse_sourceafis.compiling import compiled
 from biofuse_sourceafis.sketch import Floats
 
 Bytes = NDArray[np.uint8]
@@ -30,8 +31,6 @@ _NARROW_SLACK, _WIDE_SLACK, _AREA_SLACK = 2.0, 80.0, 10.0
 _CORRELATES = 0.3
 #: Agreement of ridge directions below which the bits are not compared, to save time.
 _LEAST_FLOW = 0.45
-
-compiled: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 @intrinsic
