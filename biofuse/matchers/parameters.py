@@ -8,3 +8,6 @@ UNMEASURED_SCORE_SECONDS = 1e-3
 CHECK_SAMPLES, CHECK_SAMPLES_EACH, CHECK_THREADS = 24, 3, 4
 #: Seconds that a download may wait for the server.
 DOWNLOAD_SECONDS = 60
+#: After so many extractions in a row that each took under so many seconds, as those of ready
+#: templates do, the next is not handed to another thread. Measured: handing over takes 0.2 ms.
+QUICK_EXTRACTIONS, QUICK_EXTRACTION_SECONDS = 8, 0.5e-3

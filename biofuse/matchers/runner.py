@@ -19,6 +19,7 @@ from biofuse import workers
 from biofuse.arrays import Bools, Floats, Ints
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import BiofuseError, MatcherError, SampleCause, SampleError, UnreadableSample
+from biofuse.matchers import parameters
 from biofuse.matchers.contract import Matcher, Quality, Screen
 from biofuse.matchers.faults import Fault, describe
 from biofuse.matchers.registry import Spec, registry
@@ -111,7 +112,7 @@ class Runner:
             self.matcher.screen is not None
             and type(self.matcher.screen).prepare_probe is not Screen.prepare_probe
         )
-        self._screen_is_warm = False
+        self._screen_is_warm, self._quick_extractions = False, 0
         self.sign = -1.0 if self.matcher.distance else 1.0
         #: The names of the modalities whose stored scores it has been seen to repeat.
         self.checked: set[str] = set()
@@ -132,6 +133,8 @@ class Runner:
     def submit(
         self, sample: Sample, executor: Executor | None = None, base: bytes | None = None
     ) -> Future[Extraction]:
+        if executor is None and self._quick_extractions >= parameters.QUICK_EXTRACTIONS:
+            return workers.done(self.extract(sample, base))
         if executor is None:
             return self.start(partial(self.extract, base=base), sample)
         return executor.submit(_extract, self, sample, base)
@@ -149,6 +152,8 @@ class Runner:
             failure = f"{self.spec.name} failed on it: {describe(error)}"
             result = Extraction(None, failure, cause="matcher_error")
         seconds = time.perf_counter() - started
+        quick = seconds < parameters.QUICK_EXTRACTION_SECONDS
+        self._quick_extractions = self._quick_extractions + 1 if quick else 0
         return replace(
             result, notes=tuple(own.notes), seconds=seconds, decode_seconds=own.decode_seconds
         )

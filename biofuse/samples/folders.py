@@ -91,7 +91,7 @@ def _walk(
         path = folder / child.name
         if child.name.startswith(".") or child.name in ("__MACOSX", "@eaDir"):
             passed_over.append(Remark(str(path), "hidden"))
-        elif path.is_file():
+        elif child.is_file(follow_symlinks=False) or path.is_file():
             yield path, prefix + child.name
         elif not path.is_dir():
             passed_over.append(Remark(str(path), "a broken link, or not a regular file"))

@@ -18,6 +18,7 @@ KNOWN_TRAITS = {FACE: FACE, **dict.fromkeys([FINGERPRINT, "finger", *_FINGERS], 
 KNOWN_TRAIT_PATTERN = "|".join(
     trait.replace("_", "[ _-]+") for trait in sorted(KNOWN_TRAITS, key=len, reverse=True)
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def person_name(text: str) -> str:
@@ -32,4 +33,4 @@ def trait_name(text: str) -> str:
 
 def is_text(name: str) -> bool:
     """False for a file name whose bytes are not text in the system's encoding."""
-    return not any("\ud800" <= character <= "\udfff" for character in name)
+    return not _SURROGATE.search(name)

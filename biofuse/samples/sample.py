@@ -31,16 +31,19 @@ class Sample:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str], *, dpi: float | None = None) -> Sample:
+        file_path, most = (
+            path if isinstance(path, Path) else Path(path),
+            parameters.MOST_SAMPLE_BYTES,
+        )
         try:
-            if Path(path).stat().st_size > parameters.MOST_SAMPLE_BYTES:
-                raise UnreadableSample(
-                    f"over the limit of {parameters.MOST_SAMPLE_BYTES // 2**20} MB a file"
-                )
-            with Path(path).open("rb") as file:
-                sample = cls(file.read(parameters.MOST_SAMPLE_BYTES), os.fspath(path), dpi=dpi)
+            with file_path.open("rb") as file:
+                if (size := os.fstat(file.fileno()).st_size) > most:
+                    raise UnreadableSample(f"over the limit of {most // 2**20} MB a file")
+                # A pipe has no size. For a file, asking for the limit would allocate all of it.
+                sample = cls(file.read(size or most), os.fspath(path), dpi=dpi)
         except OSError as error:
             raise UnreadableSample(f"cannot be read: {error.strerror}") from None
-        sample.path = Path(path).absolute()
+        sample.path = file_path.absolute()
         return sample
 
     def grey(self) -> Pixels:
