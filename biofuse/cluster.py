@@ -6,7 +6,7 @@ from __future__ import annotations
 import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures import CancelledError, Executor, Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -67,6 +67,26 @@ def _keep(value: _Sealed) -> _Sealed:
     return value
 
 
+class _Watched(Future[Any]):
+    """A task's future. Dask's own would wait for ever once the last worker has gone."""
+
+    def __init__(self, task: Future[Any], cluster: Cluster) -> None:
+        super().__init__()
+        self._task, self._cluster = task, cluster
+
+    def cancel(self) -> bool:
+        return self._task.cancel()
+
+    def result(self, timeout: float | None = None) -> Any:
+        last_seen = time.monotonic()
+        while timeout is None and not wait([self._task], 1).done:
+            if self._cluster.workers():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > _WORKER_SECONDS:
+                raise ShardsUnavailable("the cluster has no worker left; start one")
+        return self._task.result(timeout)
+
+
 class Cluster(Executor):
     def __init__(self, client: Any) -> None:
         self._client, self._executor = client, client.get_executor(pure=False)
@@ -78,7 +98,8 @@ class Cluster(Executor):
     def submit(self, call: Callable[..., Any], /, *arguments: Any, **_: Any) -> Future[Any]:
         sealed = [None if isinstance(a, _Shared) else _Sealed(a) for a in arguments]
         shared = [a.future for a in arguments if isinstance(a, _Shared)]
-        return self._executor.submit(_run, _Sealed((call, sealed)), *shared)
+        with self._connection():
+            return _Watched(self._executor.submit(_run, _Sealed((call, sealed)), *shared), self)
 
     def workers(self) -> list[str]:
         with self._connection():
@@ -105,7 +126,7 @@ class Cluster(Executor):
             sealed = _Sealed(pickle.dumps(task))
             future = self._client.submit(_run_at, sealed, *held, workers=[worker], pure=False)
 
-        def wait() -> Any:
+        def answer() -> Any:
             while future is not None:
                 try:
                     with self._connection():
@@ -119,7 +140,7 @@ class Cluster(Executor):
                 value.lost = True
             raise WorkerLost
 
-        return wait
+        return answer
 
     @contextmanager
     def _connection(self) -> Iterator[None]:

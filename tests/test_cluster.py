@@ -3,17 +3,15 @@
 import json
 import shutil
 import sqlite3
-import subprocess
-import sys
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
-from distributed import Client
 from PIL import Image
 
 from biofuse.samples.synthetic import SyntheticFinger
+from tests.clusters import started
 
 pytestmark = pytest.mark.slow
 
@@ -33,35 +31,8 @@ def prints(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cluster")
-    shared = [
-        "--scheduler-file",
-        "scheduler.json",
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-    ]
-    with ExitStack() as stack:
-
-        def start(*arguments):
-            command = [sys.executable, "-m", "dask", *arguments, *shared]
-            process = stack.enter_context(
-                subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
-            )
-            stack.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0")
-        workers = [
-            start("worker", "--nthreads", "1", "--no-nanny", "--name", str(n)) for n in range(2)
-        ]
-        client = stack.enter_context(
-            Client(scheduler_file=str(folder / "scheduler.json"), timeout=60, set_as_default=False)
-        )
-        client.wait_for_workers(2, timeout=60)
-        yield client, workers
+    with started(tmp_path_factory.mktemp("cluster"), workers=2) as running:
+        yield running
 
 
 def both(cli, cluster, arguments):

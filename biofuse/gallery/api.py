@@ -393,7 +393,8 @@ class Gallery:
     ) -> Iterator[Identification]:
         """A block of attempts is extracted on all cores, and then each is searched in turn."""
         check_dpi(dpi)
-        executor = executor or self._cluster
+        # Sending one attempt to a worker takes longer than extracting it here.
+        executor = executor or (self._cluster if len(attempts) > 1 else None)
         size = workers.ahead(executor)
         for start in range(0, len(attempts), size):
             block = [ProbeSearch(Probe.of(one, dpi)) for one in attempts[start : start + size]]

@@ -3,6 +3,7 @@ import struct
 import zlib
 from pathlib import Path
 
+import cbor2
 import numpy as np
 import pytest
 from PIL import Image
@@ -157,3 +158,25 @@ def test_ansi_records_and_the_two_that_need_an_error(data, gallery):
     for name, cause in {"fmr.iso2005": "lengths", "fmr.ansi2007": "no finger"}.items():
         with pytest.raises(SampleError, match=cause):
             SourceAfis().extract(Sample.read(folder / name))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_native_template_that_is_accepted_also_loads_in_java(fixtures, seed):
+    matcher, rng = SourceAfis(), np.random.default_rng(seed)
+    sound = matcher.extract(Sample.read(fixtures / "prints/probes/ben/left_index.png")).data
+    odd = [0, -1, 10_000, 10_001, 2**15, 2**40, 6.2831852, 6.2831853, 0.5, np.nan, "B", "x", None]
+    accepted = 0
+    for _ in range(150):
+        fields, value = cbor2.loads(sound), odd[rng.integers(len(odd))]
+        key = rng.choice(list(fields))
+        if isinstance(fields[key], list) and rng.random() < 0.9:
+            fields[key][: rng.integers(1, 3)] = [value]
+        else:
+            fields[key] = value
+        try:
+            template = matcher.extract(Sample(cbor2.dumps(fields, indefinite_containers=True)))
+        except SampleError:
+            continue
+        accepted += 1
+        assert matcher.score(matcher.prepare(template), template) > 100
+    assert 5 < accepted < 100

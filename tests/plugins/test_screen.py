@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from biofuse import Sample
+from biofuse_sourceafis import edges
 from biofuse_sourceafis.matcher import SourceAfis
 from biofuse_sourceafis.template import Template
 from tools.screen import shares_ahead
@@ -61,3 +62,24 @@ def test_damaged_sketches_never_reach_the_kernel(matcher):
 @pytest.mark.parametrize("name", ["FVC2002 DB1", "FVC2002 DB2"])
 def test_it_carries_over_to_other_sensors(data, name):
     assert np.mean(shares_ahead(name) <= 0.02) >= 0.99
+
+
+def test_a_value_does_not_depend_on_its_segment(matcher, prints):
+    screen, templates = matcher.screen, list(prints.values())
+    sketches = [screen.sketch(moved(t, angle)) for t in templates for angle in np.arange(50) / 8]
+    probe = screen.prepare_probe(templates[0], screen.pack(sketches), 1_000_000)
+    whole = screen.values(probe, screen.pack(sketches))
+    assert probe.floors.min() > 0
+    for size in (1, 7, 256):
+        parts = [sketches[at : at + size] for at in range(0, len(sketches), size)]
+        assert np.array_equal(
+            np.concatenate([screen.values(probe, screen.pack(p)) for p in parts]), whole
+        )
+
+
+@pytest.mark.parametrize("count", [1, 2, 60, 128, 129, 400])
+def test_the_central_minutiae_come_first(count):
+    columns = np.random.default_rng(count).integers(0, 30, (3, count)).astype(float)
+    squares = sum((axis - axis.mean()) ** 2 for axis in columns[:2])
+    expected = columns.T[np.argsort(squares, kind="stable")[:128]]
+    assert np.array_equal(edges.central_first(columns), expected)

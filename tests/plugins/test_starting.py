@@ -1,0 +1,47 @@
+"""What keeps a new process's first answer quick."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from biofuse_sourceafis import jars
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="uses XDG")]
+
+
+def test_the_class_archive_is_made_once_and_never_changes_an_answer(fixtures, tmp_path):
+    environment = os.environ | {
+        "XDG_CACHE_HOME": str(tmp_path),
+        jars.FOLDER_VARIABLE: str(jars.classpath()[0].parent),
+        "JAVA_TOOL_OPTIONS": "-XX:+PrintCommandLineFlags",
+    }
+    gallery = shutil.copy(fixtures / "gallery-format-1.db", tmp_path)
+    probe = f"right_index={fixtures / 'prints/probes/ada/right_index.png'}"
+
+    def identify(*more):
+        command = [sys.executable, "-X", "importtime", "-m", "biofuse", "identify", gallery, probe]
+        run = subprocess.run(
+            [*command, "--json", *more], env=environment, capture_output=True, text=True
+        )
+        answer = json.loads(run.stdout)
+        assert (run.returncode, answer["person"]) == (0, "ada")
+        return answer["candidates"][0]["scores"], run.stderr
+
+    first, _ = identify("--penetration", "20")
+    (archive,) = (tmp_path / "biofuse/classes").iterdir()
+    assert archive.stat().st_size > 10**7
+    scores, errors = identify()
+    assert (scores, archive.name in errors, "TieredStopAtLevel=1" in errors) == (first, True, True)
+    scores, errors = identify("--penetration", "20")
+    assert (scores, "TieredStopAtLevel" in errors) == (first, False)
+    assert "numba" in errors
+    assert not [name for name in ("scipy.linalg", "asyncio", "matplotlib") if name in errors]
+    damaged = bytearray(archive.read_bytes())
+    damaged[5_000_000:6_000_000] = bytes(1_000_000)
+    archive.unlink()
+    archive.write_bytes(damaged)
+    assert identify()[0] == first
