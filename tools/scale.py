@@ -1,10 +1,11 @@
-"""The default search against SourceAFIS's own scan, from 1,000 to 100,000 templates."""
+"""The default search against SourceAFIS's own scan, from 20 to 1,000,000 templates."""
 
 from __future__ import annotations
 
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -13,12 +14,17 @@ import numpy as np
 from biofuse import Gallery, Identification, Options
 from biofuse.samples.attempts import Attempt, read_inputs
 from biofuse_sourceafis.matcher import SourceAfis
+from tools import bozorth, live
 from tools.baseline import Scan
-from tools.filled_galleries import Builder, command_cost
+from tools.filled_galleries import Builder, Cost, command_cost
 from tools.outcomes import Outcomes
 from tools.realism import report_realism, report_refiner_realism
 
-GALLERIES = ("1000x1", "10000x1", "100000x1", "25000x4")
+GALLERIES = ("20x1", "100x1", "1000x1", "10000x1", "100000x1", "25000x4")
+#: Templates that the baseline loads, at 16 kB each. Its time for more is extrapolated.
+MOST_SCANNED = 100_000
+#: The galleries of one finger that are also written to.
+WRITTEN = (1000, 100_000, 1_000_000)
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Timing:
     search: list[float]
     extract: list[float]
     baseline: list[float]
+    extrapolated: bool
 
     @property
     def speedup(self) -> float:
@@ -37,7 +44,8 @@ class Timing:
         whole = np.add(self.search, self.extract)
         whole_speedup = (np.mean(self.baseline) + np.mean(self.extract)) / whole.mean()
         return (
-            f"{_spread(self.baseline)} | {_spread(self.search)} | **{self.speedup:.1f}×** "
+            f"{_spread(self.baseline)}{' (extrapolated)' * self.extrapolated} "
+            f"| {_spread(self.search)} | **{self.speedup:.1f}×** "
             f"| {_spread(whole.tolist())} | {whole_speedup:.1f}×"
         )
 
@@ -53,10 +61,10 @@ def measure(
     path, enrolling = builder.gallery(people, fingers)
     split, folder = builder.split(fingers), builder.folder(people, fingers)
     attempts, _ = read_inputs([str(split.probes)], split.pattern, {".png"})
-    baselines = {
-        trait: Scan([f.read_bytes() for f in folder.glob(f"*_{trait}.cbor" if trait else "*.cbor")])
-        for trait in attempts[0].samples
-    }
+    baselines, factor = {}, max(1, people / MOST_SCANNED)
+    for trait in attempts[0].samples:
+        files = islice(folder.glob(f"*_{trait}.cbor" if trait else "*.cbor"), MOST_SCANNED)
+        baselines[trait] = Scan([file.read_bytes() for file in files])
 
     def scan(attempt: Attempt) -> float:
         probes = {
@@ -65,7 +73,7 @@ def measure(
         started = time.perf_counter()
         for trait, probe in probes.items():
             baselines[trait].scores(probe)
-        return time.perf_counter() - started
+        return factor * (time.perf_counter() - started)
 
     with Gallery(path) as gallery:
         enrolled = set(gallery.people())
@@ -76,9 +84,10 @@ def measure(
         for attempt in attempts[-max(1, min(50, 50_000 // (people * fingers))) :]:
             scan(attempt)
             gallery.identify(_samples(attempt))
+        gallery.warm_up()
         timings, answers = {}, []
         for kind, own in kinds.items():
-            timing = timings[kind] = Timing([], [], [])
+            timing = timings[kind] = Timing([], [], [], factor > 1)
             stride = max(1, round(len(own) / max(scans, 500_000 // (people * fingers))))
             for number, attempt in enumerate(own):
                 answer = gallery.identify(_samples(attempt))
@@ -95,10 +104,7 @@ def measure(
         )
     baselines.clear()
     found = Outcomes(answers, enrolled)
-    cold = min(
-        (command_cost("identify", path, *_arguments(attempts[0])) for _ in range(3)),
-        key=lambda c: c.seconds,
-    )
+    cold = _cold(path, next(a for a in kinds["mates"] if a.label == found.identified[0].probe))
     row = (
         f"{len(found.identified)} of {len(found.members)}, {found.interval()} | {reachable} "
         f"| {len(found.wrong)} "
@@ -108,6 +114,20 @@ def measure(
         f"| {enrolling.seconds:.0f} s, {enrolling.megabytes:.0f} MB"
     )
     return timings, row
+
+
+def _cold(gallery: Path, attempt: Attempt) -> Cost:
+    """The median of five new processes."""
+    costs = (command_cost("identify", gallery, *_arguments(attempt)) for _ in range(5))
+    return sorted(costs, key=lambda cost: cost.seconds)[2]
+
+
+def measure_writes(builder: Builder, people: int) -> str:
+    probes = [template for name, template in builder.enrolled.items() if name[0] == "b"]
+    visitors = [builder.distractors.template(2**31 + seed) for seed in range(50)]
+    with Gallery(builder.gallery(people, 1)[0]) as gallery:
+        gallery.warm_up()
+        return live.row(gallery, probes[:: 2 if people <= MOST_SCANNED else 4], visitors)
 
 
 def _samples(attempt: Attempt) -> dict[str, str]:
@@ -132,6 +152,12 @@ def draw(results: dict[tuple[int, int], dict[str, Timing]], path: Path) -> None:
     ):
         axes.loglog(sizes, [1e3 * np.mean(times) for times in seconds], style, label=label)
     for size, timing in zip(sizes, mates, strict=True):
+        if timing.extrapolated:
+            place = (size, 1e3 * float(np.mean(timing.baseline)))
+            axes.plot(*place, "s", color="white", markeredgecolor="black")
+            axes.annotate(
+                "extrapolated", place, xytext=(-10, 0), textcoords="offset points", ha="right"
+            )
         place = (size, 1e3 * float(np.mean(timing.search)))
         text = f"{timing.speedup:.{int(timing.speedup < 10)}f}×"
         axes.annotate(
@@ -152,21 +178,34 @@ def draw(results: dict[tuple[int, int], dict[str, Timing]], path: Path) -> None:
 @click.option("--scans", default=8, help="Full scans to time for each kind of probe, at least.")
 @click.option("--plot", type=click.Path(path_type=Path), default="scale.svg", show_default=True)
 @click.option("--alone", is_flag=True, help="Enroll with SourceAFIS alone, without its refiner.")
+@click.option("--bozorth3", type=click.Path(exists=True, path_type=Path), help="A shared library.")
 def main(
-    galleries: tuple[str, ...], alone: bool, work: Path | None, scans: int, plot: Path
+    galleries: tuple[str, ...],
+    alone: bool,
+    work: Path | None,
+    scans: int,
+    plot: Path,
+    bozorth3: Path | None,
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         builder = Builder((work or Path(scratch)).resolve(), refined=not alone)
         report_realism(builder, SourceAfis())
         if not alone:
             report_refiner_realism(builder, SourceAfis())
-        results, rows = {}, {}
-        for name in galleries or ("20x1", "100x1", *GALLERIES):
+        results, rows, writes = {}, {}, []
+        for name in galleries or (*GALLERIES, *["1000000x1"] * alone):
             people, fingers = map(int, name.split("x"))
             results[people, fingers], rows[people, fingers] = measure(
                 builder, people, fingers, scans
             )
+            if fingers == 1 and people in WRITTEN:
+                writes.append(measure_writes(builder, people))
             click.echo(f"measured {name}", err=True)
+        if bozorth3:
+            each = bozorth.seconds_a_template(bozorth3, builder.real)
+            for (people, fingers), timings in results.items():
+                ratio = each * people * fingers / np.mean(timings["mates"].search)
+                print(f"  its scan of {people:,} × {fingers} would take {ratio:.0f}× our search")
     print("\n| people × fingers | claimants | scan | search | ratio | from the image | ratio |")
     print("|---" * 7 + "|")
     for (people, fingers), timings in results.items():
@@ -179,6 +218,7 @@ def main(
     print("|---" * 7 + "|")
     for (people, fingers), row in rows.items():
         print(f"| {people:,} × {fingers} | {row} |")
+    print("", live.HEADER, *writes, sep="\n")
     draw(results, plot)
 
 

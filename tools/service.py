@@ -1,4 +1,4 @@
-"""`biofuse serve` on loopback: its latency against the in-process call, and a minute under load."""
+"""`biofuse serve` on loopback: its latency against the in-process call, under load, and its memory."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ import numpy as np
 
 from biofuse import Gallery, Sample
 from tools import datasets
+from tools.filled_galleries import Builder
 
 CLIENTS = 8
 
@@ -94,10 +95,7 @@ def load(
                         if found == wanted
                         else f"WRONG after {change.status_code}"
                     ] += 1
-                resident = re.search(
-                    r"\nprocess_resident_memory_bytes (\S+)", client.get("/metrics").text
-                )
-                memory.append(float(resident[1]) / 2**20 if resident else np.nan)
+                memory.append(_megabytes(client))
         return counts
 
     with ThreadPoolExecutor(CLIENTS + 1) as pool:
@@ -107,9 +105,36 @@ def load(
     return f"{CLIENTS} clients for {duration:g} s: {dict(total)}; memory by quarter {quarters} MB"
 
 
+def _megabytes(client: httpx.Client) -> float:
+    resident = re.search(r"\nprocess_resident_memory_bytes (\S+)", client.get("/metrics").text)
+    return float(resident[1]) / 2**20 if resident else np.nan
+
+
+def memory_over_searches(builder: Builder, people: int) -> str:
+    """Each search is for another of the gallery's people, by their enrolled template."""
+    files = sorted(builder.folder(people, 1).iterdir())
+    with (
+        served(builder.gallery(people, 1)[0]) as address,
+        httpx.Client(base_url=address, timeout=60, trust_env=False) as client,
+        ThreadPoolExecutor(2) as pool,
+    ):
+
+        def found(file: Path) -> bool:
+            answer = client.post("/identify", files={"sample": file.read_bytes()}).json()
+            return answer["person"] == file.stem
+
+        named, memory = 0, []
+        for start in range(0, people, people // 10):
+            named += sum(pool.map(found, files[start : start + people // 10]))
+            memory.append(f"{_megabytes(client):.0f}")
+    return f"{people:,} searches named {named:,} people; MB after each tenth: {' / '.join(memory)}"
+
+
 @click.command(help=__doc__)
 @click.option("--seconds", default=60.0, show_default=True)
-def main(seconds: float) -> None:
+@click.option("--people", default=20_000, show_default=True, help="Searched once each, for memory.")
+@click.option("--work", type=click.Path(path_type=Path), help="Keep their gallery here for reuse.")
+def main(seconds: float, people: int, work: Path | None) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         Gallery(Path(scratch) / "g.db", create=True) as gallery,
@@ -126,7 +151,8 @@ def main(seconds: float) -> None:
         with served(gallery.path) as address:
             print(latency(gallery, address, probes), flush=True)
             comers = {name: image for name, image in probes.items() if name > "046"}
-            print(load(address, probes, expected, comers, seconds))
+            print(load(address, probes, expected, comers, seconds), flush=True)
+        print(memory_over_searches(Builder((work or Path(scratch)).resolve()), people))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ SEGMENTS_A_COMMIT = 4
 MOST_LOADED, MOST_LOADED_REFINED = 2048, 512
 #: Sketches in a screen's reference sample, at most about. It has at least half as many.
 REFERENCE_SKETCHES = 1500
+#: Segments that a core screens before it picks out their best, at most.
+SEGMENTS_A_GROUP = 8
 #: Segments for each worker of a cluster, at least; and tries to place one search's segments.
 SEGMENTS_A_WORKER, MOST_PLACEMENTS = 8, 4
 #: Genuine pairs, and impostor templates for each, that a screen is fitted on, at most.

@@ -11,6 +11,7 @@ import numpy as np
 
 from biofuse import workers
 from biofuse.arrays import Bools, Floats, Ints
+from biofuse.index import parameters
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.runner import Batch, JoinedSketches, Runner, Scores, Sketches, usable
 
@@ -81,11 +82,15 @@ class _Best:
         self._parts: list[Ranked] = []
         self._lock = threading.Lock()
 
-    def add(self, part: SketchPart, live: Bools, scores: Scores) -> None:
-        rows = np.flatnonzero(live & ~(scores.values < self._floor))
-        raised = int(live.sum()) if scores.fault else 0
+    def add(self, parts: Sequence[tuple[SketchPart, Bools]], scores: Sequence[Scores]) -> None:
+        values = np.concatenate([own.values for own in scores])
+        rows = np.flatnonzero(np.concatenate([live for _, live in parts]) & ~(values < self._floor))
+        failed = [(s.fault, live) for s, (_, live) in zip(scores, parts, strict=True) if s.fault]
+        raised = sum(int(live.sum()) for _, live in failed)
         kept = Ranked(
-            part.ids[rows], part.people[rows], Scores(scores.values[rows], scores.fault, raised)
+            np.concatenate([part.ids for part, _ in parts])[rows],
+            np.concatenate([part.people for part, _ in parts])[rows],
+            Scores(values[rows], failed[0][0] if failed else None, raised),
         )
         with self._lock:
             self._parts.append(kept)
@@ -105,15 +110,19 @@ def screen_parts(
     keep: int | None,
 ) -> list[Ranked]:
     """Each probe's best live templates. A part is read from memory once for all the probes."""
-    best = [_Best(keep) for _ in probes]
+    best, groups = [_Best(keep) for _ in probes], []
+    # Large groups take less bookkeeping. They shrink, so that all cores finish together.
+    while parts:
+        size = min(1 + len(parts) // (3 * workers.CORES), parameters.SEGMENTS_A_GROUP)
+        groups.append(parts[:size])
+        parts = parts[size:]
 
     def screen(at: int) -> None:
-        part, live = parts[at]
-        packed = part.packed(runner)
+        packed = [part.packed(runner) for part, _ in groups[at]]
         for own, probe in zip(best, probes, strict=True):
-            own.add(part, live, runner.screen(probe, packed))
+            own.add(groups[at], [runner.screen(probe, one) for one in packed])
 
-    on_all_cores(runner, screen, len(parts))
+    on_all_cores(runner, screen, len(groups))
     return [own.result() for own in best]
 
 

@@ -219,14 +219,20 @@ class Runner:
 
     def screen(self, probe: Any, sketches: Sketches) -> Scores:
         """One value for each template; NaN wherever the screen has none."""
-        values = np.full(len(sketches.present), np.nan)
+        present = sketches.present
 
-        def fill(packed: Any) -> None:
-            values[sketches.present] = self._screen.values(probe, packed)
+        def ask(packed: Any) -> Floats:
+            given = np.asarray(self._screen.values(probe, packed), dtype=float)
+            if given.shape == present.shape and np.isfinite(given).all():
+                return given
+            values = np.full(len(present), np.nan)
+            values[present] = np.where(np.isinf(given), np.nan, given)
+            return values
 
-        fault = self._guarded(fill, sketches.packed) if usable(probe) else probe
-        values[np.isinf(values)] = np.nan
-        return Scores(values, fault, len(values) if fault else 0)
+        found = self._guarded(ask, sketches.packed) if usable(probe) else probe
+        if usable(found):
+            return Scores(found)
+        return Scores(np.full(len(present), np.nan), found, len(present) if found else 0)
 
     def screen_alone(self, template: Any, sketches: Sketches) -> Scores:
         """For sketches that are a whole gallery."""

@@ -59,35 +59,44 @@ def central_first(columns: Floats) -> Floats:
 
 
 @compiled_exactly
+def _within_turn(angle: float) -> float:
+    """`angle % _TURN` for an angle from minus two turns up to one, in a tenth of the time."""
+    angle += _TURN * (angle < 0)
+    return angle + _TURN * (angle < 0)
+
+
+@compiled_exactly
 def _angles(points: Floats, own: int, other: int) -> tuple[float, float]:
     """The bearing of one minutia as seen from another, and the turn between their directions."""
     heading = math.atan2(points[other, 1] - points[own, 1], points[other, 0] - points[own, 0])
-    return (heading - points[own, 2]) % _TURN, (points[other, 2] - points[own, 2]) % _TURN
+    return _within_turn(heading - points[own, 2]), _within_turn(points[other, 2] - points[own, 2])
 
 
 @compiled_exactly
 def keys(points: Floats) -> Words:
     """A row for each minutia, with the keys of the edges to its nearest neighbours."""
     found = np.full((len(points), NEIGHBOURS), NO_EDGE, np.uint16)
-    squares, nearest = np.empty(NEIGHBOURS + 1), np.empty(NEIGHBOURS + 1, np.int64)
+    squares, near = np.empty(len(points)), np.empty(len(points), np.int64)
     for own in range(len(points)):
         count = 0
         for other in range(len(points)):
             across, down = points[other, 0] - points[own, 0], points[other, 1] - points[own, 1]
             square = across * across + down * down
-            if SHORTEST**2 <= square < (SHORTEST + LENGTHS * LENGTH_STEP) ** 2:
-                at = count
-                while at > 0 and squares[at - 1] > square:
-                    squares[at], nearest[at] = squares[at - 1], nearest[at - 1]
-                    at -= 1
-                squares[at], nearest[at] = square, other
-                count = min(count + 1, NEIGHBOURS)
+            squares[count], near[count] = square, other
+            count += (square >= SHORTEST**2) & (square < (SHORTEST + LENGTHS * LENGTH_STEP) ** 2)
         for at in range(count):
-            bearing, turn = _angles(points, own, nearest[at])
+            # Counting the nearer ones takes no branches, and so is quicker than sorting.
+            rank = 0
+            for rival in range(count):
+                tied = (squares[rival] == squares[at]) & (rival < at)
+                rank += (squares[rival] < squares[at]) | tied
+            if rank >= NEIGHBOURS:
+                continue
+            bearing, turn = _angles(points, own, near[at])
             ring = int((math.sqrt(squares[at]) - SHORTEST) / LENGTH_STEP)
             sector = int(bearing * BEARINGS / _TURN) % BEARINGS
             twist = int(np.rint(turn * TURNS / _TURN)) % TURNS
-            found[own, at] = (ring * BEARINGS + sector) * TURNS + twist
+            found[own, rank] = (ring * BEARINGS + sector) * TURNS + twist
     return found
 
 

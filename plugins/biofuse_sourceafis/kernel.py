@@ -30,6 +30,9 @@ Ints = NDArray[np.int64]
 _CHANCE_LEVEL = 40
 _PAIRS = 32
 _MINUTIA_BYTES = 2 * NEIGHBOURS
+# Abandoned sketches leave gaps that defeat the processor's own prefetching. So the start of a later
+# sketch is asked for: this many sketches ahead, and this many cache lines.
+_SKETCHES_AHEAD, _LINES_AHEAD = 3, 10
 # An impostor's usual second stage, as a line in the root of its first. Fitted on MINEX.
 _USUAL_SLOPE, _USUAL_INTERCEPT = 0.16, 4.0
 
@@ -45,10 +48,13 @@ def local_scores(table: Bytes, words: Words, starts: Ints, floors: Floats, out: 
     part's floor is abandoned, and keeps that sum.
     """
     best = np.empty(LANES, np.uint8)
-    rows, into = table.ctypes.data, best.ctypes.data
-    for template in range(len(starts) - 1):
+    rows, into, last = table.ctypes.data, best.ctypes.data, len(starts) - 1
+    for template in range(last):
         lanes.fill(into, _CHANCE_LEVEL)
         at = words.ctypes.data + 2 * (starts[template] + 1)
+        ahead = words.ctypes.data + 2 * starts[min(template + _SKETCHES_AHEAD, last)]
+        for line in range(_LINES_AHEAD):
+            lanes.prefetch(ahead + line * LANES)
         count = (starts[template + 1] - starts[template]) // NEIGHBOURS
         total, going = np.float32(0), True
         for part in range(PARTS):
@@ -122,7 +128,7 @@ def _weigh(agreement: Floats, weights: Floats, out: Floats) -> None:
 
 
 @compiled
-def global_scores(
+def _global_scores(
     table: Bytes, probe: Floats, words: Words, starts: Ints, floor: float, values: Floats
 ) -> None:
     """Second stage: the most support that any pair has from pairs that agree with it.
@@ -161,3 +167,17 @@ def global_scores(
         for a in range(_PAIRS):
             most = max(most, weight[a] if support[a] > 0 else np.float32(0))
         values[template] = math.sqrt(most)
+
+
+@compiled
+def scores(table: Bytes, probe: Floats, words: Words, starts: Ints, floors: Floats) -> Floats:
+    """Both stages in one call, since each return to Python may wait for the GIL."""
+    sums, floor = np.empty((PARTS, len(starts) - 1), np.float32), 0.0
+    local_scores(table, words, starts, floors, sums)
+    for part in range(PARTS):
+        floor = max(floor, floors[part])
+    values = np.empty(len(starts) - 1)
+    _global_scores(table, probe, words, starts, floor, sums[-1])
+    for template in range(len(values)):
+        values[template] = sums[-1, template]
+    return values

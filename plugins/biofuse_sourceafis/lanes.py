@@ -55,6 +55,19 @@ def raise_to_similarity(context: Any, table: Any, words: Any, count: Any, lanes:
 
 
 @intrinsic
+def prefetch(context: Any, address: Any) -> Any:
+    """Start loading a cache line that will be read once. Any address is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _INT, _INT, _INT])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [_at(builder, arguments[0], _BYTE), _INT(0), _INT(0), _INT(1)])
+        return context.get_dummy_value()
+
+    return types.void(types.intp), generate
+
+
+@intrinsic
 def fill(context: Any, lanes: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(_everywhere(builder, arguments[1]), _at(builder, arguments[0], _ROW), align=1)

@@ -91,22 +91,22 @@ class MinutiaScreen(Screen):
         probe.floors = np.array([_reached(*pair) for pair in zip(sums, shares, strict=True)])
         return probe
 
-    def values(self, template: Template | ScreenProbe, packed: Packed) -> NDArray[np.float32]:
+    def values(self, template: Template | ScreenProbe, packed: Packed) -> Floats:
         from biofuse_sourceafis import kernel
 
         probe = template
         if isinstance(probe, Template):
             probe = self.prepare_probe(probe, packed, len(packed))
-        values, floor = probe.first_stage(packed)[-1], probe.floors.max()
-        kernel.global_scores(probe.table, probe.points, packed.words, packed.starts, floor, values)
-        return values
+        return kernel.scores(probe.table, probe.points, packed.words, packed.starts, probe.floors)
 
     def warm_up(self) -> None:
         from biofuse_sourceafis import edges
 
         points = edges.central_first(np.zeros((3, 1)))
         one_minutia = np.array([sketch.MARK, *[0] * sketch.NEIGHBOURS], "<u2").tobytes()
-        self.values(ScreenProbe(points), self.pack([one_minutia]))
+        probe, packed = ScreenProbe(points), self.pack([one_minutia])
+        probe.first_stage(packed)
+        self.values(probe, packed)
 
 
 def _second_stage_size(templates: int) -> int:
