@@ -1,4 +1,4 @@
-"""NIST's bozorth3 as a second baseline, on SourceAFIS's minutiae. It is given as a shared library."""
+"""NIST's bozorth3, given as a shared library, as a second baseline on the same minutiae."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`biofuse serve` on loopback: its latency against the in-process call, under load, and its memory."""
+"""`biofuse serve` on loopback: its latency, its answers under load, and its memory."""
 
 from __future__ import annotations
 

@@ -145,6 +145,9 @@ class AdaptiveSearch(Method):
                 and max(miss_chance, 0) < estimates.allowed_miss_chance(self.miss_budget)
             ):
                 return Outcome(_GAVE_UP, estimates)
+            if taken and any(fusion.unlisted):
+                # They cost little beside the screen, and one round keeps all cores busy.
+                least = max(int(fewest) + 1 - taken, parameters.LEAST_ROUND_AFTER_SCREEN)
             chosen = queue.pop(
                 max(self.candidates - taken, 1 + int(taken * parameters.ROUND_GROWTH), least)
             )

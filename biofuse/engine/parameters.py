@@ -17,6 +17,8 @@ ROUND_GROWTH = 1 / 8
 #: Seconds of scoring in the smallest round without a screen. Measured: a round's own
 #: bookkeeping takes 0.2 ms.
 LEAST_ROUND_SECONDS = 2.5e-3
+#: People in each round after the first, at least, in a gallery too large to list. Chosen.
+LEAST_ROUND_AFTER_SCREEN = 4
 #: People scored before giving up, over the square root of the gallery's size, and at most.
 #: Chosen: they cost little beside a screen of the whole gallery.
 FEWEST_SCORED_PER_ROOT, FEWEST_SCORED_AT_MOST = 1 / 16, 12

@@ -31,6 +31,8 @@ from biofuse_sourceafis.sketch import (
 # A cell is 8 log(1 + odds), capped so that eight add up within a byte. A float's bits are near
 # enough to its log, and unlike `log` they vectorise.
 _CELL_SCALE, _CELL_MOST = np.float32(8 * math.log(2)), np.float32(255 // NEIGHBOURS)
+# In 256ths: the factor that takes the largest cell to 7.
+_COARSE = 58
 _BITS_OF_ONE = 0x3F800000
 _TURN = 2 * math.pi
 # Pixels within which a neighbour can still reach the table's outermost ring.
@@ -177,6 +179,16 @@ def fill_table(table: NDArray[np.uint8], points: Floats) -> None:
     for key in range(NO_EDGE):
         for lane in range(lanes):
             table[key, lane] = cells[lane, key]
+
+
+@compiled
+def fill_coarse(coarse: NDArray[np.uint8], table: NDArray[np.uint8]) -> None:
+    """Three bits a cell and two cells a byte, so that it fits a core's cache with room to spare."""
+    half = coarse.shape[1]
+    for key in range(NO_EDGE):
+        for lane in range(half):
+            lower, upper = table[key, lane], table[key, half + lane]
+            coarse[key, lane] = (lower * _COARSE + 128) >> 8 | (upper * _COARSE + 128) >> 8 << 4
 
 
 @compiled_exactly

@@ -26,29 +26,29 @@ from biofuse_sourceafis.sketch import (
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
-# A pair of minutiae this similar happens by chance.
-_CHANCE_LEVEL = 40
+# A pair of minutiae this similar happens by chance, in the units of the coarse table.
+_CHANCE_LEVEL = 9
 _PAIRS = 32
 _MINUTIA_BYTES = 2 * NEIGHBOURS
 # Abandoned sketches leave gaps that defeat the processor's own prefetching. So the start of a later
 # sketch is asked for: this many sketches ahead, and this many cache lines.
 _SKETCHES_AHEAD, _LINES_AHEAD = 3, 10
 # An impostor's usual second stage, as a line in the root of its first. Fitted on MINEX.
-_USUAL_SLOPE, _USUAL_INTERCEPT = 0.16, 4.0
+_USUAL_SLOPE, _USUAL_INTERCEPT = 0.71, 4.0
 
 _COSINES = np.cos(np.arange(DIRECTION_STEPS) * 2 * np.pi / DIRECTION_STEPS).astype(np.float32)
 _SINES = np.sin(np.arange(DIRECTION_STEPS) * 2 * np.pi / DIRECTION_STEPS).astype(np.float32)
 
 
 @compiled
-def local_scores(table: Bytes, words: Words, starts: Ints, floors: Floats, out: Floats) -> None:
+def local_scores(coarse: Bytes, words: Words, starts: Ints, floors: Floats, out: Floats) -> None:
     """First stage: the sum of squares by which each probe minutia's best partner passes chance.
 
     `out` has a row for each of `PARTS`, with the sum up to that part. A sketch whose sum is below a
     part's floor is abandoned, and keeps that sum.
     """
     best = np.empty(LANES, np.uint8)
-    rows, into, last = table.ctypes.data, best.ctypes.data, len(starts) - 1
+    rows, into, last = coarse.ctypes.data, best.ctypes.data, len(starts) - 1
     for template in range(last):
         lanes.fill(into, _CHANCE_LEVEL)
         at = words.ctypes.data + 2 * (starts[template] + 1)
@@ -60,7 +60,7 @@ def local_scores(table: Bytes, words: Words, starts: Ints, floors: Floats, out: 
         for part in range(PARTS):
             if going:
                 own = (count - part + PARTS - 1) // PARTS
-                lanes.raise_to_similarity(rows, at, own, into)
+                lanes.raise_to_coarse(rows, at, own, into)
                 total = np.float32(lanes.squared_excess(into, _CHANCE_LEVEL))
                 going = total >= floors[part]
                 at += own * _MINUTIA_BYTES
@@ -129,20 +129,16 @@ def _weigh(agreement: Floats, weights: Floats, out: Floats) -> None:
 
 @compiled
 def _global_scores(
-    table: Bytes, probe: Floats, words: Words, starts: Ints, floor: float, values: Floats
+    table: Bytes, probe: Floats, words: Words, starts: Ints, chosen: Ints, values: Floats
 ) -> None:
-    """Second stage: the most support that any pair has from pairs that agree with it.
-
-    It replaces each of the first stage's `values` that reaches the floor with its own, and gives
-    the others the value that is usual for an impostor with their first stage.
-    """
+    """Second stage: the most support that any pair has from pairs that agree with it."""
     similarity, pairs = np.empty(MOST_MINUTIAE * LANES, np.uint8), np.empty(_PAIRS, np.int64)
     geometry, agreement = np.zeros((6, _PAIRS), np.float32), np.empty((_PAIRS, _PAIRS), np.float32)
     weight, support = np.empty(_PAIRS, np.float32), np.empty(_PAIRS, np.float32)
-    for template in range(len(values)):
-        if values[template] < floor:
-            values[template] = _USUAL_SLOPE * math.sqrt(values[template]) + _USUAL_INTERCEPT
-            continue
+    for at, template in enumerate(chosen):
+        following = chosen[min(at + 1, len(chosen) - 1)]
+        for word in range(starts[following], starts[following + 1], LANES // 2):
+            lanes.prefetch(words.ctypes.data + 2 * word)
         own = words[starts[template] + 1 : starts[template + 1]]
         weight[:] = 0
         for a in range(_best_pairs(table, own, similarity, pairs)):
@@ -170,14 +166,23 @@ def _global_scores(
 
 
 @compiled
-def scores(table: Bytes, probe: Floats, words: Words, starts: Ints, floors: Floats) -> Floats:
-    """Both stages in one call, since each return to Python may wait for the GIL."""
-    sums, floor = np.empty((PARTS, len(starts) - 1), np.float32), 0.0
-    local_scores(table, words, starts, floors, sums)
+def scores(
+    coarse: Bytes, table: Bytes, probe: Floats, words: Words, starts: Ints, floors: Floats
+) -> Floats:
+    """The second stage of each sketch that passes all floors.
+
+    The others get the value that is usual for an impostor with their first stage.
+    """
+    size = len(starts) - 1
+    sums, values = np.empty((PARTS, size), np.float32), np.empty(size)
+    local_scores(coarse, words, starts, floors, sums)
+    for template in range(size):
+        values[template] = _USUAL_SLOPE * np.sqrt(sums[PARTS - 1, template]) + _USUAL_INTERCEPT
+    floor, chosen, count = 0.0, np.empty(size, np.int64), 0
     for part in range(PARTS):
         floor = max(floor, floors[part])
-    values = np.empty(len(starts) - 1)
-    _global_scores(table, probe, words, starts, floor, sums[-1])
-    for template in range(len(values)):
-        values[template] = sums[-1, template]
+    for template in range(size):
+        chosen[count] = template
+        count += sums[PARTS - 1, template] >= floor
+    _global_scores(table, probe, words, starts, chosen[:count], values)
     return values

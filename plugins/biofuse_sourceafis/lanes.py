@@ -4,6 +4,7 @@ They are written as LLVM vectors because numba widens bytes to 64 bits before it
 splits a vector into the registers that the processor has: AVX-512, AVX2, SSE or NEON.
 """
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -16,7 +17,7 @@ from biofuse_sourceafis.sketch import KEY_SHIFT, NEIGHBOURS
 # One cache line.
 LANES = 64
 _BYTE, _WORD, _INT, _LONG = map(ir.IntType, (8, 16, 32, 64))
-_ROW = ir.VectorType(_BYTE, LANES)
+_ROW, _HALF_ROW = ir.VectorType(_BYTE, LANES), ir.VectorType(_BYTE, LANES // 2)
 
 
 def _at(builder: Any, address: Any, kind: Any) -> Any:
@@ -28,6 +29,22 @@ def _everywhere(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, LANES), None))
 
 
+def _rows(builder: Any, table: Any, words: Any, minutia: Any, kind: Any) -> list[Any]:
+    """With its lower bits cleared, a word is its row's offset in eighths of a row."""
+    own, rows = builder.gep(words, [builder.mul(minutia, _LONG(NEIGHBOURS))]), []
+    for neighbour in range(NEIGHBOURS):
+        word = builder.load(builder.gep(own, [_LONG(neighbour)]), align=1)
+        offset = builder.and_(builder.zext(word, _LONG), _LONG(-(2**KEY_SHIFT)))
+        row = builder.bitcast(builder.gep(table, [offset]), kind.as_pointer())
+        rows.append(builder.load(row, align=1))
+    return rows
+
+
+def _raise(builder: Any, best: Any, total: Any) -> None:
+    before = builder.load(best)
+    builder.store(builder.select(builder.icmp_unsigned(">", total, before), total, before), best)
+
+
 @intrinsic
 def raise_to_similarity(context: Any, table: Any, words: Any, count: Any, lanes: Any) -> Any:
     """For each of `count` minutiae: lanes = max(lanes, the sum of its keys' table rows)."""
@@ -37,17 +54,32 @@ def raise_to_similarity(context: Any, table: Any, words: Any, count: Any, lanes:
         lanes = _at(builder, arguments[3], _ROW)
         best = cgutils.alloca_once_value(builder, builder.load(lanes, align=1))
         with cgutils.for_range(builder, arguments[2]) as loop:
-            own = builder.gep(words, [builder.mul(loop.index, _LONG(NEIGHBOURS))])
-            total = ir.Constant(_ROW, None)
-            for neighbour in range(NEIGHBOURS):
-                word = builder.load(builder.gep(own, [_LONG(neighbour)]), align=1)
-                # With its lower bits cleared, a word is its row's offset in units of 8 bytes.
-                offset = builder.and_(builder.zext(word, _LONG), _LONG(-(2**KEY_SHIFT)))
-                row = builder.bitcast(builder.gep(table, [offset]), _ROW.as_pointer())
-                total = builder.add(total, builder.load(row, align=1))
-            before = builder.load(best)
-            higher = builder.icmp_unsigned(">", total, before)
-            builder.store(builder.select(higher, total, before), best)
+            rows = _rows(builder, table, words, loop.index, _ROW)
+            _raise(builder, best, reduce(builder.add, rows))
+        builder.store(builder.load(best), lanes, align=1)
+        return context.get_dummy_value()
+
+    return types.void(types.intp, types.intp, types.intp, types.intp), generate
+
+
+@intrinsic
+def raise_to_coarse(context: Any, table: Any, words: Any, count: Any, lanes: Any) -> Any:
+    """The same for a coarse table, whose byte has a cell of three bits in each half.
+
+    The lower halves are the first 32 lanes. Two rows add up without a carry between the halves.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, words = _at(builder, arguments[0], _INT), _at(builder, arguments[1], _WORD)
+        lanes, four = _at(builder, arguments[3], _ROW), ir.Constant(_HALF_ROW, [4] * (LANES // 2))
+        best = cgutils.alloca_once_value(builder, builder.load(lanes, align=1))
+        with cgutils.for_range(builder, arguments[2]) as loop:
+            rows = _rows(builder, table, words, loop.index, _HALF_ROW)
+            twos = [builder.add(*rows[at : at + 2]) for at in range(0, NEIGHBOURS, 2)]
+            upper = reduce(builder.add, [builder.lshr(two, four) for two in twos])
+            lower = builder.sub(reduce(builder.add, twos), builder.shl(upper, four))
+            in_order = ir.Constant(ir.VectorType(_INT, LANES), list(range(LANES)))
+            _raise(builder, best, builder.shuffle_vector(lower, upper, in_order))
         builder.store(builder.load(best), lanes, align=1)
         return context.get_dummy_value()
 

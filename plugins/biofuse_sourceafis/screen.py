@@ -34,12 +34,9 @@ class ScreenProbe:
         from biofuse_sourceafis import edges, lanes  # Importing numba takes half a second.
 
         self.points, self.floors = points, np.zeros(sketch.PARTS) if floors is None else floors
-        # A row for every key that a word can hold, so that no damaged sketch reads past the end.
-        size = (2**16 >> sketch.KEY_SHIFT) * lanes.LANES
-        # A row that straddled two cache lines would be read at half the speed.
-        space = np.zeros(size + lanes.LANES, np.uint8)
-        self.table = space[-space.ctypes.data % lanes.LANES :][:size].reshape(-1, lanes.LANES)
+        self.table, self.coarse = _empty_table(lanes.LANES), _empty_table(lanes.LANES // 2)
         edges.fill_table(self.table, points)
+        edges.fill_coarse(self.coarse, self.table)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ScreenProbe, (self.points, self.floors)
@@ -48,7 +45,7 @@ class ScreenProbe:
         from biofuse_sourceafis import kernel
 
         sums = np.empty((sketch.PARTS, len(packed)), np.float32)
-        kernel.local_scores(self.table, packed.words, packed.starts, self.floors, sums)
+        kernel.local_scores(self.coarse, packed.words, packed.starts, self.floors, sums)
         return sums
 
 
@@ -97,7 +94,9 @@ class MinutiaScreen(Screen):
         probe = template
         if isinstance(probe, Template):
             probe = self.prepare_probe(probe, packed, len(packed))
-        return kernel.scores(probe.table, probe.points, packed.words, packed.starts, probe.floors)
+        return kernel.scores(
+            probe.coarse, probe.table, probe.points, packed.words, packed.starts, probe.floors
+        )
 
     def warm_up(self) -> None:
         from biofuse_sourceafis import edges
@@ -107,6 +106,14 @@ class MinutiaScreen(Screen):
         probe, packed = ScreenProbe(points), self.pack([one_minutia])
         probe.first_stage(packed)
         self.values(probe, packed)
+
+
+def _empty_table(width: int) -> NDArray[np.uint8]:
+    # A row for every key that a word can hold, so that no damaged sketch reads past the end.
+    size = (2**16 >> sketch.KEY_SHIFT) * width
+    # A row that straddled two cache lines would be read at half the speed.
+    space = np.zeros(size + width, np.uint8)
+    return space[-space.ctypes.data % width :][:size].reshape(-1, width)
 
 
 def _second_stage_size(templates: int) -> int:
