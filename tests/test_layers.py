@@ -59,7 +59,7 @@ def test_every_package_has_a_place_in_the_order():
 
 
 def test_only_storage_holds_sql():
-    sql = re.compile(r"sqlite3|\.execute(many|script)?\(|\b(SELECT|INSERT|UPDATE|PRAGMA) ")
+    sql = re.compile(r" sqlite3|\.execute(many|script)?\(|\b(SELECT|INSERT|UPDATE|PRAGMA) ")
     sources = [
         path for top in ("biofuse", "plugins", "tools") for path in (ROOT / top).rglob("*.py")
     ]

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -147,35 +148,57 @@ class Enroller:
 
     def _submit(self, plan: Plan) -> Iterator[_Job]:
         with progress.bar("Extracting", len(plan.samples), "samples") as bar:
-            for planned in plan.samples:
-                bar.update()
-                try:
-                    sample = load(planned.sample, self.dpi)
-                    new = self._what_is_new(planned, sample, plan.specs[planned.trait])
-                except SampleError as error:
-                    self._failures.append(Remark(name_of(planned.sample), str(error)))
-                    continue
-                if new:
+            for start in range(0, len(plan.samples), parameters.LOOKED_UP_TOGETHER):
+                chunk = plan.samples[start : start + parameters.LOOKED_UP_TOGETHER]
+                for new, sample in self._new_samples(chunk, plan):
                     sample.given_dpi, new.sample = new.dpi, sample
                     matchers = [runner for runner in new.runners if not runner.matcher.refines]
                     yield (
                         (new, matchers),
                         [runner.submit(sample, self.executor) for runner in matchers],
                     )
-                else:
-                    self._known += 1
+                bar.update(len(chunk))
+
+    def _new_samples(
+        self, chunk: list[PlannedSample], plan: Plan
+    ) -> list[tuple[_NewSample, Sample]]:
+        """The files are read first, since searches wait for the transaction."""
+        loaded, found = [], []
+        for planned in chunk:
+            with self._reporting(planned):
+                sample = load(planned.sample, self.dpi)
+                if not sample.data:
+                    raise UnreadableSample("the file is empty")
+                loaded.append((planned, sample, hashlib.sha256(sample.data).digest()))
+        with self.store.reading() as db:
+            for planned, sample, digest in loaded:
+                with self._reporting(planned):
+                    specs = plan.specs[planned.trait]
+                    if new := self._what_is_new(db, planned, digest, sample.given_dpi, specs):
+                        found.append((new, sample))
+                    else:
+                        self._known += 1
+        return found
+
+    @contextmanager
+    def _reporting(self, planned: PlannedSample) -> Iterator[None]:
+        try:
+            yield
+        except SampleError as error:
+            self._failures.append(Remark(name_of(planned.sample), str(error)))
 
     def _what_is_new(
-        self, planned: PlannedSample, sample: Sample, specs: list[Spec]
+        self,
+        db: Transaction,
+        planned: PlannedSample,
+        digest: bytes,
+        dpi: float | None,
+        specs: list[Spec],
     ) -> _NewSample | None:
         """None if the gallery has all of it already."""
-        if not sample.data:
-            raise UnreadableSample("the file is empty")
-        digest, dpi = hashlib.sha256(sample.data).digest(), sample.given_dpi
-        with self.store.reading() as db:
-            copies = people.samples_with_digest(db, digest)
-            stored = next((copy for copy in copies if copy.trait == planned.trait), None)
-            held = templates.modalities_of(db, stored.id) if stored else set()
+        copies = people.samples_with_digest(db, digest)
+        stored = next((copy for copy in copies if copy.trait == planned.trait), None)
+        held = templates.modalities_of(db, stored.id) if stored else set()
         owner = self._owners.setdefault(digest, copies[0].person if copies else planned.person)
         if owner != planned.person:
             raise SampleError(f"the same image as a sample of {owner}; one of the names is wrong")

@@ -16,6 +16,8 @@ UNLISTED_AT_LEAST = 4
 LISTED_TENTATIVELY = 16
 #: Seconds between an enrollment's commits, which is about what an interruption loses.
 COMMIT_SECONDS = 1.0
+#: Samples that an enrollment looks up in one transaction.
+LOOKED_UP_TOGETHER = 16
 #: Samples in one commit of `reextract`.
 REEXTRACT_COMMIT = 32
 #: Files that a dry run shows.

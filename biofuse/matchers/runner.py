@@ -222,7 +222,7 @@ class Runner:
         present = sketches.present
 
         def ask(packed: Any) -> Floats:
-            given = np.asarray(self._screen.values(probe, packed), dtype=float)
+            given = np.array(self._screen.values(probe, packed), dtype=float)
             if given.shape == present.shape and np.isfinite(given).all():
                 return given
             values = np.full(len(present), np.nan)

@@ -105,8 +105,12 @@ def add_sample(
     dpi: float | None,
 ) -> int:
     """Returns its id. The person is added if they are new."""
-    if (owner := find(db, person)) is None:
-        row = (contents.put(db, person.encode()), contents.name_bucket(person))
+    bucket = contents.name_bucket(person)
+    query = "SELECT id FROM people WHERE bucket = ? AND name = ?"
+    if found := db.execute(query, (bucket, person)).fetchone():
+        owner = found[0]
+    else:
+        row = (contents.put(db, person.encode()), bucket)
         owner = db.execute("INSERT INTO person_rows (name, bucket) VALUES (?, ?)", row).lastrowid
     source = os.fsencode(path.absolute()) if path else None
     stored = contents.put(db, digest), contents.put(db, source)
