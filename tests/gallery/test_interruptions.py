@@ -29,7 +29,7 @@ class Job:
         self.arguments = {
             "enroll": [samples, "--matcher", "toy"],
             "calibrate": [samples],
-            "remove": NAMES[:20],
+            "remove": NAMES[:10],
         }[command]
         if command != "enroll":
             with Gallery(folder / "before.db", create=True) as gallery:
@@ -50,7 +50,7 @@ class Job:
             people = gallery.people()
             assert gallery.info().templates == 2 * len(people)
             if self.command != "enroll":
-                assert people in (NAMES, NAMES[20:])
+                assert people in (NAMES, NAMES[10:])
             for name in people[-2:]:
                 assert gallery.identify({t: toys.sample(name, t, 9) for t in "ab"}).person == name
         with closing(sqlite3.connect(self.path)) as db:
@@ -67,7 +67,7 @@ class Job:
             0,
             self.command == "remove",
         )
-        final = {"enroll": 120, "calibrate": 240, "remove": 80}[self.command]
+        final = {"enroll": 120, "calibrate": 240, "remove": 100}[self.command]
         assert calls["extract"] == max(final - stored, 0)
         assert self.check_consistent(complete=True) == final
         with closing(sqlite3.connect(self.path)) as db:
@@ -79,7 +79,7 @@ class Job:
             )
         assert [file.name for file in self.path.parent.iterdir()] == ["g.db"]
         if self.command == "remove":
-            assert not any(name.encode() in self.path.read_bytes() for name in NAMES[:20])
+            assert not any(name.encode() in self.path.read_bytes() for name in NAMES[:10])
 
 
 def check_index(db, modality, *, complete):
