@@ -105,12 +105,14 @@ def measure(
     baselines.clear()
     found = Outcomes(answers, enrolled)
     cold = _cold(path, next(a for a in kinds["mates"] if a.label == found.identified[0].probe))
+    batch = command_cost("identify", path, split.probes, "--pattern", split.pattern)
     row = (
         f"{len(found.identified)} of {len(found.members)}, {found.interval()} | {reachable} "
         f"| {len(found.wrong)} "
         f"| {np.mean([a.scores_computed for a in found.members]):.0f} / "
         f"{np.mean([a.scores_computed for a in found.strangers]):.0f} "
         f"| {cold.seconds:.1f} s, {cold.megabytes:.0f} MB "
+        f"| {batch.seconds:.0f} s, {batch.megabytes:.0f} MB "
         f"| {enrolling.seconds:.0f} s, {enrolling.megabytes:.0f} MB"
     )
     return timings, row
@@ -213,9 +215,9 @@ def main(
             print(f"| {people:,} × {fingers} | {kind} | {timing.cells()} |")
     print(
         "\n| people × fingers | identified | scoring every mate | wrong "
-        "| scores, mates / strangers | cold `identify` | `enroll` |"
+        "| scores, mates / strangers | cold `identify` | all probes | `enroll` |"
     )
-    print("|---" * 7 + "|")
+    print("|---" * 8 + "|")
     for (people, fingers), row in rows.items():
         print(f"| {people:,} × {fingers} | {row} |")
     print("", live.HEADER, *writes, sep="\n")

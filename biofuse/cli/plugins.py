@@ -13,7 +13,7 @@ from biofuse.matchers.registry import registry
 from biofuse.matchers.scaffold import write_plugin
 
 
-@click.group("plugins", invoke_without_command=True)
+@click.group("plugins", invoke_without_command=True, subcommand_metavar="[COMMAND] [ARGS]...")
 @click.pass_context
 def command(context: click.Context) -> None:
     """List, check and write matcher plugins."""

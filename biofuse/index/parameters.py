@@ -23,6 +23,8 @@ MOST_LOADED, MOST_LOADED_REFINED = 2048, 512
 REFERENCE_SKETCHES = 1500
 #: Segments that a core screens before it picks out their best, at most.
 SEGMENTS_A_GROUP = 8
+#: Segments that a short run keeps in memory: about what loads while its probe is extracted.
+SEGMENTS_KEPT_IN_SHORT_RUN = 64
 #: Segments for each worker of a cluster, at least; and tries to place one search's segments.
 SEGMENTS_A_WORKER, MOST_PLACEMENTS = 8, 4
 #: Genuine pairs, and impostor templates for each, that a screen is fitted on, at most.

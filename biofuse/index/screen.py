@@ -72,6 +72,8 @@ class ScreenIndex:
             self._loading = None
             self._load(None)
         else:
+            # The other core may still be reading segments, and would do this only afterwards.
+            self._source.runner.warm_up_screen()
             loading.result()
 
     def screen(self, scorers: Sequence[Scorer], keep: int | None) -> list[Screened]:

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from biofuse.arrays import Bools
+from biofuse.index import parameters
 from biofuse.index.members import Segment
-from biofuse.index.parts import Ranked, scan_parts, screen_parts
+from biofuse.index.parts import Ranked, SketchPart, scan_parts, screen_parts
 from biofuse.index.templates import TemplateSource
+from biofuse.matchers.process import is_short_run
+from biofuse.matchers.runner import Runner, Sketches
 from biofuse.matchers.scorer import Scorer
 
 
@@ -41,6 +44,22 @@ class Shards(Protocol):
         """Every template's score."""
 
 
+class _StreamedPart(SketchPart):
+    """Read whenever it is screened, and not kept."""
+
+    def __init__(self, source: TemplateSource, segment: Segment) -> None:
+        self.ids, self.people = segment.ids, segment.people
+        self._source, self._segment = source, segment
+
+    def packed(self, runner: Runner) -> Sketches:
+        return self._source.sketch_part(self._segment).packed(runner)
+
+
+def _kept(segments: Sequence[Segment]) -> int:
+    """A short run screens once, and filling new memory would take longer than that."""
+    return parameters.SEGMENTS_KEPT_IN_SHORT_RUN if is_short_run() else len(segments)
+
+
 class LocalShards:
     def __init__(self) -> None:
         self._reading = threading.Lock()
@@ -49,7 +68,7 @@ class LocalShards:
         return 1
 
     def load_sketches(self, source: TemplateSource, segments: Sequence[Segment]) -> None:
-        for part, _ in self._parts(segments, source.sketch_part):
+        for part, _ in self._parts(segments[: _kept(segments)], source.sketch_part):
             part.packed(source.runner)
 
     def screen(
@@ -59,8 +78,10 @@ class LocalShards:
         queries: Sequence[ScreenQuery],
         keep: int | None,
     ) -> list[Ranked]:
-        probes = [query.prepared for query in queries]
-        return screen_parts(source.runner, self._parts(segments, source.sketch_part), probes, keep)
+        kept = _kept(segments)
+        parts = self._parts(segments[:kept], source.sketch_part)
+        parts += [(_StreamedPart(source, segment), segment.live) for segment in segments[kept:]]
+        return screen_parts(source.runner, parts, [query.prepared for query in queries], keep)
 
     def scan(self, source: TemplateSource, segments: Sequence[Segment], scorer: Scorer) -> Ranked:
         parts = self._parts(segments, source.template_part)

@@ -64,6 +64,21 @@ def test_an_index_that_follows_changes_answers_like_one_just_loaded(
             assert {one["person"] for one in followed["candidates"]} == enrolled
 
 
+def test_a_short_run_keeps_few_segments_and_answers_alike(gallery, monkeypatch):
+    enroll(gallery, toys.people(200))
+    gallery.remove("p0150")
+    names = ("p0001", "p0150", "p0151", "stranger")
+    expected = [answer(gallery, name) for name in names]
+    assert [one["person"] for one in expected] == ["p0001", None, "p0151", None]
+    monkeypatch.setattr("biofuse.index.shards.is_short_run", lambda: True)
+    monkeypatch.setattr(index_parameters, "SEGMENTS_KEPT_IN_SHORT_RUN", 2)
+    with Gallery(gallery.path) as short:
+        assert [answer(short, name) for name in names] == expected
+        snapshot = short._snapshot()
+        kept = ["sketch_part" in s.held for s in snapshot.members(snapshot.modalities[0]).segments]
+        assert sum(kept) == 2 < len(kept)
+
+
 def test_one_write_packs_few_sketches_and_fits_nothing(gallery, monkeypatch, calls):
     enroll(gallery, toys.people(300))
     assert answer(gallery, "p0001")["person"] == "p0001"
