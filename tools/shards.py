@@ -19,7 +19,7 @@ from tools.filled_galleries import Builder
 
 
 def sketches_held(dask_worker: Any) -> int:
-    parts = [getattr(value, "content", None) for value in dask_worker.data.values()]
+    parts: list[Any] = [getattr(value, "content", None) for value in dask_worker.data.values()]
     return sum(len(part.ids) for part in parts if type(part).__name__ == "SketchPart")
 
 
