@@ -25,9 +25,9 @@ class Cost:
 
 # A child's peak memory counts that of its parent at the fork, so a small process stands between.
 _MEASURE = """import resource, subprocess, sys
-status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+run = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-sys.exit(status not in (0, 1))"""
+sys.exit(0 if run.returncode in (0, 1) else run.stderr or 1)"""
 
 
 def command_cost(*arguments: str | Path) -> Cost:

@@ -7,7 +7,7 @@ strangers, which accepts at least as many as the default search.
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,13 +48,19 @@ SIZES = {
 }
 
 
-def stranger_chance(channels: list[Channel], impostors: ImpostorTails) -> float:
+def stranger_chance(
+    channels: list[Channel], impostors: ImpostorTails, excluded: Sequence[int] = ()
+) -> float:
+    fusion = Fusion(channels, excluded=excluded)
     policy = Policy(fpir=min(RATES), checks_conflicts=False)
-    return decide(Fusion(channels), Exhaustive(), impostors, policy).stranger_chance
+    return decide(fusion, Exhaustive(), impostors, policy).stranger_chance
 
 
-def real(corpus: Corpus, size: int, searches: int) -> tuple[Floats, Ints]:
-    """Strangers' chances, and who each was. Without a starting calibration, members train one."""
+def real(corpus: Corpus, size: int, searches: int, *, verify: bool = False) -> tuple[Floats, Ints]:
+    """Strangers' chances, and who each was. Without a starting calibration, members train one.
+
+    With `verify`, each stranger claims to be one member, who is drawn at random.
+    """
     rng, settings, chances, who = np.random.default_rng(size), Settings(), [], []
     as_enrolled = all(modality.start.scores for modality in corpus.modalities)
     galleries = min(GALLERIES, 3000 // size)
@@ -82,7 +88,8 @@ def real(corpus: Corpus, size: int, searches: int) -> tuple[Floats, Ints]:
             strangers.samples.tolist(), strangers.people.tolist(), strict=True
         ):
             if channels := gallery.channels(sample, person)[0]:
-                chances.append(stranger_chance(channels, gallery.impostors))
+                others = rng.permutation(size)[1:].tolist() if verify else []
+                chances.append(stranger_chance(channels, gallery.impostors, others))
                 who.append(person)
     return np.array(chances), np.array(who)
 
@@ -139,6 +146,9 @@ def rows(work: Path, searches: int) -> Iterator[tuple[str, int, tuple[Floats, In
     for name, sizes in SIZES.items():
         for size in sizes:
             yield name, size, real(corpora.corpus(name, work), size, searches)
+    for name, size in (("MINEX", 50), ("CrossMatch", 30), ("LFW", 150)):
+        corpus = corpora.corpus(name, work)
+        yield f"{name}, `verify`", size, real(corpus, size, searches, verify=True)
     for size in (5, 25):
         yield (
             "MINEX, four fingers",

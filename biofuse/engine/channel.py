@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -74,6 +75,16 @@ class Refinement:
     #: Its part of the FPIR, where that of the channel alone is 1.
     fpir_weight: float
     shortlist_size: int
+    #: The tail that the plugin states, and the share of pairs shortlisted for which it holds.
+    stated: Tail | None = None
+    stated_share: float = 1.0
+
+    def neg_log_fmr(self, evidence: float, share: float) -> float:
+        """With a larger `share` shortlisted than was stated, more impostors pass in proportion."""
+        fitted = self.tail.neg_log_fmr(evidence)
+        if self.stated is None or share <= self.stated_share:
+            return fitted
+        return min(fitted, self.stated.neg_log_fmr(evidence) - math.log(share / self.stated_share))
 
 
 @dataclass(frozen=True, kw_only=True)

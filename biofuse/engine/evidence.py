@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biofuse.engine import parameters
+from biofuse.engine import parameters, shortlist
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.rules import FpirRule, chance_in, tries
 from biofuse.engine.tails import ImpostorTails, limited
@@ -96,7 +96,8 @@ def _weigh(
             if (m, r) in refined:
                 weight = refinement.base_weight
                 total = (1 - weight) * refinement.ratio(refined[m, r]) + weight * ratio
-                tests.append((refinement.fpir_weight, refinement.tail.neg_log_fmr(total)))
+                neg_log_fmr = refinement.neg_log_fmr(total, shortlist.share_of_each_trait(fusion))
+                tests.append((refinement.fpir_weight, neg_log_fmr))
             elif refinement.owners.enrolled[person]:
                 tests.append((refinement.fpir_weight, 0.0))
     whole = sum(weight for weight, _ in tests)

@@ -33,10 +33,11 @@ class StartingModel:
     scores: ScoreModel | None = None
     #: The step in score that makes impostors e times rarer; 0 if it is unknown.
     impostor_decay: float = 0.0
-    #: These three are a refiner's, as `Calibration` has them.
+    #: These four are a refiner's, as `Calibration` has them.
     impostor_level: float | None = None
     base_weight: float = parameters.REFINER_BASE_WEIGHT
     fpir_weight: float = parameters.SECOND_TEST_WEIGHT
+    shortlisted_share: float = 1.0
     screen: GuideModel | None = None
 
 

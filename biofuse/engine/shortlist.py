@@ -18,8 +18,20 @@ def shortlist_size(fusion: Fusion) -> int:
     if not sizes:
         return 0
     size = min(max(sizes), parameters.SHORTLIST_PER_ROOT * math.sqrt(fusion.hypotheses))
-    traits = max(sum(bool(fusion.channels[m].refinements) for m in g) for g in fusion.trait_guesses)
-    return math.ceil(max(size / traits, min(size, parameters.FIRST_REFINED)))
+    return math.ceil(max(size / _refined_traits(fusion), min(size, parameters.FIRST_REFINED)))
+
+
+def share_of_each_trait(fusion: Fusion) -> float:
+    """The share of the hypotheses that is shortlisted, as a product of equal shares by trait.
+
+    It is 1 in a verification.
+    """
+    share = min(shortlist_size(fusion) / max(fusion.hypotheses, 1), 1.0)
+    return share ** (1 / _refined_traits(fusion))
+
+
+def _refined_traits(fusion: Fusion) -> int:
+    return max(sum(bool(fusion.channels[m].refinements) for m in g) for g in fusion.trait_guesses)
 
 
 def rounds(fusion: Fusion, size: int) -> Iterator[Ints]:

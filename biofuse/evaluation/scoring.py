@@ -81,7 +81,8 @@ class Scoring:
             self._notes.append(
                 f"Left out of {names[runner]} as copies of others: {plural(copies, 'file')}."
             )
-        tables = self._score(names[runner], runner, templates, None)
+        thorough = bool(refiners) and len(self._images.runners) == 1
+        tables = self._score(names[runner], runner, templates, None, thorough)
         stored = self._cache.get(self._key(runner, "cost"))
         return Modality(
             name=names[runner],
@@ -171,13 +172,18 @@ class Scoring:
         return extracted
 
     def _score(
-        self, name: str, runner: Runner, templates: dict[Place, bytes], wanted: Bools | None
+        self,
+        name: str,
+        runner: Runner,
+        templates: dict[Place, bytes],
+        wanted: Bools | None,
+        thorough: bool = False,
     ) -> Floats:
         """Scores and screen values of every sample against every first sample, or as `wanted`."""
         enrolled = [person for number, person in templates if number == TEMPLATE]
         gallery = [templates[TEMPLATE, person] for person in enrolled]
         screen = runner.matcher.screen if wanted is None else None
-        context = (hashlib.sha256(b"".join(gallery)).digest(), screen and screen.version)
+        context = (hashlib.sha256(b"".join(gallery)).digest(), screen and screen.version, thorough)
         places, shared = list(templates), workers.share(self._executor, gallery)
         tables = np.full((1 + bool(screen), *self._shape, self._shape[1]), np.nan, np.float32)
 
@@ -198,7 +204,11 @@ class Scoring:
                 else:
                     yield (
                         (own, key),
-                        [workers.call(self._executor, score_rows, runner, probes, shared, asked)],
+                        [
+                            workers.call(
+                                self._executor, score_rows, runner, probes, shared, asked, thorough
+                            )
+                        ],
                     )
 
         cost, ahead = math.inf, workers.ahead(self._executor, locally=0)
@@ -232,7 +242,7 @@ def code_digest(matcher: type[Matcher]) -> bytes:
 
 
 def score_rows(
-    runner: Runner, probes: list[bytes], gallery: list[bytes], wanted: Bools | None
+    runner: Runner, probes: list[bytes], gallery: list[bytes], wanted: Bools | None, thorough: bool
 ) -> tuple[Floats, float]:
     """For each probe its scores and any screen values; and the least seconds a score."""
     templates = [runner.load(data) for data in gallery]
@@ -256,7 +266,7 @@ def score_rows(
         cost = min(cost, (time.perf_counter() - started) / max(len(columns), 1))
         rows[at, 0, columns], asked = scores.values, asked + len(columns)
         if sketches:
-            rows[at, 1] = runner.screen_alone(own[at], sketches).values
+            rows[at, 1] = runner.screen_alone(own[at], sketches, thorough=thorough).values
         if scores.fault:
             faults += [scores.fault] * scores.raised
     if 2 * len(faults) > asked:

@@ -16,6 +16,7 @@ from biofuse.engine.fitting import (
     StartingModel,
     TrainingScores,
     fit,
+    stated_tail,
 )
 from biofuse.engine.models import GuideModel
 from biofuse.engine.parameters import (
@@ -258,6 +259,8 @@ class SimulatedGallery:
             tail=model.tails[frozenset([refiner.name])],
             fpir_weight=refiner.start.fpir_weight,
             shortlist_size=refiner.shortlist_size,
+            stated=stated_tail(refiner.start),
+            stated_share=refiner.start.shortlisted_share,
         )
 
     def _vectors(self, modality: Modality, people: Ints, pivots: Ints) -> Floats:

@@ -115,8 +115,34 @@ class ProbeSearch:
         guides: list[Guide],
         claimed: int | None,
     ) -> Searched | None:
-        """Among the first set of people that is enough. None if there is nobody to compare."""
+        """None if there is nobody to compare.
+
+        Where a screen has a thorough pass, the quick one gets only the first rounds of refining.
+        """
         self._scorers.used, clock = {}, Clock()
+        probings = self.probings(comparisons)
+        if _worth_two_passes(snapshot, request, comparisons, guides) and any(
+            probing.can_be_more_thorough for probing in probings
+        ):
+            policy = replace(request.policy, most_refined=parameters.REFINED_AFTER_QUICK_PASS)
+            quick = replace(request, policy=policy)
+            searched = self._pass(snapshot, quick, comparisons, guides, claimed, clock)
+            if searched is None or searched.verdict.cause is None:
+                return searched
+            for probing in probings:
+                probing.become_thorough()
+        return self._pass(snapshot, request, comparisons, guides, claimed, clock)
+
+    def _pass(
+        self,
+        snapshot: Snapshot,
+        request: Request,
+        comparisons: list[Comparison],
+        guides: list[Guide],
+        claimed: int | None,
+        clock: Clock,
+    ) -> Searched | None:
+        """Among the first set of people that is enough."""
         probings = self.probings(comparisons)
         tries: Iterable[Shortlist]
         if claimed is not None:
@@ -233,6 +259,21 @@ def _may_shortlist(request: Request, comparisons: list[Comparison], guides: list
         and (request.options.penetration or 1) == 1
         and all(guide == "screen" for guide in guides)
         and worth_shortlisting([comparison.index for comparison in comparisons])
+    )
+
+
+def _worth_two_passes(
+    snapshot: Snapshot, request: Request, comparisons: list[Comparison], guides: list[Guide]
+) -> bool:
+    """For one trait that a refiner will be asked about in full. Several rank people well enough."""
+    traits = {(one.trait_guess, one.index.modality.trait) for one in comparisons}
+    return (
+        len(traits) == len({one.trait_guess for one in comparisons})
+        and all(guide == "screen" for guide in guides)
+        and any(_refiners(snapshot, one) for one in comparisons)
+        and (request.options.penetration or 1) == 1
+        and request.policy.most_refined is None
+        and request.policy.threshold is None
     )
 
 

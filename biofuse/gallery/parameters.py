@@ -14,6 +14,8 @@ LISTED, LISTED_GROWTH = 1024, 16
 UNLISTED_AT_LEAST = 4
 #: Templates listed when one modality's screen already shows a likely mate.
 LISTED_TENTATIVELY = 16
+#: Candidates refined before a screen's thorough pass is paid for: the first two rounds.
+REFINED_AFTER_QUICK_PASS = 16
 #: Seconds between an enrollment's commits, which is about what an interruption loses.
 COMMIT_SECONDS = 1.0
 #: Samples that an enrollment looks up in one transaction.

@@ -114,4 +114,6 @@ class ModalityIndex:
             or unchecked(stated_tail(self._start)),
             fpir_weight=self._start.fpir_weight,
             shortlist_size=self.runner.matcher.shortlist_size,
+            stated=stated_tail(self._start),
+            stated_share=self._start.shortlisted_share,
         )

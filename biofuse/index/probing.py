@@ -24,6 +24,7 @@ class Probing:
         self.index, self.scorer, self._prepare_ahead = index, scorer, prepare_ahead
         #: The latest screening.
         self.screened: Screened | None = None
+        self.thorough = False
         self._scanned: Ranked | None = None
 
     @property
@@ -33,6 +34,15 @@ class Probing:
     @property
     def screened_count(self) -> int:
         return self.index.members.count - self.screened.best.scores.raised if self.screened else 0
+
+    @property
+    def can_be_more_thorough(self) -> bool:
+        return self.index.runner.screens_thoroughly and not self.thorough
+
+    def become_thorough(self) -> None:
+        """From now on, the screen makes its slower pass, if it has one."""
+        if self.can_be_more_thorough:
+            self.thorough, self.screened = True, None
 
     def screen(self, keep: int | None) -> Screened:
         """With at least the `keep` best templates; None asks for all."""
@@ -103,13 +113,13 @@ class Probing:
 
 def screen_together(probings: Sequence[Probing], keep: int | None) -> None:
     """Those of one index share a pass over it."""
-    due: dict[ModalityIndex, list[Probing]] = {}
+    due: dict[tuple[ModalityIndex, bool], list[Probing]] = {}
     for one in dict.fromkeys(probings):
         done = one.screened
         if not done or (done.rest is not None and len(done.best.ids) < (keep or np.inf)):
-            due.setdefault(one.index, []).append(one)
-    for index, own in due.items():
+            due.setdefault((one.index, one.thorough), []).append(one)
+    for (index, thorough), own in due.items():
         assert index.screen
-        found = index.screen.screen([one.scorer for one in own], keep)
+        found = index.screen.screen([one.scorer for one in own], keep, thorough=thorough)
         for one, screened in zip(own, found, strict=True):
             one.screened = screened

@@ -76,14 +76,18 @@ class ScreenIndex:
             self._source.runner.warm_up_screen()
             loading.result()
 
-    def screen(self, scorers: Sequence[Scorer], keep: int | None) -> list[Screened]:
+    def screen(
+        self, scorers: Sequence[Scorer], keep: int | None, *, thorough: bool = False
+    ) -> list[Screened]:
         """Several probes in one pass over the gallery."""
         runner, reference = self._source.runner, self._packed_reference()
         keep = keep if keep is not None and keep < self.members.count else None
         queries: dict[int, ScreenQuery] = {}
 
         def prepare(at: int) -> None:
-            prepared = runner.prepare_screen(scorers[at].template, reference, self.members.count)
+            prepared = runner.prepare_screen(
+                scorers[at].template, reference, self.members.count, thorough=thorough
+            )
             queries[at] = ScreenQuery(scorers[at].stored, prepared)
 
         on_all_cores(runner, prepare, len(scorers))

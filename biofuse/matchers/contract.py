@@ -36,10 +36,11 @@ class Calibration:
     sooner and choose between modalities. `impostor_decay` is the step in score that makes
     impostors e times rarer, far out in their tail, which a small gallery cannot measure.
 
-    The last three fields are for refiners. `impostor_level` is the score that one impostor pair in
-    10,000 passes. `base_weight`, from 0 to 1, is the share of the joint evidence that comes from
-    the refined matcher's score. `fpir_weight` is the refiner's part of the false-positive rate,
-    where the refined matcher's is 1: raise it for a refiner that is much the more accurate.
+    The last four fields are for refiners. `impostor_level` is the score that one impostor pair in
+    10,000 passes, when `shortlisted_share` of the pairs are shortlisted and the others count as
+    failing. `base_weight`, from 0 to 1, is the share of the joint evidence that comes from the
+    refined matcher's score. `fpir_weight` is the refiner's part of the false-positive rate, where
+    the refined matcher's is 1: raise it for a refiner that is much the more accurate.
     """
 
     slope: float
@@ -50,6 +51,7 @@ class Calibration:
     impostor_level: float | None = None
     base_weight: float = REFINER_BASE_WEIGHT
     fpir_weight: float = SECOND_TEST_WEIGHT
+    shortlisted_share: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,13 @@ class Screen(ABC):
         screen of several stages can tell which values deserve the next stage.
         """
         return template
+
+    def prepare_thorough_probe(self, template: Any, reference: Any, templates: int) -> Any:
+        """`prepare_probe` for a second, slower pass that ranks poor samples better.
+
+        If it is overridden, that pass chooses a refiner's shortlist when the first finds no match.
+        """
+        return self.prepare_probe(template, reference, templates)
 
     def warm_up(self) -> None:  # noqa: B027 - optional
         """Slow one-time work, such as compiling. It runs beside the first extraction."""

@@ -108,9 +108,10 @@ class Runner:
         except Exception as error:
             raise MatcherError(f"the matcher {spec} cannot start: {describe(error)}") from error
         self.screen_version = self.matcher.screen.version if self.matcher.screen else None
+        screen = type(self.matcher.screen) if self.matcher.screen else Screen
+        self.screens_thoroughly = screen.prepare_thorough_probe is not Screen.prepare_thorough_probe
         self.prepares_screen = (
-            self.matcher.screen is not None
-            and type(self.matcher.screen).prepare_probe is not Screen.prepare_probe
+            self.screens_thoroughly or screen.prepare_probe is not Screen.prepare_probe
         )
         self._screen_is_warm, self._quick_extractions = False, 0
         self.sign = -1.0 if self.matcher.distance else 1.0
@@ -209,10 +210,14 @@ class Runner:
         ends = sketches.ends if len(sketches.ends) else None
         return Sketches(sketches.present, self._guarded(pack, ends))
 
-    def prepare_screen(self, template: Any, reference: Sketches, templates: int) -> Any:
+    def prepare_screen(
+        self, template: Any, reference: Sketches, templates: int, *, thorough: bool = False
+    ) -> Any:
         """The probe as `screen` takes it."""
 
         def prepare(packed: Any) -> Any:
+            if thorough:
+                return self._screen.prepare_thorough_probe(template, packed, templates)
             return self._screen.prepare_probe(template, packed, templates)
 
         return self._guarded(prepare, reference.packed) if usable(template) else None
@@ -234,9 +239,9 @@ class Runner:
             return Scores(found)
         return Scores(np.full(len(present), np.nan), found, len(present) if found else 0)
 
-    def screen_alone(self, template: Any, sketches: Sketches) -> Scores:
+    def screen_alone(self, template: Any, sketches: Sketches, *, thorough: bool = False) -> Scores:
         """For sketches that are a whole gallery."""
-        probe = self.prepare_screen(template, sketches, len(sketches.present))
+        probe = self.prepare_screen(template, sketches, len(sketches.present), thorough=thorough)
         return self.screen(probe, sketches)
 
     def scores(self, probe: Any, batch: Batch) -> Scores:

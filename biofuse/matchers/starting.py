@@ -19,6 +19,7 @@ def starting_model(runner: Runner) -> StartingModel:
         impostor_level=None if given.impostor_level is None else runner.sign * given.impostor_level,
         base_weight=min(max(given.base_weight, 0.0), 1.0),
         fpir_weight=max(given.fpir_weight, 1e-3),
+        shortlisted_share=min(max(given.shortlisted_share, 1e-9), 1.0),
         screen=_screen_model(runner),
     )
 

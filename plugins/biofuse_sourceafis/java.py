@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from functools import cache
@@ -26,7 +27,7 @@ _OPTIONS = (
     "-XX:+DisableExplicitGC",
     "-Xms256m",
     # Left alone, the space for short-lived objects grows to gigabytes in a busy server.
-    "-XX:MaxNewSize=512m",
+    f"-XX:MaxNewSize={min(max(os.cpu_count() or 1, 2), 16) * 64}m",
     # Standard output belongs to --json.
     "-XX:+DisplayVMOutputToStderr",
     "-Xlog:disable",

@@ -20,6 +20,9 @@ USUAL_RIDGE_PERIOD, PLAUSIBLE_RIDGE_PERIOD = 9.5, (5.7, 14.0)
 SHARES_KEPT = (0.65, 0.25, 0.08)
 #: Sketches that go on besides, so that a gallery of this size abandons nobody. Chosen.
 NEVER_ABANDONED = 2000
+#: Sketches in the second stage of a thorough pass, over the root of the gallery's size. Chosen on
+#: MINEX among 1,000 to 100,000, where more find no further mates.
+THOROUGH_PER_ROOT = 40
 #: Reference sketches above a floor, below which it is extrapolated. Chosen.
 FEWEST_FOR_FLOOR = 16
 
@@ -46,6 +49,9 @@ SHORTLIST_SIZE = 256
 #: The refiner's part of the FPIR, where that of SourceAFIS alone is 1. Chosen: it is much the more
 #: accurate, and SourceAFIS alone still settles good prints.
 REFINER_FPIR_WEIGHT = 5.0
+#: Share of all pairs that may be shortlisted with a score still being −ln FMR. Measured on MINEX,
+#: where 3.4 times as many impostors pass when every pair is refined.
+CALIBRATED_SHARE = 0.25
 #: Share of the refiner's false-match rate that goes to its minutiae alone. Chosen.
 MINUTIAE_SHARE = 0.15
 #: The score of a pair that cannot be aligned. Chosen: below that of almost every impostor.

@@ -52,6 +52,7 @@ class Ridges(Matcher):
         impostor_level=math.log(10_000),
         base_weight=0,
         fpir_weight=parameters.REFINER_FPIR_WEIGHT,
+        shortlisted_share=parameters.CALIBRATED_SHARE,
     )
 
     def __init__(self) -> None:

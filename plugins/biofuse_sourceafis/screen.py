@@ -79,14 +79,16 @@ class MinutiaScreen(Screen):
         return Packed(words, starts)
 
     def prepare_probe(self, template: Template, reference: Packed, templates: int) -> ScreenProbe:
-        """Each floor is the sum that a set share of the gallery is expected to reach."""
-        probe = ScreenProbe(sketch.minutiae(template.data))
         spared = parameters.NEVER_ABANDONED / templates
         shares = [share + spared for share in parameters.SHARES_KEPT]
-        shares.append(_second_stage_size(templates) / templates)
-        sums = np.sort(probe.first_stage(reference))[:, ::-1]
-        probe.floors = np.array([_reached(*pair) for pair in zip(sums, shares, strict=True)])
-        return probe
+        return _probe(template, reference, [*shares, _second_stage_size(templates) / templates])
+
+    def prepare_thorough_probe(
+        self, template: Template, reference: Packed, templates: int
+    ) -> ScreenProbe:
+        """It abandons no sketch, and about ten times as many reach the second stage."""
+        second = parameters.THOROUGH_PER_ROOT / templates**0.5
+        return _probe(template, reference, [1.0] * (sketch.PARTS - 1) + [second])
 
     def values(self, template: Template | ScreenProbe, packed: Packed) -> Floats:
         from biofuse_sourceafis import kernel
@@ -106,6 +108,14 @@ class MinutiaScreen(Screen):
         probe, packed = ScreenProbe(points), self.pack([one_minutia])
         probe.first_stage(packed)
         self.values(probe, packed)
+
+
+def _probe(template: Template, reference: Packed, shares: list[float]) -> ScreenProbe:
+    """Each part's floor is the sum that its share of the gallery is expected to reach."""
+    probe = ScreenProbe(sketch.minutiae(template.data))
+    sums = np.sort(probe.first_stage(reference))[:, ::-1]
+    probe.floors = np.array([_reached(*pair) for pair in zip(sums, shares, strict=True)])
+    return probe
 
 
 def _empty_table(width: int) -> NDArray[np.uint8]:

@@ -1,6 +1,7 @@
 """The refiner contract, with a coarse toy matcher and an exact one that refines it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,7 +45,42 @@ class Plain(toys.Toy):
     refines = "sample"
 
 
-for matcher in (Coarse, Exact, Plain):
+class Shortlisted(Exact):
+    """Its stated tail holds only while few pairs are refined."""
+
+    name = "shortlisted"
+    calibration = replace(Exact.calibration, impostor_level=0.6, shortlisted_share=0.3)
+
+
+class AnyShare(Exact):
+    name = "anyshare"
+    calibration = replace(Exact.calibration, impostor_level=0.6)
+
+
+class TwoPasses(toys.VectorScreen):
+    """Its quick pass puts a mate last."""
+
+    def prepare_probe(self, template, reference, templates):
+        toys.CALLS["quick passes"] += 1
+        return -template
+
+    def prepare_thorough_probe(self, template, reference, templates):
+        toys.CALLS["thorough passes"] += 1
+        return template
+
+
+class Misled(Coarse):
+    name = "misled"
+    cost = 1e-3
+    screen = TwoPasses()
+
+
+class AfterMisled(Exact):
+    name = "aftermisled"
+    refines = "misled"
+
+
+for matcher in (Coarse, Exact, Plain, Shortlisted, AnyShare, Misled, AfterMisled):
     biofuse.register(matcher)
 
 
@@ -101,6 +137,40 @@ def test_it_serves_verify_and_keeps_within_a_penetration(gallery, folder):
     answer = gallery.identify(toys.sample("stranger"), Options(penetration=0.2))
     assert answer.scores_computed <= 40
     assert "sample/exact" in answer.candidates[0].scores
+
+
+def test_a_tail_stated_for_a_shortlist_is_raised_when_more_is_refined(folder, tmp_path):
+    chances, probe = [], toys.sample("p0001", noise=0.8)
+    for name in ("anyshare", "shortlisted"):
+        with Gallery(tmp_path / f"{name}.db", create=True) as gallery:
+            gallery.enroll(folder, matchers=[name])
+            strict = Options(fpir=1e-12)
+            answers = gallery.identify(probe, strict), gallery.verify("p0001", probe, strict)
+            chances.append([answer.stranger_chance for answer in answers])
+    # A search refines 57 of the 200, and a verification its only candidate.
+    searching, verifying = np.divide(*chances[::-1])
+    assert searching == 1
+    # The gallery's own impostors, or the refined matcher's test, may make up part of the factor.
+    assert 2 < verifying < 1.01 / 0.3
+
+
+@pytest.mark.parametrize("listed", [16, 1024])
+def test_a_thorough_pass_finds_those_whom_the_quick_one_loses(
+    gallery, folder, calls, monkeypatch, listed
+):
+    monkeypatch.setattr("biofuse.gallery.parameters.LISTED", listed)
+    gallery.enroll(folder, matchers=["aftermisled"])
+    calls.clear()
+    answers = [gallery.identify(toys.sample(name, noise=0.5)) for name in NAMES[:20]]
+    assert [answer.person for answer in answers] == NAMES[:20]
+    assert all(answer.penetration <= 1 for answer in answers)
+    assert calls["thorough passes"] > 0
+    calls.clear()
+    gallery.identify(toys.sample("stranger"), Options(penetration=0.2))
+    assert calls["quick passes"] == 1
+    gallery.drop("aftermisled")
+    gallery.identify(toys.sample("stranger"))
+    assert calls["thorough passes"] == 0
 
 
 def test_a_broken_refiner_is_not_nobody(gallery, folder, monkeypatch):
