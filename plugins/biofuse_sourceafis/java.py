@@ -26,8 +26,9 @@ _OPTIONS = (
     # JPype asks for a full collection whenever Python's memory grows, which can take seconds.
     "-XX:+DisableExplicitGC",
     "-Xms256m",
-    # Left alone, the space for short-lived objects grows to gigabytes in a busy server.
-    f"-XX:MaxNewSize={min(max(os.cpu_count() or 1, 2), 16) * 64}m",
+    # Left alone, the space for short-lived objects grows to gigabytes in a busy server. With under
+    # 128 MB a core, an extraction's arrays outlive it, and the rest of the heap grows instead.
+    f"-XX:MaxNewSize={min(max(os.cpu_count() or 1, 2), 8) * 128}m",
     # Standard output belongs to --json.
     "-XX:+DisplayVMOutputToStderr",
     "-Xlog:disable",
