@@ -153,14 +153,14 @@ def draw(results: dict[tuple[int, int], dict[str, Timing]], path: Path) -> None:
         ("biofuse, members", [t.search for t in mates], "o-C0"),
     ):
         axes.loglog(sizes, [1e3 * np.mean(times) for times in seconds], style, label=label)
-    for size, timing in zip(sizes, mates, strict=True):
+    for size, timing, other in zip(sizes, mates, strangers, strict=True):
         if timing.extrapolated:
             place = (size, 1e3 * float(np.mean(timing.baseline)))
             axes.plot(*place, "s", color="white", markeredgecolor="black")
             axes.annotate(
                 "extrapolated", place, xytext=(-10, 0), textcoords="offset points", ha="right"
             )
-        place = (size, 1e3 * float(np.mean(timing.search)))
+        place = (size, 1e3 * min(float(np.mean(one.search)) for one in (timing, other)))
         text = f"{timing.speedup:.{int(timing.speedup < 10)}f}×"
         axes.annotate(
             text, place, xytext=(0, -15), textcoords="offset points", ha="center", color="C0"
