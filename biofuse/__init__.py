@@ -5,7 +5,14 @@ Everything exported here keeps working in later releases. The modules below are 
 
 import logging
 
-from biofuse.errors import BiofuseError, GalleryError, InputError, MatcherError, SampleError
+from biofuse.errors import (
+    BiofuseError,
+    GalleryError,
+    InputError,
+    MatcherError,
+    NotFound,
+    SampleError,
+)
 from biofuse.gallery.api import Gallery
 from biofuse.gallery.options import Options
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
@@ -37,6 +44,7 @@ __all__ = [
     "InputError",
     "Matcher",
     "MatcherError",
+    "NotFound",
     "Options",
     "Quality",
     "Sample",

@@ -13,8 +13,20 @@ class InputError(BiofuseError):
     """An argument, pattern, folder or table cannot be used as given."""
 
 
+class NotFound(InputError):
+    """The gallery has no such person, sample, review or token."""
+
+
 class GalleryError(BiofuseError):
     """A gallery cannot be opened, read or written."""
+
+
+class GalleryBusy(GalleryError):
+    """Another process is writing."""
+
+
+class DamagedRecord(GalleryError):
+    """Something stored does not agree with its checksum. The message says whose it is."""
 
 
 class MatcherError(BiofuseError):

@@ -62,7 +62,10 @@ def compare(
         )
         started = time.perf_counter()
         gallery.enroll(
-            {finger: list(files) for finger, files in enroll.items()}, matchers=matchers, dpi=dpi
+            {finger: list(files) for finger, files in enroll.items()},
+            matchers=matchers,
+            dpi=dpi,
+            check=False,
         )
         runs[title] = Run([], [], set(enroll), time.perf_counter() - started)
         gallery.warm_up()

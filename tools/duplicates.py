@@ -55,7 +55,8 @@ def main(work: Path | None) -> None:
         people = hands(builder)
         with Gallery(builder.work / "duplicates.db", create=True) as gallery:
             gallery.enroll(
-                {name: {f: Sample(t) for f, t in hand.items()} for name, hand in people.items()}
+                {name: {f: Sample(t) for f, t in hand.items()} for name, hand in people.items()},
+                check=False,
             )
             before = all_pairs_seconds(list(people.values()))
             gallery.warm_up()

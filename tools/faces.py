@@ -64,7 +64,7 @@ def stored_gallery(scratch: Path, vectors: Vector) -> Gallery:
     for number, vector in enumerate(vectors):
         (scratch / "enroll" / f"{number}.f32").write_bytes(vector.astype("<f4").tobytes())
     gallery = Gallery(scratch / "gallery.db", create=True)
-    gallery.enroll(scratch / "enroll", matchers=[StoredFace.name])
+    gallery.enroll(scratch / "enroll", matchers=[StoredFace.name], check=False)
     return gallery
 
 

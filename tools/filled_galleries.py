@@ -65,7 +65,13 @@ class Builder:
             pattern = self.split(fingers).pattern.replace(".png", ".cbor")
             alone = () if self.refined else ("--matcher", "sourceafis")
             cost = command_cost(
-                "enroll", path, self.folder(people, fingers), "--pattern", pattern, *alone
+                "enroll",
+                path,
+                self.folder(people, fingers),
+                "--pattern",
+                pattern,
+                "--no-check",
+                *alone,
             )
             record.write_text(json.dumps(asdict(cost)))
         return path, Cost(**json.loads(record.read_text()))

@@ -27,6 +27,11 @@ def _seconds(call: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - started
 
 
+def _enroll(gallery: Gallery, visitor: bytes) -> None:
+    """Without the check for duplicates, which is one more search."""
+    gallery.enroll({"visitor": Sample(visitor)}, check=False)
+
+
 def _write(gallery: Gallery, visitors: Sequence[bytes], go: Event, end: Event) -> None:
     """While `go` is set, each visitor is enrolled and then removed."""
     turn = 0
@@ -35,14 +40,14 @@ def _write(gallery: Gallery, visitors: Sequence[bytes], go: Event, end: Event) -
             if turn % 2:
                 gallery.remove("visitor")
             else:
-                gallery.enroll({"visitor": Sample(visitors[turn // 2 % len(visitors)])})
+                _enroll(gallery, visitors[turn // 2 % len(visitors)])
             turn += 1
     gallery.remove("visitor")
 
 
 def _write_elsewhere(path: Path, visitors: Sequence[bytes], go: Event, end: Event) -> None:
     with Gallery(path) as gallery:
-        gallery.enroll({"visitor": Sample(visitors[0])})
+        _enroll(gallery, visitors[0])
         gallery.remove("visitor")
         go.clear()
         _write(gallery, visitors, go, end)
@@ -58,7 +63,7 @@ def row(gallery: Gallery, probes: Sequence[bytes], visitors: Sequence[bytes]) ->
     for probe, visitor in zip(probes[:_WRITES], visitors, strict=False):
         search(probe)
         alone = search(probe)
-        adding = _seconds(gallery.enroll, {"visitor": Sample(visitor)}) + search(probe) - alone
+        adding = _seconds(_enroll, gallery, visitor) + search(probe) - alone
         times.append((alone, adding, _seconds(gallery.remove, "visitor") + search(probe) - alone))
     means = " | ".join(f"{1e3 * mean:.0f}" for mean in np.mean(times, axis=0))
 

@@ -30,7 +30,9 @@ def run(scratch: Path, *, four_fingers: bool) -> None:
     loop_seconds, _ = extraction_loop(split.enroll)
     with Gallery(scratch / "gallery.db", create=True) as gallery:
         started = time.perf_counter()
-        report = gallery.enroll(split.enroll, pattern=split.pattern, matchers=["sourceafis"])
+        report = gallery.enroll(
+            split.enroll, pattern=split.pattern, matchers=["sourceafis"], check=False
+        )
         seconds = time.perf_counter() - started
         print(f"\n{'Four fingers' if four_fingers else 'One finger'}: {report.people} enrolled")
         print(f"Enrolling, index included: {loop_seconds / seconds:.2f}× a one-thread loop\n")

@@ -1,4 +1,4 @@
-"""The command line: one module a command, each of which parses, calls the API and prints."""
+"""The command line: each command parses, calls the API and prints."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from typing import Any
 import click
 
 from biofuse.cli import (
+    audit,
     calibrate,
+    copies,
     demo,
     drop,
     duplicates,
@@ -22,10 +24,13 @@ from biofuse.cli import (
     info,
     plugins,
     quality,
+    records,
     reextract,
     remove,
+    review,
     serve,
     stats,
+    tokens,
     verify,
 )
 from biofuse.cli.output import COULD_NOT_RUN, INTERRUPTED, complain
@@ -62,24 +67,14 @@ def main() -> None:
     """
 
 
-for _module in (
-    demo,
-    enroll,
-    calibrate,
-    identify,
-    verify,
-    quality,
-    remove,
-    drop,
-    info,
-    reextract,
-    plugins,
-    stats,
-    evaluate,
-    duplicates,
-    serve,
+for _command in (
+    *(module.command for module in (demo, enroll, calibrate, identify, verify, quality)),
+    *records.COMMANDS,
+    *(module.command for module in (remove, duplicates, review, audit, tokens, serve)),
+    *copies.COMMANDS,
+    *(module.command for module in (drop, info, reextract, plugins, stats, evaluate)),
 ):
-    main.add_command(_module.command)
+    main.add_command(_command)
 add_verbose_option(main)
 
 

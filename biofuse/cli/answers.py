@@ -8,7 +8,7 @@ import click
 
 from biofuse import Identification, progress
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
-from biofuse.gallery.results import Answers
+from biofuse.gallery.results import Answers, DecisionAlone
 from biofuse.text import duration, percent, plural
 
 _CAUSES = {
@@ -40,8 +40,8 @@ def show_all(answers: Answers, *, as_json: bool, list_passed_over: bool) -> None
     if answers.attempts > 1 and not as_json:
         say(
             f"{plural(answers.attempts, 'attempt')}: {decisions['match']:,} matched, "
-            f"{decisions['no_match']:,} not matched, {decisions['failed']:,} failed; "
-            f"{computed:,} of {possible:,} scores computed."
+            f"{decisions['no_match']:,} not matched, {decisions['failed']:,} failed"
+            + (f"; {computed:,} of {possible:,} scores computed." if possible else ".")
         )
     if decisions["match"] < answers.attempts:
         raise click.exceptions.Exit(INCOMPLETE)
@@ -50,6 +50,10 @@ def show_all(answers: Answers, *, as_json: bool, list_passed_over: bool) -> None
 def show(answer: Identification) -> None:
     if answer.decision == "failed":
         say(f"{answer.probe}: FAILED ({answer.cause}): {answer.reason}", fg="red")
+        return
+    if isinstance(answer, DecisionAlone):
+        outcome = f"MATCH {answer.person}" if answer.person else f"NO MATCH ({answer.cause})"
+        say(f"{answer.probe}: {outcome}", fg="green" if answer.person else "yellow")
         return
     chance = _in_words(answer.stranger_chance)
     if answer.decision == "match":

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from biofuse import Gallery
 from biofuse.cli import options
 from biofuse.cli.enroll import conclude
+from biofuse.cli.keys import open_gallery
 
 
 @click.command("calibrate")
@@ -29,6 +29,6 @@ def command(
     FOLDER is read like an enrollment folder. It holds new samples of enrolled people, or two or
     more samples of other people. Their templates are kept in the gallery, but never searched.
     """
-    with Gallery(gallery) as opened:
+    with open_gallery(gallery) as opened:
         report = opened.calibrate(folder, pattern=pattern, dpi=dpi)
     conclude(report, "Calibrated with", list_passed_over, as_json)

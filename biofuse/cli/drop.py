@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from biofuse import Gallery
 from biofuse.cli import options
+from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import say
 
 
@@ -18,5 +18,5 @@ def command(gallery: Path, name: str, with_samples: bool) -> None:
 
     NAME is a modality as `biofuse info` lists it, or a matcher's name for every trait.
     """
-    with Gallery(gallery) as opened:
+    with open_gallery(gallery) as opened:
         say(f"Dropped {', '.join(opened.drop(name, with_samples=with_samples))}.")

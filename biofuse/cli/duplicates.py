@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from biofuse import Gallery
 from biofuse.cli import options
+from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import INCOMPLETE, complain, say, say_json, say_table
 from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET
 from biofuse.gallery.results import Duplicates
@@ -34,7 +34,7 @@ def command(
     gallery: Path, fpir: float, miss_budget: float, scheduler: str | None, as_json: bool
 ) -> None:
     """Find people who are enrolled twice, under different names."""
-    with Gallery(gallery, scheduler=scheduler) as opened:
+    with open_gallery(gallery, scheduler=scheduler) as opened:
         pairs = opened.duplicates(fpir=fpir, miss_budget=miss_budget)
     for warning in pairs.warnings:
         complain(f"Warning: {warning}")
@@ -59,3 +59,5 @@ def _show(pairs: Duplicates) -> None:
         ]
     )
     say(f"Found {plural(len(pairs), 'pair')} of names for one person.")
+    if pairs:
+        say("`biofuse review` merges a pair, or marks it as different people.")

@@ -5,8 +5,9 @@ from statistics import median
 
 import click
 
-from biofuse import Enrollment, Gallery
+from biofuse import Enrollment
 from biofuse.cli import options
+from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
 from biofuse.cli.target import served, split_arguments
 from biofuse.engine.parameters import POOR_QUALITY
@@ -18,6 +19,14 @@ from biofuse.text import plural
 @options.pattern
 @options.matchers
 @options.dpi
+@click.option(
+    "--strict", is_flag=True, help="Refuse a person whole if anything about them is suspect."
+)
+@click.option(
+    "--check/--no-check",
+    default=None,
+    help="Search for each person before storing them.  [default: for up to 5,000 samples]",
+)
 @click.option("--dry-run", is_flag=True, help="Show how the folder is read, and change nothing.")
 @options.list_passed_over
 @options.as_json
@@ -28,6 +37,8 @@ def command(
     pattern: str | None,
     matchers: tuple[str, ...],
     dpi: float | None,
+    strict: bool,
+    check: bool | None,
     dry_run: bool,
     list_passed_over: bool,
     as_json: bool,
@@ -38,17 +49,29 @@ def command(
 
     Without --pattern, FOLDER holds person/trait/any.png, person/right_index.png, person/any.png
     or person.png. An image that names no trait is seen to be a fingerprint or a face. Files that
-    the gallery already has are skipped.
+    the gallery already has are skipped. FOLDER may be a CSV manifest, whose further columns become
+    each person's fields.
+
+    Someone who seems to be enrolled already, or whose samples do not belong together, is reported
+    and queued for `biofuse review`.
     """
     gallery, (folder,) = split_arguments(arguments, server, "FOLDER")
     if server is None:
-        with Gallery(gallery, create=True, scheduler=scheduler) as opened:
+        with open_gallery(gallery, create=True, scheduler=scheduler) as opened:
             report = opened.enroll(
-                folder, pattern=pattern, matchers=matchers, dpi=dpi, dry_run=dry_run
+                folder,
+                pattern=pattern,
+                matchers=matchers,
+                dpi=dpi,
+                dry_run=dry_run,
+                strict=strict,
+                check=check,
             )
     else:
-        with served(server, matcher=matchers, dry_run=dry_run, scheduler=scheduler) as remote:
-            report = remote.enroll(Path(folder), pattern=pattern, dpi=dpi)
+        with served(
+            server, matcher=matchers, dry_run=dry_run, no_check=check is False, scheduler=scheduler
+        ) as remote:
+            report = remote.enroll(Path(folder), pattern=pattern, dpi=dpi, strict=strict)
     conclude(report, "Would enroll" if dry_run else "Enrolled", list_passed_over, as_json)
 
 
@@ -58,6 +81,10 @@ def conclude(report: Enrollment, verb: str, list_passed_over: bool, as_json: boo
         complain(f"Note: {note.path}: {note.reason}")
     for failure in report.failures:
         complain(f"Failed: {failure.path}: {failure.reason}")
+    refused = {one.person for one in report.refused}
+    for suspect in report.suspects:
+        label = "Refused" if suspect.person in refused else "Suspect"
+        complain(f"{label} ({suspect.cause}): {suspect.reason}")
     report_passed_over(report.passed_over, listed=list_passed_over)
     for warning in report.warnings:
         complain(f"Warning: {warning}")
@@ -73,8 +100,12 @@ def conclude(report: Enrollment, verb: str, list_passed_over: bool, as_json: boo
             poor = sum(value < POOR_QUALITY for value in values)
             retake = f"; {poor:,} poor, to be taken again" if poor else ""
             say(f"Median quality {median(values):.0f} of 100{retake}.")
+        if refused:
+            say(f"Refused {plural(len(refused), 'person', 'people')}, and stored nothing of them.")
+        elif suspected := {one.person for one in report.suspects}:
+            say(f"Queued {plural(len(suspected), 'person', 'people')} for `biofuse review`.")
         if report.preview:
             say("The first files are read as:")
             say_table([["file", "person", "trait"], *report.preview], "  ")
-    if report.failures:
+    if report.failures or refused:
         raise click.exceptions.Exit(INCOMPLETE)

@@ -2,9 +2,10 @@ from __future__ import annotations
 
 import click
 
-from biofuse import Gallery, InputError, Options
+from biofuse import InputError, Options
 from biofuse.cli import options
 from biofuse.cli.answers import show_all
+from biofuse.cli.keys import open_gallery
 from biofuse.cli.target import served, split_arguments
 from biofuse.cli.tuning import expect_attempts
 from biofuse.engine.methods import NAMES
@@ -81,7 +82,7 @@ def command(
         require=require,
     )
     with (
-        Gallery(gallery, scheduler=scheduler)
+        open_gallery(gallery, scheduler=scheduler)
         if server is None
         else served(server, scheduler=scheduler)
     ) as opened:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from biofuse import Gallery, GalleryInfo
+from biofuse import GalleryInfo
 from biofuse.cli import options
+from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import say, say_json, say_table
 from biofuse.gallery.results import ModalityInfo
 from biofuse.text import duration, plural
@@ -17,7 +18,7 @@ from biofuse.text import duration, plural
 @options.as_json
 def command(gallery: Path, people: bool, as_json: bool) -> None:
     """Show what a gallery holds."""
-    with Gallery(gallery) as opened:
+    with open_gallery(gallery) as opened:
         info, names = opened.info(), opened.people() if people else []
     if as_json:
         say_json(info.as_dict() | ({"names": names} if people else {}))
@@ -29,7 +30,10 @@ def command(gallery: Path, people: bool, as_json: bool) -> None:
 
 def _show(gallery: Path, info: GalleryInfo) -> None:
     people = plural(info.people, "person", "people")
-    say(f"{gallery}: {people}, {plural(info.templates, 'template')} (format {info.format})")
+    form = f"format {info.format}{', encrypted' * info.encrypted}"
+    say(f"{gallery}: {people}, {plural(info.templates, 'template')} ({form})")
+    if info.reviews:
+        say(f"  {plural(info.reviews, 'entry', 'entries')} to look at in `biofuse review`")
     if info.modalities:
         header = ["modality", "version", "templates", "pivots", "screen", "a score", "calibration"]
         say_table([header, *map(_row, info.modalities)], "  ")

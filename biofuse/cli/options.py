@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-gallery = click.argument("gallery", type=click.Path(path_type=Path))
+from biofuse.cli.keys import key_file
+
 folder = click.argument("folder", type=click.Path(path_type=Path))
 pattern = click.option(
     "--pattern",
@@ -58,4 +59,24 @@ server = click.option(
 
 def arguments(usage: str) -> Callable[[Any], Any]:
     """For a command whose GALLERY may be left out. `target.split_arguments` checks them."""
-    return click.argument("arguments", nargs=-1, metavar=f"GALLERY {usage}")
+    positional = click.argument("arguments", nargs=-1, metavar=f"GALLERY {usage}")
+    return lambda command: positional(key_file(command))
+
+
+def gallery(command: Any) -> Any:
+    return click.argument("gallery", type=click.Path(path_type=Path))(key_file(command))
+
+
+def page(limit: int | None) -> Callable[[Any], Any]:
+    first = click.option(
+        "--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip this many."
+    )
+    most = click.option(
+        "--limit",
+        type=click.IntRange(1),
+        default=limit,
+        show_default=True,
+        metavar="N",
+        help="Show this many.",
+    )
+    return lambda command: first(most(command))

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from biofuse import Gallery
 from biofuse.cli import options
 from biofuse.cli.enroll import conclude
+from biofuse.cli.keys import open_gallery
 
 
 @click.command("reextract")
@@ -35,6 +35,6 @@ def command(
     as_json: bool,
 ) -> None:
     """Make templates again from their source files, after a matcher or model has changed."""
-    with Gallery(gallery) as opened:
+    with open_gallery(gallery) as opened:
         report = opened.reextract(moved_to=moved_to, drop_missing=drop_missing, matchers=matchers)
     conclude(report, "Re-extracted", False, as_json)

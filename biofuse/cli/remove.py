@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from biofuse import Gallery
 from biofuse.cli import options
+from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import INCOMPLETE, complain, say
 from biofuse.samples.names import person_name
 from biofuse.text import plural
@@ -14,9 +14,18 @@ from biofuse.text import plural
 @click.command("remove")
 @options.gallery
 @click.argument("people", nargs=-1, required=True, metavar="PERSON...")
-def command(gallery: Path, people: tuple[str, ...]) -> None:
-    """Erase people's names, templates and scores for good."""
-    with Gallery(gallery) as opened:
+@click.option("--trait", metavar="TRAIT", help="Erase only one person's samples of this trait.")
+@click.option("--sample", type=int, metavar="ID", help="Erase only this sample; `show` has its id.")
+def command(gallery: Path, people: tuple[str, ...], trait: str | None, sample: int | None) -> None:
+    """Erase people's names, fields, templates and scores for good."""
+    if trait is not None or sample is not None:
+        if len(people) > 1:
+            raise click.UsageError("--trait and --sample take one PERSON.")
+        with open_gallery(gallery) as opened:
+            erased = opened.records.remove(people[0], trait=trait, sample=sample)
+        say(f"Removed {plural(len(erased), 'sample')} of {people[0]}.")
+        return
+    with open_gallery(gallery) as opened:
         removed = opened.remove(*people)
         for name in opened.uncalibrated():
             complain(f"Warning: {name} cannot identify until `biofuse calibrate` has run")

@@ -1,12 +1,20 @@
 from __future__ import annotations
 
+import logging
+import signal
+import sys
 from pathlib import Path
 
 import click
 
-from biofuse import Gallery, InputError
+from biofuse import InputError
 from biofuse.cli import options
+from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import complain
+from biofuse.cli.tuning import OWN_PROCESS
+from biofuse.server.protocol import is_loopback
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("serve")
@@ -16,7 +24,10 @@ from biofuse.cli.output import complain
     "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs a token."
 )
 @click.option(
-    "--token", envvar="BIOFUSE_TOKEN", show_envvar=True, help="Clients send it as a bearer token."
+    "--token",
+    envvar="BIOFUSE_TOKEN",
+    show_envvar=True,
+    help="An admin's token, beside those of `biofuse tokens`.",
 )
 @click.option("--create", is_flag=True, help="Start with an empty gallery if there is none.")
 @click.option(
@@ -33,6 +44,11 @@ from biofuse.cli.output import complain
     metavar="N",
     help="Requests in hand at once; more get 503.  [default: 8 a core]",
 )
+@click.option(
+    "--tls-cert", type=_FILE, metavar="FILE", help="Speak HTTPS with this PEM certificate."
+)
+@click.option("--tls-key", type=_FILE, metavar="FILE", help="Its private key, if in another file.")
+@click.option("--json-logs", is_flag=True, help="Log each request to standard error, as JSON.")
 @options.scheduler
 def command(
     gallery: Path,
@@ -42,22 +58,40 @@ def command(
     create: bool,
     max_upload: int,
     max_requests: int | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    json_logs: bool,
     scheduler: str | None,
 ) -> None:
     """Serve a gallery over HTTP, with a page at / and the API's documentation at /docs."""
     try:
         from biofuse.server.guard import Limits
-        from biofuse.server.serving import listen, serve
+        from biofuse.server.logs import start_log
+        from biofuse.server.serving import Tls, check_tokens, listen, serve
     except ImportError as error:
         raise InputError(
             f"serving needs {error.name}; install biofuse with the extra [serve]"
         ) from None
-    limits = Limits(token=token or None, upload_bytes=max_upload * 2**20, requests=max_requests)
-    with (
-        listen(host, port, limits) as socket,
-        Gallery(gallery, create=create, scheduler=scheduler) as opened,
-    ):
-        opened.warm_up()
-        address = f"[{host}]" if ":" in host else host
-        complain(f"Serving {gallery} at http://{address}:{socket.getsockname()[1]}/ (Ctrl-C stops)")
-        serve(opened, socket, limits)
+    if tls_key and not tls_cert:
+        raise InputError("--tls-key needs --tls-cert")
+    tls, exposed = Tls(tls_cert, tls_key) if tls_cert else None, not is_loopback(host)
+    limits = Limits(
+        token=token or None, upload_bytes=max_upload * 2**20, requests=max_requests, exposed=exposed
+    )
+    if click.get_current_context().obj is OWN_PROCESS:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        start_log(as_json=json_logs)
+    tell = logging.getLogger("biofuse.server").info if json_logs else complain
+    with open_gallery(gallery, create=create, scheduler=scheduler, warn=tell) as opened:
+        check_tokens(opened, host, token)
+        with listen(host, port) as socket:
+            recording = opened.audit.start()
+            opened.warm_up()
+            name = f"[{host}]" if ":" in host else host
+            address = f"{'https' if tls else 'http'}://{name}:{socket.getsockname()[1]}/"
+            tell(f"Serving {gallery} at {address} (Ctrl-C stops)")
+            if not recording:
+                tell("Warning: the gallery is read-only, so searches are not audited")
+            if exposed and not tls:
+                tell("Warning: tokens and samples travel unencrypted; use --tls-cert, or a proxy")
+            serve(opened, socket, limits, tls)

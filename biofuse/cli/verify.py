@@ -2,9 +2,10 @@ from __future__ import annotations
 
 import click
 
-from biofuse import Gallery, Options
+from biofuse import Options
 from biofuse.cli import options
 from biofuse.cli.answers import show_all
+from biofuse.cli.keys import open_gallery
 from biofuse.cli.target import served, split_arguments
 from biofuse.cli.tuning import expect_attempts
 
@@ -36,7 +37,7 @@ def command(
     """
     gallery, (person, *inputs) = split_arguments(arguments, server, "PERSON", "INPUT...")
     chosen = Options(fpir=fpir, threshold=threshold, require=require)
-    with Gallery(gallery) if server is None else served(server) as opened:
+    with open_gallery(gallery) if server is None else served(server) as opened:
         answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi, claimed=person)
         expect_attempts(answers.attempts)
         show_all(answers, as_json=as_json, list_passed_over=list_passed_over)

@@ -40,10 +40,13 @@ class UnscoredEstimates:
         self._estimates = {m: self._unguided(m, fusion.people) for m in channels}
         self._unlisted = {m: self._unguided(m, 1) for m in channels if any(fusion.unlisted)}
         self._informed = fusion.spent > 0
+        #: Everyone's keys by trait guess, and the scores that had been spent when they were made.
+        self._kept: dict[int, tuple[int, Floats]] = {}
 
     def guide(self, m: int, pseudo_scores: Floats, model: GuideModel) -> None:
         """Take in channel m's pseudo-score for each person, NaN where there is none."""
         self._estimates[m] = self._guided(m, pseudo_scores, model)
+        self._kept.pop(self._fusion.channels[m].trait_guess, None)
         if (screening := self._fusion.channels[m].screening) and screening.unlisted is not None:
             # Each channel's sample is shifted, since one position in two samples is two people.
             sample = np.roll(np.resize(screening.unlisted, parameters.UNLISTED_SAMPLE), m)
@@ -55,9 +58,7 @@ class UnscoredEstimates:
         fusion = self._fusion
         if hypotheses is None:
             everyone = range(len(fusion.trait_guesses))
-            return np.concatenate(
-                [self._keys(trait_guess, slice(None)) for trait_guess in everyone]
-            )
+            return np.concatenate([self._all_keys(trait_guess) for trait_guess in everyone])
         if len(fusion.trait_guesses) == 1:
             return self._keys(0, hypotheses)
         trait_guesses, people = np.divmod(hypotheses, fusion.people)
@@ -115,6 +116,12 @@ class UnscoredEstimates:
         screened = self._fusion.channels[m].screening is not None
         priority = np.maximum(self._estimates[m].ratio[people], 0) if screened else 0.0
         return np.where(self._fusion.scored[m][people], -np.inf, priority)
+
+    def _all_keys(self, trait_guess: int) -> Floats:
+        spent = self._fusion.spent
+        if self._kept.get(trait_guess, (None,))[0] != spent:
+            self._kept[trait_guess] = spent, self._keys(trait_guess, slice(None))
+        return self._kept[trait_guess][1]
 
     def _keys(self, trait_guess: int, people: Ints | slice) -> Floats:
         weight, pending = self._weights(trait_guess, people)

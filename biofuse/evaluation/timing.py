@@ -54,7 +54,10 @@ def measure(images: Images, split: Split, settings: Settings, methods: list[str]
     ):
         started = time.perf_counter()
         gallery.enroll(
-            enrolled, matchers=[f"{t}={runner.spec}" for t, runner in runners], dpi=images.dpi
+            enrolled,
+            matchers=[f"{t}={runner.spec}" for t, runner in runners],
+            dpi=images.dpi,
+            check=False,
         )
         enrolling = time.perf_counter() - started
         if any(runner.matcher.calibration is None for _, runner in runners):

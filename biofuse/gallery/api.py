@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
@@ -14,11 +13,15 @@ from typing import Any
 
 from biofuse import cluster, workers
 from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, FEWEST_GENUINE
+from biofuse.errors import GalleryError, InputError
 from biofuse.gallery.assignment import Assignment
+from biofuse.gallery.audit import AuditTrail
 from biofuse.gallery.dropping import drop_modalities
-from biofuse.gallery.duplicates import find_duplicates
+from biofuse.gallery.duplicates import find_duplicates, queue_pairs
 from biofuse.gallery.enroll import Enroller
 from biofuse.gallery.exchange import Exchange
+from biofuse.gallery.export import Export, Exporter
+from biofuse.gallery.fields import changed
 from biofuse.gallery.identify import (
     ProbeSearch,
     Request,
@@ -32,20 +35,21 @@ from biofuse.gallery.pairing import as_named
 from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET, PROBES_A_PASS
 from biofuse.gallery.planning import Plan
 from biofuse.gallery.probe import Probe, enrolled_probe
+from biofuse.gallery.records import Records
 from biofuse.gallery.reextract import Reextractor
 from biofuse.gallery.results import Answers, Duplicates, Enrollment, GalleryInfo, Identification
+from biofuse.gallery.review import ReviewQueue
+from biofuse.gallery.state import GalleryState, Person, find_person
+from biofuse.gallery.tokens import Tokens
 from biofuse.index.cluster_shards import ClusterShards
-from biofuse.index.shards import LocalShards
-from biofuse.index.snapshot import Snapshot
 from biofuse.index.update import bring_up_to_date
-from biofuse.matchers.runner import Runners
 from biofuse.samples.attempts import Attempt, Samples, attempt_of, labelled_samples, read_inputs
 from biofuse.samples.folders import Listing, list_samples
 from biofuse.samples.names import FINGERPRINT, person_name
 from biofuse.samples.sample import check_dpi
-from biofuse.storage import erasure, modalities, people, templates
-from biofuse.storage.modalities import Modality
-from biofuse.storage.store import Store
+from biofuse.storage import audit, copies, erasure, people, templates
+from biofuse.storage.connection import checked_key
+from biofuse.text import plural
 
 PathLike = str | os.PathLike[str]
 ByPerson = Mapping[str, Samples | list[Samples]]
@@ -61,22 +65,29 @@ class Gallery:
 
     With the address of a Dask `scheduler`, its workers extract the samples, and hold and search
     the gallery's index until the gallery is closed.
+
+    `key` opens an encrypted gallery, and encrypts a new one. By default it is `BIOFUSE_KEY`.
+    `records`, `review`, `audit` and `tokens` are the gallery's registry.
     """
 
     def __init__(
-        self, path: PathLike, *, create: bool = False, scheduler: str | None = None
+        self,
+        path: PathLike,
+        *,
+        create: bool = False,
+        scheduler: str | None = None,
+        key: str | None = None,
     ) -> None:
         self.path, self._connections = Path(path), ExitStack()
-        self._opened = (
-            None if create and not self.path.exists() else Store(self.path, create=create)
-        )
-        self._runners = Runners()
-        self._current: Snapshot | None = None
-        self._lock = threading.RLock()
+        key = key or os.environ.get("BIOFUSE_KEY") or None
+        state = self._state = GalleryState(self.path, create=create, key=key)
+        self.records, self.review = Records(state), ReviewQueue(state)
+        self.audit, self.tokens = AuditTrail(state), Tokens(state)
         try:
-            self._modalities()
+            state.modalities()
             self._cluster = self._connections.enter_context(cluster.connected(scheduler))
-            self._shards = ClusterShards(self._cluster) if self._cluster else LocalShards()
+            if self._cluster:
+                state.shards = ClusterShards(self._cluster)
         except BaseException:
             self.close()
             raise
@@ -91,10 +102,10 @@ class Gallery:
             self.close()
 
     def close(self) -> None:
-        self._current = None
-        self._connections.close()
-        if self._opened:
-            self._opened.close()
+        try:
+            self._connections.close()
+        finally:
+            self._state.close()
 
     def enroll(
         self,
@@ -105,23 +116,45 @@ class Gallery:
         dpi: float | None = None,
         dry_run: bool = False,
         executor: Executor | None = None,
+        strict: bool = False,
+        check: bool | None = None,
+        fields: Mapping[str, Mapping[str, str]] | None = None,
     ) -> Enrollment:
-        """Add the samples in a folder, or in a mapping from people.
+        """Add the samples in a folder or a manifest, or in a mapping from people.
+
+        Each person is first searched for, and their samples are compared with each other. What
+        may be wrong is listed in the result's `suspects`, and queued for review. With `strict`,
+        such a person is refused whole instead. `check` turns the search on or off; by default a
+        run of over 5,000 samples has none. `fields` are free text, by person and field.
 
         Files that fail are reported, and the rest go on. A matcher is written
         `[TRAIT=]NAME[:KEY=VALUE,...]`. Extraction runs on all cores, or on `executor`. An
         interrupted run is finished by running it again.
         """
         check_dpi(dpi)
+        if strict and check is False:
+            raise InputError("--strict needs the check; leave out --no-check")
+        given = {person_name(name): changed({}, own) for name, own in (fields or {}).items()}
         requests = [matchers] if isinstance(matchers, str) else matchers
-        assignment = Assignment(requests, self._modalities())
+        assignment = Assignment(requests, self._state.modalities())
         listing = _listing(samples, pattern, assignment)
-        plan = Plan.of(listing.samples, assignment, self._runners, dpi, self._stored_trait)
+        plan = Plan.of(listing.samples, assignment, self._state.runners, dpi, self._stored_trait)
         if dry_run:
             report = replace(plan.preview(), passed_over=tuple(listing.passed_over))
         else:
-            report = self._add(plan, listing, dpi, enrolled=True, executor=executor)
-        return replace(report, warnings=(*assignment.warnings, *report.warnings))
+            for name, own in given.items():
+                listing.fields.setdefault(name, {}).update(own)
+            enroller = Enroller(
+                self._state,
+                plan,
+                dpi,
+                executor or self._cluster,
+                strict=strict,
+                check=check,
+                fields=listing.fields,
+            )
+            report = self._add(enroller, listing)
+        return replace(report, warnings=(*listing.warnings, *assignment.warnings, *report.warnings))
 
     def calibrate(
         self, samples: PathLike | ByPerson, *, pattern: str | None = None, dpi: float | None = None
@@ -132,17 +165,17 @@ class Gallery:
         `MatcherError`, and stores nothing, if a matcher gives them no scores or ranks them wrongly.
         """
         check_dpi(dpi)
-        held = [modality for modality in self._modalities() if not modality.empty]
+        held = [modality for modality in self._state.modalities() if not modality.empty]
         assignment = Assignment([], held)
         listing = _listing(samples, pattern, assignment)
-        plan = Plan.of(listing.samples, assignment, self._runners, dpi, self._stored_trait).only(
-            {m.trait for m in held}, listing.passed_over
-        )
-        report = self._add(plan, listing, dpi, enrolled=False)
+        plan = Plan.of(
+            listing.samples, assignment, self._state.runners, dpi, self._stored_trait
+        ).only({m.trait for m in held}, listing.passed_over)
+        report = self._add(Enroller(self._state, plan, dpi, self._cluster, enrolled=False), listing)
         unchanged = [
             f"{modality.name} has {modality.model.genuine_pairs} genuine pairs and keeps its "
             f"starting calibration; it takes {FEWEST_GENUINE} new samples of people with a mate"
-            for modality in self._modalities()
+            for modality in self._state.modalities()
             if modality.trait in plan.specs and modality.model and not modality.is_refiner
             if modality.model.genuine_pairs < FEWEST_GENUINE
         ]
@@ -185,7 +218,7 @@ class Gallery:
         gallery as it is when the iteration reaches it.
         """
         texts = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        suffixes = Assignment([], self._modalities()).suffixes()
+        suffixes = Assignment([], self._state.modalities()).suffixes()
         attempts, passed_over = read_inputs([os.fspath(text) for text in texts], pattern, suffixes)
         request = Request.of(options, None if claimed is None else person_name(claimed))
         answers = self._answers(attempts, request, dpi, executor)
@@ -207,7 +240,7 @@ class Gallery:
         self, options: Options = _DEFAULTS, *, most_samples: int | None = None
     ) -> Exchange:
         """Start identifying one claimant step by step. The FPIR holds over all of its steps."""
-        return Exchange(self._snapshot, options, most_samples)
+        return Exchange(self._state.snapshot, options, most_samples)
 
     def duplicates(
         self,
@@ -216,18 +249,21 @@ class Gallery:
         miss_budget: float = DUPLICATES_MISS_BUDGET,
         executor: Executor | None = None,
     ) -> Duplicates:
-        """People enrolled twice, also under different traits.
+        """People enrolled twice, also under different traits. The pairs are queued for review.
 
+        Those whom a review has found to be different people are left out.
         `fpir` is the chance of even one false pair in the gallery. It raises `MatcherError` if a
         matcher fails in most searches. `executor` is not used: the searches run on all cores, and
         on the gallery's own cluster if it has one.
         """
         Options(fpir=fpir, miss_budget=miss_budget)
-        return find_duplicates(self._snapshot(), fpir, miss_budget)
+        pairs = find_duplicates(self._state.snapshot(), fpir, miss_budget)
+        queue_pairs(self._state.store, pairs)
+        return pairs
 
     def warm_up(self) -> None:
         """Start the matchers and load the indexes now, and not during the first search."""
-        snapshot = self._snapshot()
+        snapshot = self._state.snapshot()
         for modality in snapshot.modalities:
             if snapshot.index(modality).calibrated:
                 person = int(snapshot.members(modality).rows.people[0])
@@ -240,22 +276,28 @@ class Gallery:
 
     def ping(self) -> None:
         """Raise `GalleryError` if the file is gone, or has been replaced by an unusable one."""
-        self._store().ping()
+        self._state.store.ping()
+
+    def check_ready(self) -> None:
+        """Raise unless a search could run now: the file opens, and so do its matchers."""
+        snapshot = self._state.snapshot()
+        indexes = [snapshot.index(modality) for modality in snapshot.modalities]
+        if indexes and not any(index.calibrated for index in indexes):
+            raise GalleryError("the gallery cannot identify until `biofuse calibrate` has run")
 
     def __contains__(self, person: str) -> bool:
-        with self._store().reading() as db:
+        with self._state.store.reading() as db:
             return people.find_enrolled(db, person_name(person)) is not None
 
-    def remove(self, *people: str) -> list[str]:
-        """Erase everything about these people for good. Returns the names that were there."""
-        store = self._store()
-        with store.sole_writer():
-            with store.writing() as db:
-                removed = erasure.delete_people(db, [person_name(person) for person in people])
-            _log.info("erased %d people", len(removed))
-            bring_up_to_date(store, self._runners)
-        self._follow()
-        return removed
+    def remove(self, *people: Person) -> list[str]:
+        """Erase everything about these people for good. Returns those that were there, as given."""
+        with self._state.changing() as db:
+            found = {id_: person for person in people if (id_ := find_person(db, person))}
+            erasure.delete_people(db, found)
+            for id_ in found:
+                audit.record(db, "remove", "erased", id_)
+        _log.info("erased %d people", len(found))
+        return [person_name(one) if isinstance(one, str) else f"#{one}" for one in found.values()]
 
     def reextract(
         self,
@@ -270,13 +312,13 @@ class Gallery:
         set, a modality keeps its old templates until all of them have been made again.
         `matchers`, written as for `enroll`, are added to the traits that they can serve.
         """
-        store, folder = self._store(), Path(moved_to) if moved_to else None
+        store, folder = self._state.store, Path(moved_to) if moved_to else None
         with store.sole_writer():
-            held = [modality for modality in self._modalities() if not modality.empty]
+            held = [modality for modality in self._state.modalities() if not modality.empty]
             assignment = Assignment([matchers] if isinstance(matchers, str) else matchers, held)
             added = assignment.named_by_trait()
-            report = Reextractor(store, self._runners, folder, drop_missing).run(added)
-            warnings = bring_up_to_date(store, self._runners)
+            report = Reextractor(store, self._state.runners, folder, drop_missing).run(added)
+            warnings = bring_up_to_date(store, self._state.runners)
         return replace(report, warnings=(*assignment.warnings, *report.warnings, *warnings))
 
     def drop(self, name: str, *, with_samples: bool = False) -> list[str]:
@@ -285,87 +327,95 @@ class Gallery:
         It raises `InputError` if a sample would be left with no template, unless `with_samples`
         says to erase those too. Returns the names of the modalities.
         """
-        store = self._store()
-        with store.sole_writer():
-            with store.writing() as db:
-                dropped = drop_modalities(db, name, with_samples=with_samples)
-            bring_up_to_date(store, self._runners)
-        self._follow()
+        with self._state.changing() as db:
+            dropped = drop_modalities(db, name, with_samples=with_samples)
+            audit.record(db, "drop", f"erased {plural(len(dropped), 'modality', 'modalities')}")
         return dropped
 
+    def backup(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Copy the gallery as it is now, under the same key, also while others use it.
+
+        Every record of the copy is checked. If any is damaged it raises `GalleryError`, names
+        whose it is, and leaves `path` as it was.
+        """
+        path = Path(path)
+        if path.is_dir() or (path.exists() and path.samefile(self.path)):
+            raise InputError(f"{path} is a folder, or the gallery itself; name a file for the copy")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists; name a new file, or replace it with --force")
+        copies.back_up(self._state.store, path)
+        self._state.record_reading("backup", "checked and written")
+
+    def export(self, folder: PathLike, *, format: str = "iso") -> Export:
+        """Write `manifest.csv` and everyone's templates into a new folder, which `enroll` reads.
+
+        `format` is "iso" (ISO 19794-2) or "ansi" (ANSI 378). Templates that have no such form,
+        and all with "biofuse", are written in biofuse's own. Nothing in the folder is encrypted.
+        """
+        return Exporter(self._state, format).into_folder(Path(folder))
+
+    def exported_files(self, *, format: str = "iso") -> Iterator[tuple[str, bytes]]:
+        """What `export` would write: each file's relative path and content."""
+        return Exporter(self._state, format).files()
+
+    @property
+    def encrypted(self) -> bool:
+        return self._state.store.encrypted
+
+    def encrypt(self, key: str) -> None:
+        """Encrypt the gallery, or change its key, all or nothing. A lost key cannot be replaced."""
+        result = "changed the key" if self.encrypted else "encrypted"
+        copies.change_key(
+            self._state.store, checked_key(key), lambda db: audit.record(db, "encrypt", result)
+        )
+
+    def decrypt(self) -> None:
+        if not self.encrypted:
+            raise InputError(f"{self.path} is not encrypted")
+        copies.change_key(
+            self._state.store, None, lambda db: audit.record(db, "decrypt", "decrypted")
+        )
+
     def people(self) -> list[str]:
-        with self._store().reading() as db:
-            return sorted(people.enrolled_names(db))
+        with self._state.store.reading() as db:
+            return sorted(people.enrolled_names(db).values())
 
     def traits(self) -> list[str]:
         """Those that the gallery has a matcher for."""
-        return list(dict.fromkeys(modality.trait for modality in self._modalities()))
+        return list(dict.fromkeys(modality.trait for modality in self._state.modalities()))
 
     def uncalibrated(self) -> list[str]:
         """The modalities that cannot identify until `calibrate` has run."""
-        return [m.name for m in self._modalities() if m.model is None and not m.empty]
+        return [m.name for m in self._state.modalities() if m.model is None and not m.empty]
 
     def count(self) -> int:
         """The people who are enrolled. Unlike `info`, it is quick in a large gallery."""
-        with self._store().reading() as db:
+        with self._state.store.reading() as db:
             return people.count(db)[0]
 
     def info(self) -> GalleryInfo:
-        with self._store().reading() as db:
-            return read_info(db)
-
-    def _store(self) -> Store:
-        with self._lock:
-            self._opened = self._opened or Store(self.path, create=True)
-            return self._opened
-
-    def _modalities(self) -> list[Modality]:
-        if self._opened is None and not self.path.exists():
-            return []
-        with self._store().reading() as db:
-            return modalities.read_all(db)
+        with self._state.store.reading() as db:
+            return read_info(db, encrypted=self.encrypted)
 
     def _stored_trait(self, digest: bytes) -> str | None:
-        if self._opened is None:
+        if self._state.opened is None:
             return None
-        with self._opened.reading() as db:
+        with self._state.store.reading() as db:
             return next((stored.trait for stored in people.samples_with_digest(db, digest)), None)
 
-    def _snapshot(self) -> Snapshot:
-        store = self._store()
-        with self._lock:
-            revision = store.revision()
-            if self._current is None or self._current.revision != revision:
-                self._current = Snapshot(store, self._runners, self._shards, self._current)
-            return self._current
-
-    def _follow(self) -> None:
-        """Drop erased templates from the index now, and not at the next search."""
-        if self._current:
-            self._snapshot()
-
-    def _add(
-        self,
-        plan: Plan,
-        listing: Listing,
-        dpi: float | None,
-        *,
-        enrolled: bool,
-        executor: Executor | None = None,
-    ) -> Enrollment:
-        if self._opened is None:
+    def _add(self, enroller: Enroller, listing: Listing) -> Enrollment:
+        if self._state.opened is None:
             # A matcher that cannot start should leave no empty gallery behind.
-            for specs in plan.specs.values():
+            for specs in enroller.plan.specs.values():
                 for spec in specs:
-                    self._runners[spec]
-        store = self._store()
+                    self._state.runners[spec]
+        store = self._state.store
         with store.sole_writer():
             with store.reading() as db:
                 last_template = templates.last_id(db)
-            enroller = Enroller(store, self._runners, dpi, enrolled, executor or self._cluster)
-            report = enroller.run(plan)
-            warnings = bring_up_to_date(store, self._runners, last_template)
-        held = [modality for modality in self._modalities() if not modality.empty]
+            report = enroller.run()
+            warnings = bring_up_to_date(store, self._state.runners, last_template)
+        held = [modality for modality in self._state.modalities() if not modality.empty]
         warnings += [
             f"{modality.name} cannot identify until it is calibrated; run `biofuse calibrate` "
             "with further samples of at least five people"
@@ -399,13 +449,13 @@ class Gallery:
         for start in range(0, len(attempts), size):
             block = [ProbeSearch(Probe.of(one, dpi)) for one in attempts[start : start + size]]
             if len(block) > 1 or executor:
-                extract_ahead(self._snapshot(), block, request, executor)
+                extract_ahead(self._state.snapshot(), block, request, executor)
             while block:
                 together, block = block[:PROBES_A_PASS], block[PROBES_A_PASS:]
                 if len(together) > 1:
-                    screen_ahead(self._snapshot(), together, request)
+                    screen_ahead(self._state.snapshot(), together, request)
                 while together:
-                    yield search_current(self._snapshot, together.pop(0), request).answer
+                    yield search_current(self._state.snapshot, together.pop(0), request).answer
 
 
 def _listing(samples: PathLike | ByPerson, pattern: str | None, assignment: Assignment) -> Listing:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from biofuse.errors import InputError
 from biofuse.storage import erasure, modalities, people
-from biofuse.storage.store import Transaction
+from biofuse.storage.queries import Transaction
 from biofuse.text import plural
 
 

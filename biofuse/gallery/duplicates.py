@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from biofuse import progress, workers
 from biofuse.engine.adaptive import AdaptiveSearch
+from biofuse.engine.parameters import MISS_BUDGET
 from biofuse.errors import MatcherError
 from biofuse.gallery import parameters
-from biofuse.gallery.identify import ProbeSearch, Request, screen_ahead
+from biofuse.gallery.identify import ProbeSearch, Request, Result, screen_ahead
 from biofuse.gallery.options import Options, policy_of
 from biofuse.gallery.pairing import across_traits
 from biofuse.gallery.probe import enrolled_probe
 from biofuse.gallery.results import Duplicate, Duplicates
 from biofuse.index.snapshot import Snapshot
+from biofuse.storage import audit, reviews
+from biofuse.storage.people import find
+from biofuse.storage.store import Store
 from biofuse.text import plural
 
 _log = logging.getLogger(__name__)
@@ -29,15 +34,45 @@ class _Findings:
     failure: str | None = None
 
 
-def find_duplicates(snapshot: Snapshot, fpir: float, miss_budget: float) -> Duplicates:
-    """`fpir` is the chance of even one false pair in the whole gallery."""
-    people = snapshot.everyone().people.tolist()
-    options = Options(fpir=fpir / max(len(people), 1), top=1)
+def request_for_duplicates(fpir: float, miss_budget: float = MISS_BUDGET) -> Request:
+    options = Options(fpir=fpir, top=1)
     # A pair that the fused evidence accepts is worth a look, even if some traits disagree.
     policy = replace(
         policy_of(options), checks_conflicts=False, most_refined=parameters.DUPLICATES_REFINED
     )
-    request = Request(options, AdaptiveSearch(miss_budget, candidates=0), policy)
+    return Request(options, AdaptiveSearch(miss_budget, candidates=0), policy)
+
+
+def matches(
+    snapshot: Snapshot, search: ProbeSearch, request: Request, excluded: Sequence[int]
+) -> Iterator[Result]:
+    """Search again without each one found, since a person may be enrolled under many names.
+
+    The last result is no match.
+    """
+    while True:
+        yield (result := search.run(snapshot, replace(request, excluded=tuple(excluded))))
+        if result.person is None:
+            return
+        excluded = [*excluded, result.person]
+
+
+def queue_pairs(store: Store, pairs: Duplicates) -> None:
+    if pairs and not store.writable:
+        pairs.warnings += ("the gallery is read-only, so the pairs were not queued for review",)
+    elif pairs:
+        with store.recording() as db:
+            for pair in pairs:
+                # Either of them may have been removed or renamed since the run began.
+                if (first := find(db, pair.first)) and (second := find(db, pair.second)):
+                    reviews.add(db, "duplicate", first, second)
+            audit.record(db, "duplicates", f"found {plural(len(pairs), 'pair')}")
+
+
+def find_duplicates(snapshot: Snapshot, fpir: float, miss_budget: float) -> Duplicates:
+    """`fpir` is the chance of even one false pair in the whole gallery."""
+    people = snapshot.everyone().people.tolist()
+    request = request_for_duplicates(fpir / max(len(people), 1), miss_budget)
     findings = []
     with progress.bar("Searching", len(people), "people") as bar:
         for start in range(0, len(people), parameters.PROBES_A_PASS):
@@ -91,17 +126,13 @@ def _search(snapshot: Snapshot, people: list[int], request: Request) -> list[_Fi
 def _search_for(
     snapshot: Snapshot, search: ProbeSearch, person: int, request: Request
 ) -> _Findings:
-    """Search again without each one found, since a person may be enrolled under many names."""
-    findings, excluded = _Findings(), [person]
-    while search.probe.samples:
-        result = search.run(snapshot, replace(request, excluded=tuple(excluded)))
+    findings, excluded = _Findings(), [person, *snapshot.known_to_differ(person)]
+    for result in matches(snapshot, search, request, excluded) if search.probe.samples else ():
         answer = result.answer
         findings.failure = answer.reason if answer.cause == "matcher_error" else None
         if result.verdict is None:
             break
         findings.warnings = answer.warnings
-        if result.person is None:
-            break
         # Either of them may have been removed since the run began.
         if answer.person and (name := snapshot.name(person)):
             first, second = sorted((name, answer.person))
@@ -109,5 +140,4 @@ def _search_for(
             findings.pairs.append(
                 Duplicate(first=first, second=second, evidence=evidence, scores=scores)
             )
-        excluded.append(result.person)
     return findings

@@ -14,7 +14,7 @@ from biofuse.engine.clock import Clock
 from biofuse.engine.decision import Policy, Verdict, decide
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.search import Exhaustive, Guide, Method
-from biofuse.errors import InputError, ShardsUnavailable
+from biofuse.errors import DamagedRecord, GalleryBusy, InputError, ShardsUnavailable
 from biofuse.gallery import parameters
 from biofuse.gallery.candidates import Searched
 from biofuse.gallery.options import Options, method_of, policy_of
@@ -28,7 +28,6 @@ from biofuse.index.modality import ModalityIndex
 from biofuse.index.probing import Probing, screen_together
 from biofuse.index.search_set import SearchSet
 from biofuse.index.snapshot import Snapshot
-from biofuse.storage.store import GalleryBusy
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class ProbeSearch:
             started, extracted = time.perf_counter(), self.probe.seconds
             searched = self._search(snapshot, request, comparisons, guides, claimed)
         except ShardsUnavailable as error:
-            return Result(reporter.not_covered(str(error)))
+            return Result(reporter.not_covered(error))
         if searched is None:
             return Result(reporter.nothing_compared(request.claimed))
 
@@ -95,9 +94,12 @@ class ProbeSearch:
         searched.fusion.clock.matcher.seconds -= late
         searched.fusion.clock.pseudo_scores.seconds += early
         self.screened_seconds = 0.0
-        answer = reporter.answer(
-            searched, self._scorers, request.options.top, request.method, started + late - early
-        )
+        try:
+            answer = reporter.answer(
+                searched, self._scorers, request.options.top, request.method, started + late - early
+            )
+        except DamagedRecord as error:
+            return Result(reporter.not_covered(error))
         gone = searched.lost_a_name or any(one.scorer.gone for one in self._scorers.used)
         best = searched.verdict.match
         return Result(

@@ -7,12 +7,12 @@ from typing import Literal
 from biofuse.engine.parameters import FEWEST_GENUINE, POOR_QUALITY
 from biofuse.engine.pivots import search_pivots
 from biofuse.gallery.results import GalleryInfo, ModalityInfo
-from biofuse.storage import modalities, people, scores, segments, templates
+from biofuse.storage import modalities, people, reviews, scores, segments, templates
 from biofuse.storage.modalities import Modality
-from biofuse.storage.store import Transaction, format_of
+from biofuse.storage.queries import Transaction, format_of
 
 
-def read_info(db: Transaction) -> GalleryInfo:
+def read_info(db: Transaction, *, encrypted: bool) -> GalleryInfo:
     recorded = modalities.read_all(db)
     described = tuple(_describe(db, m, m.base_among(recorded)) for m in recorded)
     enrolled, calibration_samples = people.count(db)
@@ -22,6 +22,8 @@ def read_info(db: Transaction) -> GalleryInfo:
         calibration_samples=calibration_samples,
         format=format_of(db),
         modalities=described,
+        encrypted=encrypted,
+        reviews=reviews.pending(db, 0, 0)[1],
     )
 
 

@@ -65,17 +65,19 @@ def across_traits(snapshot: Snapshot, samples: Sequence[ProbeSample]) -> list[Co
     """For enrolled samples, whose traits may have been named wrongly or differently.
 
     They are tried together as named, and together with the hands swapped. Each is also tried
-    alone as every other trait that shares its matcher.
+    alone as every other trait that shares its matcher. A trait's later samples are tried alone.
     """
-    comparisons = []
+    comparisons, first = [], {sample.trait: sample for sample in samples[::-1]}
     for modality in snapshot.modalities:
         for sample in samples:
             if sample.template(modality.spec) is None:
                 continue
             guess: object = (sample, modality.trait)
-            if modality.trait == sample.trait:
+            if sample is first[sample.trait] and modality.trait == sample.trait:
                 guess = "as named"
-            elif modality.trait == _other_hand(sample.trait or ""):
+            elif sample is first[sample.trait] and modality.trait == _other_hand(
+                sample.trait or ""
+            ):
                 guess = "hands swapped"
             comparisons.append(Comparison(sample, snapshot.index(modality), guess))
     return sorted(comparisons, key=lambda one: one.trait_guess != "as named")

@@ -35,3 +35,29 @@ TRIAL_SAMPLES, TRIAL_IMPOSTORS = 24, 2
 #: In that trial: the share of pairs with the impostor ahead, less that with the mate ahead, above
 #: which the matcher's direction is wrong.
 WRONG_DIRECTION = 0.2
+
+# Checking an enrollment
+
+#: Samples in a run up to which it is checked unless the user says otherwise.
+MOST_CHECKED = 5000
+#: The chance that a run of many new people suspects even one of them wrongly.
+FALSE_SUSPECT_CHANCE = 0.05
+#: Samples in a run up to which a refiner gets its whole shortlist; and its candidates above that.
+CHECKED_IN_FULL, CHECK_REFINED = 100, 8
+#: People whom one person is suspected of duplicating, at most.
+MOST_SUSPECTS = 3
+#: People in a run after which the thresholds are fitted, so that the rest are checked by them.
+FITTED_AFTER = (64, 256, 1024, 4096)
+#: A person's samples of a trait that a new one is compared with, and pairs of their other traits.
+OWN_COMPARED, MOST_OWN_PAIRS = 8, 1000
+#: Nats of evidence at which two samples of one trait match. About 1% of impostors reach it.
+OWN_EVIDENCE = 1.0
+#: Nats added to the threshold for two of one person's fingers, which are more alike than others.
+SAME_PERSON_MARGIN = 2.5
+
+# Records
+
+#: Fields of a person, and characters in a field's name and in its value.
+MOST_FIELDS, LONGEST_FIELD_NAME, LONGEST_FIELD = 100, 100, 2000
+#: Audit entries, and people to export, that are read in one transaction.
+READ_TOGETHER, EXPORTED_TOGETHER = 2000, 100

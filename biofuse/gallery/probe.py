@@ -9,10 +9,13 @@ from dataclasses import dataclass, field
 
 from biofuse import workers
 from biofuse.engine.parameters import POOR_QUALITY
-from biofuse.errors import SampleError
+from biofuse.errors import DamagedRecord, SampleError
+from biofuse.index.modality import ModalityIndex
 from biofuse.index.snapshot import Snapshot
+from biofuse.matchers.faults import Fault
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner
+from biofuse.matchers.scorer import LoadedProbe
 from biofuse.samples.attempts import Attempt
 from biofuse.samples.sample import SampleSource, load, name_of
 
@@ -31,6 +34,12 @@ class ProbeSample:
     #: Its share of the wall-clock time, since samples are extracted side by side.
     seconds: float = 0.0
     decode_seconds: float = 0.0
+    _loaded: dict[Runner, LoadedProbe] = field(default_factory=dict)
+
+    def loaded(self, runner: Runner) -> LoadedProbe:
+        if runner not in self._loaded:
+            self._loaded[runner] = LoadedProbe(self.template(runner.spec) or b"", runner)
+        return self._loaded[runner]
 
     def template(self, spec: Spec) -> bytes | None:
         return self.extractions[spec].template if spec in self.extractions else None
@@ -88,15 +97,24 @@ def extract(wanted: Iterable[tuple[ProbeSample, Runner]], executor: Executor | N
 
 
 def enrolled_probe(snapshot: Snapshot, person: int) -> Probe:
-    """The person's first sample of each trait."""
+    """The person's first sample of each trait. It raises `DamagedRecord`."""
     indexes = [snapshot.index(modality) for modality in snapshot.modalities]
     samples: dict[str, ProbeSample] = {}
     for index in [index for index in indexes if index.calibrated] or indexes:
-        modality, first = index.modality, index.members.of_person(person)[:1]
-        if len(first) and (template := index.source.stored(first)[0]):
+        modality = index.modality
+        if template := _first_template(index, person):
             sample = samples.setdefault(modality.trait, ProbeSample(modality.trait, modality.trait))
             sample.extractions[modality.spec] = Extraction(template)
             for refiner in snapshot.refiners(modality):
-                own = refiner.source.stored(refiner.members.of_person(person)[:1])
-                sample.extractions[refiner.modality.spec] = Extraction(own[0] if own else None)
+                sample.extractions[refiner.modality.spec] = Extraction(
+                    _first_template(refiner, person)
+                )
     return Probe("enrolled", list(samples.values()))
+
+
+def _first_template(index: ModalityIndex, person: int) -> bytes | None:
+    first = index.members.of_person(person)[:1]
+    stored = index.source.stored(first)[0] if len(first) else None
+    if isinstance(stored, Fault):
+        raise DamagedRecord(stored.description)
+    return stored

@@ -23,7 +23,7 @@ from biofuse.matchers.registry import Spec
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.samples.folders import Remark
 from biofuse.samples.sample import Sample
-from biofuse.storage import erasure, modalities, people, templates
+from biofuse.storage import audit, erasure, modalities, people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.people import StoredSample
 from biofuse.storage.store import Store
@@ -94,6 +94,7 @@ class Reextractor:
                     modalities.mark_outdated(db, refiner.id)
             modalities.replace(db, old, new)
             erasure.delete_samples_without_templates(db)
+            audit.record(db, "reextract", f"replaced a modality, and gave up {failed}")
         if failed:
             self._warnings.append(f"{old.name} gave up {plural(failed, 'sample')}")
 
@@ -131,6 +132,7 @@ class Reextractor:
         results = workers.in_order(self._submit(samples, runner, base))
         with progress.bar(f"Extracting {target.name}", len(samples), "samples") as bar:
             while batch := list(islice(results, parameters.REEXTRACT_COMMIT)):
+                before = len(made)
                 with self._store.writing() as db:
                     for (stored, path), (extraction,) in batch:
                         if extraction.template is None or path is None:
@@ -139,6 +141,8 @@ class Reextractor:
                         templates.add(db, stored.id, new, extraction)
                         people.set_path(db, stored.id, path)
                         made.append(stored)
+                    if count := len(made) - before:
+                        audit.record(db, "reextract", f"made {plural(count, 'template')}")
                 bar.update(len(batch))
         return len(self._failures) - failed
 

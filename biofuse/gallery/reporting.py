@@ -67,7 +67,7 @@ class Reporter:
         _log.info("%s (%s): there was nothing to compare", answer.decision, answer.cause)
         return answer
 
-    def not_covered(self, reason: str) -> Identification:
+    def not_covered(self, reason: object) -> Identification:
         _log.warning("failed: part of the gallery could not be searched")
         return Identification(
             probe=self._probe.label,
@@ -135,6 +135,7 @@ class Reporter:
             for name, scorer in ((name, probing.scorer) for name, probing in scorers.faulty())
             if scorer.gone < scorer.missing == scorer.computed
             or 2 * scorer.raised > scorer.computed
+            or (scorer.fault and scorer.fault.damaged)
         ]
         broken += [
             text

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -75,6 +75,15 @@ class Identification:
         return fields
 
 
+class DecisionAlone(Identification):
+    """What the service tells a `search` token. The other fields keep their defaults."""
+
+    SHOWN = ("probe", "decision", "person", "cause", "reason", "quality")
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in super().as_dict().items() if name in self.SHOWN}
+
+
 @dataclass(frozen=True)
 class Answers:
     """Identifications, each computed as the iteration reaches it."""
@@ -115,6 +124,39 @@ class EnrolledQuality:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Suspect:
+    """Something about a person's enrollment that may be wrong."""
+
+    person: str
+    #: "duplicate": they match `other`. "mismatch": a sample matches none of theirs of its trait.
+    #: "same_finger": two of their traits are one. "similar_name": to that of `other`.
+    #: "incomplete": a file failed. "unchecked": a strict enrollment could not search for them.
+    cause: Literal[
+        "duplicate", "mismatch", "same_finger", "similar_name", "incomplete", "unchecked"
+    ]
+    other: str | None = None
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refusal:
+    """A person of whom a strict enrollment stored nothing, and the first cause."""
+
+    person: str
+    cause: str
+    other: str | None
+    #: Everyone whom they may be.
+    candidates: tuple[str, ...]
+
+    @classmethod
+    def of(cls, suspects: Sequence[Suspect]) -> Refusal:
+        first, others = suspects[0], dict.fromkeys(one.other for one in suspects if one.other)
+        return cls(
+            person=first.person, cause=first.cause, other=first.other, candidates=tuple(others)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Enrollment:
     """Of an `enroll`, `calibrate` or `reextract`. A dry run says what would have been tried."""
 
@@ -133,6 +175,11 @@ class Enrollment:
     preview: tuple[tuple[str, str, str], ...] = ()
     #: Of each new sample whose matcher measures it. A poor one also has a note.
     quality: tuple[EnrolledQuality, ...] = ()
+    #: Each is in the review queue, unless its person is among the `refused`.
+    suspects: tuple[Suspect, ...] = ()
+    refused: tuple[Refusal, ...] = ()
+    #: People who were stored without a full search for duplicates.
+    unchecked: int = 0
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -166,6 +213,9 @@ class GalleryInfo:
     calibration_samples: int
     format: int
     modalities: tuple[ModalityInfo, ...]
+    encrypted: bool = False
+    #: Entries that wait in the review queue.
+    reviews: int = 0
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

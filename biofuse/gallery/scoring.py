@@ -65,7 +65,7 @@ class ProbeScorers:
                 scorer = probing.scorer
             else:
                 self._computed_earlier += probing.scorer.computed if probing else 0
-                scorer = Scorer(sample.template(index.modality.spec) or b"", index.runner)
+                scorer = Scorer(sample.loaded(index.runner))
             probing = self._probings[key] = Probing(
                 index, scorer, prepare_ahead=self._prepare_ahead
             )

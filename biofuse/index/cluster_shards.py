@@ -50,7 +50,7 @@ class ClusterShards:
         return [Ranked.merged(own, keep) for own in zip(*found, strict=True)]
 
     def scan(self, source: TemplateSource, segments: Sequence[Segment], scorer: Scorer) -> Ranked:
-        task = partial(_scan, source.runner, scorer.stored)
+        task = partial(_scan, source.runner, scorer.probe.stored)
         return Ranked.merged(self._on_workers(segments, source.template_part, task), None)
 
     def _on_workers(

@@ -13,7 +13,8 @@ from biofuse.index import parameters
 from biofuse.matchers.runner import Runner
 from biofuse.storage import scores, templates
 from biofuse.storage.modalities import Modality
-from biofuse.storage.store import Store, Transaction
+from biofuse.storage.queries import Transaction
+from biofuse.storage.store import Store
 
 
 def refuse_if_drifted(store: Store, modality: Modality, runner: Runner) -> None:

@@ -61,10 +61,10 @@ class SketchPart:
 class TemplatePart:
     """It is loaded where it is first scanned."""
 
-    def __init__(self, ids: Ints, people: Ints, stored: list[bytes | None]) -> None:
+    def __init__(self, ids: Ints, people: Ints, stored: list[bytes | Fault | None]) -> None:
         self.ids, self.people = ids, people
         self.present = np.array([data is not None for data in stored], dtype=bool)
-        self._content: list[bytes] | Batch = [data for data in stored if data is not None]
+        self._content: list[bytes | Fault] | Batch = [data for data in stored if data is not None]
 
     def packed(self, runner: Runner) -> Batch:
         if isinstance(content := self._content, list):

@@ -48,7 +48,7 @@ class Probing:
         """With at least the `keep` best templates; None asks for all."""
         if self._prepare_ahead:
             # The best-screened are about to be scored.
-            self.scorer.prepare_soon()
+            self.scorer.probe.prepare_soon()
         screen_together([self], keep)
         assert self.screened
         return self.screened

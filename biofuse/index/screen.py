@@ -86,9 +86,9 @@ class ScreenIndex:
 
         def prepare(at: int) -> None:
             prepared = runner.prepare_screen(
-                scorers[at].template, reference, self.members.count, thorough=thorough
+                scorers[at].probe.template, reference, self.members.count, thorough=thorough
             )
-            queries[at] = ScreenQuery(scorers[at].stored, prepared)
+            queries[at] = ScreenQuery(scorers[at].probe.stored, prepared)
 
         on_all_cores(runner, prepare, len(scorers))
         ordered = [queries[at] for at in range(len(scorers))]

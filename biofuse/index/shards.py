@@ -85,7 +85,7 @@ class LocalShards:
 
     def scan(self, source: TemplateSource, segments: Sequence[Segment], scorer: Scorer) -> Ranked:
         parts = self._parts(segments, source.template_part)
-        return scan_parts(source.runner, parts, scorer.prepared())
+        return scan_parts(source.runner, parts, scorer.probe.prepared())
 
     def _parts(
         self, segments: Sequence[Segment], read: Callable[[Segment], Any]

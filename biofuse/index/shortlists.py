@@ -16,7 +16,7 @@ from biofuse.index.screen import ScreenIndex
 from biofuse.index.shards import LocalShards
 from biofuse.index.templates import TemplateSource
 from biofuse.matchers.runner import Runner
-from biofuse.matchers.scorer import Scorer
+from biofuse.matchers.scorer import LoadedProbe, Scorer
 from biofuse.storage import scores, segments
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
@@ -69,7 +69,8 @@ def update_shortlists(
 
 
 def _scorer(source: TemplateSource, id_: int) -> Scorer:
-    return Scorer(source.stored(np.array([id_]))[0] or b"", source.runner)
+    (stored,) = source.stored(np.array([id_]))
+    return Scorer(LoadedProbe(stored or b"", source.runner))
 
 
 # A probe's row, other rows, their likeness to it, and whether those are the best of all rows.

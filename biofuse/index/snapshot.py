@@ -16,7 +16,7 @@ from biofuse.index.search_set import Everyone
 from biofuse.index.shards import Shards
 from biofuse.index.templates import TemplateSource
 from biofuse.matchers.runner import Runners
-from biofuse.storage import changes, modalities, people, segments, templates
+from biofuse.storage import changes, modalities, people, reviews, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
 
@@ -70,13 +70,25 @@ class Snapshot:
         """None if they are not enrolled."""
         with self._store.reading() as db:
             person = people.find(db, name) if self._store.history == self.history else None
-        held = person and any(len(m.of_person(person)) for m in self._members.values())
-        return person if held else None
+        return person if person and self._holds(person) else None
 
     def name(self, person: int) -> str | None:
-        """None if they have been removed since this revision."""
+        """None if they have been removed since this revision. It raises `DamagedRecord`."""
+        own = [m.of_people(np.array([person])).samples.tolist() for m in self._members.values()]
         with self._store.reading() as db:
-            return people.name_of(db, person) if self._store.history == self.history else None
+            if self._store.history != self.history:
+                return None
+            people.refuse_damaged_samples(db, [id_ for ids in own for id_ in ids])
+            return people.name_of(db, person)
+
+    def known_to_differ(self, person: int) -> list[int]:
+        """Those of this revision whom a review has found to be someone else."""
+        with self._store.reading() as db:
+            others = reviews.known_to_differ(db, person)
+        return [other for other in others if self._holds(other)]
+
+    def _holds(self, person: int) -> bool:
+        return any(len(members.of_person(person)) for members in self._members.values())
 
     def members(self, modality: Modality) -> Members:
         return self._members[modality.id]

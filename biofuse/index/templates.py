@@ -11,6 +11,7 @@ from biofuse.arrays import Ints
 from biofuse.index import parameters
 from biofuse.index.members import Segment
 from biofuse.index.parts import SketchPart, TemplatePart
+from biofuse.matchers.faults import Fault
 from biofuse.matchers.runner import Batch, JoinedSketches, Runner, usable
 from biofuse.storage import segments, templates
 from biofuse.storage.store import Store
@@ -27,7 +28,7 @@ class TemplateSource:
         self._loaded: OrderedDict[int, Any] = OrderedDict()
         self._lock = threading.Lock()
 
-    def stored(self, ids: Ints) -> list[bytes | None]:
+    def stored(self, ids: Ints) -> list[bytes | Fault | None]:
         with self._store.reading() as db:
             return templates.read(db, ids) if self._same_file else [None] * len(ids)
 

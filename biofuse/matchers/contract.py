@@ -192,6 +192,10 @@ class Matcher(ABC):
         """Override this if many scores together are cheaper than each alone."""
         return [self.score(probe, template) for template in packed]
 
+    def export(self, template: Any, standard: str, trait: str) -> bytes | None:
+        """The template as an "iso" or "ansi" record that `extract` reads; None if there is none."""
+        return None
+
     def dump(self, template: Any) -> bytes:
         """A template as bytes. The default takes bytes and numpy arrays, and never pickles."""
         if isinstance(template, bytes):

@@ -17,6 +17,8 @@ class Fault:
 
     #: The exception's type and message, and where in the plugin it was raised.
     description: str
+    #: True if the gallery is at fault and not the plugin: the stored template is damaged.
+    damaged: bool = False
 
 
 def describe(error: BaseException) -> str:

@@ -183,7 +183,7 @@ class Runner:
             quality = Quality(min(max(round(quality.value), 0), 100), quality.advice)
         return Extraction(data, quality=quality)
 
-    def load(self, data: bytes | None) -> Any:
+    def load(self, data: bytes | Fault | None) -> Any:
         return self._guarded(self.matcher.load, data)
 
     def prepare(self, template: Any) -> Any:
@@ -195,6 +195,9 @@ class Runner:
 
     def sketch(self, template: Any) -> bytes | Fault | None:
         return self._guarded(self._screen.sketch, template)
+
+    def export(self, data: bytes, standard: str, trait: str) -> bytes | Fault | None:
+        return self._guarded(lambda own: self.matcher.export(own, standard, trait), self.load(data))
 
     def warm_up_screen(self) -> None:
         """A failure is not reported: if it matters, the screen fails again in a search."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from biofuse.errors import InputError
 from biofuse.samples import manifest
 from biofuse.samples.folders import LabelledSample, Remark, list_samples
-from biofuse.samples.names import is_text, person_name, trait_name
+from biofuse.samples.names import checked_name, trait_name
 from biofuse.samples.patterns import Label
 from biofuse.samples.sample import Sample, SampleSource, name_of
 
@@ -47,10 +47,9 @@ def attempt_of(samples: Samples) -> Attempt:
 
 
 def labelled_samples(person: str, samples: Samples | list[Samples]) -> list[LabelledSample]:
-    if not person.strip() or not is_text(person):
-        raise InputError("a person needs a name, in valid text")
+    name = checked_name(person)
     return [
-        LabelledSample(Label(person_name(person), trait), sample)
+        LabelledSample(Label(name, trait), sample)
         for together in (samples if isinstance(samples, list) else [samples])
         for trait, sample in attempt_of(together).all_samples()
     ]

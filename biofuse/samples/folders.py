@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from biofuse.errors import InputError
@@ -33,6 +33,9 @@ class Remark:
 class Listing:
     samples: list[LabelledSample]
     passed_over: list[Remark]
+    #: By person, from a manifest's further columns.
+    fields: dict[str, dict[str, str]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
 
 def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -> Listing:
@@ -43,9 +46,7 @@ def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -
     if folder.is_file() and folder.suffix.lower() in (*manifest.SUFFIXES, ".txt"):
         if pattern:
             raise InputError(f"{folder} names each sample's person itself; leave out --pattern")
-        if samples := [LabelledSample(*row) for row in manifest.read_manifest(folder)]:
-            return Listing(samples, [])
-        raise InputError(f"{folder} lists no samples")
+        return _from_manifest(folder)
     if not folder.is_dir():
         raise InputError(
             f"{folder} is not a folder or a .csv manifest"
@@ -67,6 +68,23 @@ def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -
             listing.passed_over.append(Remark(str(path), "does not fit the pattern"))
     if not listing.samples:
         raise InputError(_nothing_found(folder, pattern, example))
+    return listing
+
+
+def _from_manifest(path: Path) -> Listing:
+    listing = Listing([], [])
+    disputed: dict[str, str] = {}
+    for label, file, fields in manifest.read_manifest(path):
+        listing.samples.append(LabelledSample(label, file))
+        for name, value in fields.items():
+            if listing.fields.setdefault(label.person, {}).setdefault(name, value) != value:
+                disputed.setdefault(name, label.person)
+    if not listing.samples:
+        raise InputError(f"{path} lists no samples")
+    listing.warnings.extend(
+        f"the column {name} differs between the rows of {person}; each person keeps their first"
+        for name, person in disputed.items()
+    )
     return listing
 
 

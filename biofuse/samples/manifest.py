@@ -2,50 +2,108 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from biofuse.errors import InputError
 from biofuse.samples import parameters
-from biofuse.samples.delimited import Delimited
+from biofuse.samples.delimited import Delimited, Row
 from biofuse.samples.names import person_name, trait_name
 from biofuse.samples.patterns import Label
 
 SUFFIXES = (".csv", ".tsv")
 _COLUMNS = {
     "path": {"path", "file", "filename", "file_name", "file_path", "filepath", "image"},
-    "person": {"person", "person_id", "subject", "subject_id", "name"},
+    "person": {"person", "person_id", "subject", "subject_id"},
     "trait": {"trait", "finger"},
     "sample": {"sample", "impression", "attempt"},
 }
+_EXPORTED = ["path", "person", "trait", "biofuse_id", "biofuse_created"]
 
 
-def read_manifest(path: Path) -> Iterator[tuple[Label, Path]]:
-    """Paths are taken from the manifest's own folder. Without a header, columns are in order."""
+class ExportedRow(NamedTuple):
+    path: str
+    person: str
+    trait: str
+    id: int
+    created: str | None
+    fields: Mapping[str, str]
+
+
+def read_manifest(path: Path) -> Iterator[tuple[Label, Path, dict[str, str]]]:
+    """Each row's sample, and the values in its further columns by their titles.
+
+    Paths are taken from the manifest's own folder. Without a header, columns are in order.
+    """
     table = Delimited(path, parameters.MOST_MANIFEST_BYTES, spaces=False)
-    if found := table.header(_COLUMNS, ("path", "person")):
-        header, places = found
-        rows = (row for row in table.rows(header.line) if row.cells != header.cells)
-        width = len(header.cells)
-    else:
-        first = next((row for row in table.head if _locate(path, row.cells[0])[1]), None)
-        if first is None:
-            raise InputError(f"{path} needs the header path,person,trait")
-        places, width = {name: at for at, name in enumerate(_COLUMNS)}, len(_COLUMNS)
-        rows = (row for row in table.rows(first.line - 1))
+    rows, places, titles = _layout(table)
+    exported = titles[: len(_EXPORTED)] == _EXPORTED
+    plain = _unescaped if exported else str
+    further = {
+        at: plain(title)
+        for at, title in enumerate(titles)
+        if title and at not in places.values() and not (exported and at < len(_EXPORTED))
+    }
     for row in rows:
         if row.cells[0].startswith("#") and len(row.cells) == 1:
             continue
-        if len(row.cells) > width:
+        if len(row.cells) > len(titles):
             raise table.error(row, "more values than columns; quote any that holds the separator")
-        cells = {name: (row.cells[at:] or [""])[0] for name, at in places.items()}
+        cells = {name: plain((row.cells[at:] or [""])[0]) for name, at in places.items()}
         if not (cells["path"] and cells["person"]):
             raise table.error(row, "a sample needs a path and a person")
         trait, sample = trait_name(cells.get("trait", "")), cells.get("sample")
         label = Label(person_name(cells["person"]), trait or None, sample or None)
-        yield label, _locate(path, cells["path"])[0]
+        fields = {further[at]: plain(c) for at, c in enumerate(row.cells) if c and at in further}
+        yield label, _locate(path, cells["path"])[0], fields
+
+
+def write_manifest(rows: Sequence[ExportedRow]) -> bytes:
+    """As UTF-8 with a byte-order mark, which spreadsheets need."""
+    titles = list(dict.fromkeys(title for row in rows for title in row.fields))
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow([*_EXPORTED, *map(_escaped, titles)])
+    for *known, fields in rows:
+        cells = [*known, *(fields.get(title) for title in titles)]
+        writer.writerow([_escaped(str(cell or "")) for cell in cells])
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _layout(table: Delimited) -> tuple[Iterator[Row], dict[str, int], list[str]]:
+    """The rows below the header, the place of each known column, and every column's title."""
+    exported = next((row for row in table.head if row.cells[: len(_EXPORTED)] == _EXPORTED), None)
+    if exported:
+        # A field may have any title, also that of a known column.
+        places = {name: at for at, name in enumerate(_EXPORTED[:3])}
+        return table.rows(exported.line), places, exported.cells
+    # Beside a column of people's numbers, their name is a field.
+    for person in (_COLUMNS["person"], {"name"}):
+        if found := table.header({**_COLUMNS, "person": person}, ("path", "person")):
+            header, places = found
+            rows = (row for row in table.rows(header.line) if row.cells != header.cells)
+            return rows, places, header.cells
+    first = next((row for row in table.head if _locate(table.path, row.cells[0])[1]), None)
+    if first is None:
+        raise InputError(f"{table.path} needs the header path,person,trait")
+    places = {name: at for at, name in enumerate(_COLUMNS)}
+    return table.rows(first.line - 1), places, [""] * len(_COLUMNS)
+
+
+def _escaped(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running a formula, and keeps spaces too."""
+    if text == text.strip() and not text.startswith(("=", "+", "-", "@", "'")):
+        return text
+    return f"'{text}'" if text[-1].isspace() or text[-1] == "'" else f"'{text}"
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:].removesuffix("'") if cell.startswith("'") else cell
 
 
 def _locate(manifest: Path, text: str) -> tuple[Path, bool]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from biofuse.errors import InputError
+
 FINGERPRINT, FACE = "fingerprint", "face"
 _DIGITS = ("thumb", "index", "middle", "ring", "little", "pinky")
 _FINGERS = [
@@ -18,12 +20,30 @@ KNOWN_TRAITS = {FACE: FACE, **dict.fromkeys([FINGERPRINT, "finger", *_FINGERS], 
 KNOWN_TRAIT_PATTERN = "|".join(
     trait.replace("_", "[ _-]+") for trait in sorted(KNOWN_TRAITS, key=len, reverse=True)
 )
+# The accents of Latin, Greek and Cyrillic, and the optional vowel marks of Hebrew and Arabic. The
+# marks of other scripts are letters of their own.
+_ACCENTS = re.compile("[\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652]")
+_STROKED = str.maketrans("øłđħı’", "oldhi'")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def person_name(text: str) -> str:
     """macOS stores accents apart from their letters; they are composed here."""
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def checked_name(text: str) -> str:
+    if not text.strip() or not is_text(text):
+        raise InputError("a person needs a name, in valid text")
+    return person_name(text)
+
+
+def folded(text: str) -> str:
+    """Without case, accents and extra spaces, for comparing and searching."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+        text = _ACCENTS.sub("", text).translate(_STROKED)
+    return " ".join(text.lower().split())
 
 
 def trait_name(text: str) -> str:

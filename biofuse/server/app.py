@@ -1,4 +1,4 @@
-"""The application: the routes, the page, and how errors become statuses."""
+"""The application: its routes, its page, and what every request passes through."""
 
 from __future__ import annotations
 
@@ -10,13 +10,15 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 
-from biofuse.errors import BiofuseError, InputError
+from biofuse.errors import BiofuseError
 from biofuse.gallery.api import Gallery
 from biofuse.server.exchanges import Exchanges
-from biofuse.server.guard import Guard, Limits, refusal
+from biofuse.server.guard import Guard, Limits
+from biofuse.server.logs import Logged
 from biofuse.server.metrics import Measured, Metrics
+from biofuse.server.refusals import explained
 from biofuse.server.routes import router
-from biofuse.storage.store import GalleryBusy
+from biofuse.server.uploads import BodyLimit
 
 _PAGE = {
     "/": ("index.html", "text/html"),
@@ -41,12 +43,14 @@ def create_app(gallery: Gallery, limits: Limits) -> FastAPI:
         app.get(path, include_in_schema=False, name="page")(_static(name, media_type))
     app.add_exception_handler(BiofuseError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
-    app.add_middleware(Guard, limits)
+    app.add_middleware(BodyLimit, limits.upload_bytes)
+    app.add_middleware(Guard, gallery, limits)
     app.add_middleware(Measured, app.state.metrics)
-    if limits.token:
-        document = app.openapi()
-        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        document["security"] = [{"token": []}]
+    app.add_middleware(Logged)
+    document = app.openapi()
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    # A gallery's first token may be made at any time, and until then none may be needed.
+    document["security"] = [{"token": []}] if limits.token else [{"token": []}, {}]
     return app
 
 
@@ -57,10 +61,5 @@ def _static(name: str, media_type: str) -> Callable[[], Response]:
     )
 
 
-async def _explain(_: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        return refusal(422, "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors()))
-    status = (
-        422 if isinstance(error, InputError) else 503 if isinstance(error, GalleryBusy) else 409
-    )
-    return refusal(status, str(error))
+async def _explain(request: Request, error: Exception) -> Response:
+    return explained(error, with_names=request.state.caller.may("enroll"))

@@ -15,11 +15,14 @@ from biofuse.gallery.options import Options
 from biofuse.gallery.results import (
     Answers,
     Candidate,
+    DecisionAlone,
     EnrolledQuality,
     Enrollment,
     Identification,
+    Refusal,
     Seconds,
     Stages,
+    Suspect,
 )
 from biofuse.matchers.registry import registry
 from biofuse.samples.attempts import Attempt, read_inputs
@@ -28,6 +31,7 @@ from biofuse.samples.sample import Sample, SampleSource, check_dpi, load, name_o
 from biofuse.server import parameters
 from biofuse.server.connection import Connection, Refused
 from biofuse.server.protocol import UNKNOWN_TRAIT
+from biofuse.text import plural
 
 Result = TypeVar("Result")
 _Files = list[tuple[str, Sample]]
@@ -56,7 +60,12 @@ class ServedGallery:
         return Answers(answers, len(attempts), tuple(passed_over))
 
     def enroll(
-        self, folder: Path, *, pattern: str | None = None, dpi: float | None = None
+        self,
+        folder: Path,
+        *,
+        pattern: str | None = None,
+        dpi: float | None = None,
+        strict: bool = False,
     ) -> Enrollment:
         check_dpi(dpi)
         listing = list_samples(folder, pattern, _suffixes())
@@ -68,14 +77,24 @@ class ServedGallery:
         with progress.bar("Enrolling", len(listing.samples), "samples") as bar:
             for person, samples in by_person.items():
                 unread: list[Remark] = []
+                parts: Iterable[_Files] = _within_limits(_read(samples, unread))
+                if strict:
+                    # One request, so that the person is stored whole or not at all.
+                    files = list(_read(samples, unread))
+                    parts = [files] if files and not unread else []
+                query = {"dpi": dpi, "new_trait": True, "strict": strict or None}
                 own = [
-                    self._enroll(routes[person], files, dpi)
-                    for files in _within_limits(_read(samples, unread))
+                    self._enroll(routes[person], part, query, listing.fields.get(person))
+                    for part in parts
                 ]
-                reports += [*own, Enrollment(failures=tuple(unread))]
+                reports += [
+                    *own,
+                    _unread(person, unread, strict=strict, stored=any(r.added for r in own)),
+                ]
                 people += any(report.added for report in own)
                 bar.update(len(samples))
-        return replace(_total(reports), people=people, passed_over=tuple(listing.passed_over))
+        total = _total([Enrollment(warnings=tuple(listing.warnings)), *reports])
+        return replace(total, people=people, passed_over=tuple(listing.passed_over))
 
     def _answer(self, route: str, query: Mapping[str, Any], attempt: Attempt) -> Identification:
         unread: list[Remark] = []
@@ -99,9 +118,11 @@ class ServedGallery:
             seconds=Seconds(extract=0.0, search=0.0),
         )
 
-    def _enroll(self, route: str, files: _Files, dpi: float | None) -> Enrollment:
+    def _enroll(
+        self, route: str, files: _Files, query: Mapping[str, Any], fields: Mapping[str, str] | None
+    ) -> Enrollment:
         try:
-            body = self._connection.post(route, {"dpi": dpi, "new_trait": True}, files)
+            body = self._connection.post(route, query, files, fields)
             return _enrollment(body)
         except Refused as refusal:
             failures = [_made(Remark, one) for one in refusal.body.get("failures", ())]
@@ -109,6 +130,18 @@ class ServedGallery:
             return Enrollment(failures=tuple(failures or whole))
         except (KeyError, TypeError):
             raise self._connection.not_a_service("with no enrollment") from None
+
+
+def _unread(person: str, failures: list[Remark], *, strict: bool, stored: bool) -> Enrollment:
+    """The service knows nothing of files that could not be read here."""
+    reason = f"{plural(len(failures), 'file')} of {person} could not be read"
+    suspects = (
+        (Suspect(person=person, cause="incomplete", reason=reason),)
+        if failures and (strict or stored)
+        else ()
+    )
+    refused = (Refusal.of(suspects),) if strict and suspects else ()
+    return Enrollment(failures=tuple(failures), suspects=suspects, refused=refused)
 
 
 def _suffixes() -> set[str]:
@@ -158,6 +191,8 @@ def _made(kind: type[Result], body: Mapping[str, Any], **parts: Any) -> Result:
 
 
 def _identification(body: Mapping[str, Any]) -> Identification:
+    if "candidates" not in body:
+        return _made(DecisionAlone, body, seconds=Seconds(extract=0.0, search=0.0))
     return _made(
         Identification,
         body,
@@ -174,6 +209,8 @@ def _enrollment(body: Mapping[str, Any]) -> Enrollment:
         failures=tuple(_made(Remark, one) for one in body["failures"]),
         notes=tuple(_made(Remark, one) for one in body["notes"]),
         quality=tuple(_made(EnrolledQuality, one) for one in body.get("quality", ())),
+        suspects=tuple(_made(Suspect, one) for one in body.get("suspects", ())),
+        refused=tuple(_made(Refusal, one) for one in body.get("refused", ())),
     )
 
 
@@ -185,5 +222,8 @@ def _total(reports: list[Enrollment]) -> Enrollment:
         failures=tuple(one for report in reports for one in report.failures),
         notes=tuple(one for report in reports for one in report.notes),
         quality=tuple(one for report in reports for one in report.quality),
+        suspects=tuple(one for report in reports for one in report.suspects),
+        refused=tuple(one for report in reports for one in report.refused),
+        unchecked=sum(report.unchecked for report in reports),
         warnings=tuple(dict.fromkeys(one for report in reports for one in report.warnings)),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,7 @@ from biofuse.errors import GalleryError, InputError
 from biofuse.matchers.downloads import connection_failure
 from biofuse.samples.sample import Sample
 from biofuse.server import parameters
-from biofuse.server.protocol import is_loopback
+from biofuse.server.protocol import FIELDS, is_loopback
 
 
 class Refused(InputError):
@@ -50,11 +51,15 @@ class Connection:
         self._session.close()
 
     def post(
-        self, route: str, options: Mapping[str, Any], files: Sequence[tuple[str, Sample]]
+        self,
+        route: str,
+        options: Mapping[str, Any],
+        files: Sequence[tuple[str, Sample]],
+        fields: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
         """The answer's JSON. A busy service is asked again."""
         deadline = time.monotonic() + parameters.BUSY_SECONDS
-        while (response := self._send(route, options, files)).status_code == 503:
+        while (response := self._send(route, options, files, fields)).status_code == 503:
             if time.monotonic() > deadline:
                 break
             time.sleep(1)
@@ -65,7 +70,7 @@ class Connection:
             body = None
         if not isinstance(body, dict) or (status != 200 and "detail" not in body):
             raise self.not_a_service(f"{status} {response.reason}")
-        if status == 200:
+        if status == 200 or "refused" in body:
             return body
         if status == 401:
             raise InputError(f"{self.url} needs its token; set BIOFUSE_TOKEN to the right one")
@@ -82,12 +87,17 @@ class Connection:
         )
 
     def _send(
-        self, route: str, options: Mapping[str, Any], files: Sequence[tuple[str, Sample]]
+        self,
+        route: str,
+        options: Mapping[str, Any],
+        files: Sequence[tuple[str, Sample]],
+        fields: Mapping[str, str] | None,
     ) -> requests.Response:
         try:
             return self._session.post(
                 f"{self.url}/{route}",
                 params=options,
+                data={FIELDS: json.dumps(fields)} if fields else None,
                 files=[
                     (trait, (sample.name.encode(errors="backslashreplace").decode(), sample.data))
                     for trait, sample in files

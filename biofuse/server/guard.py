@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import hmac
 from dataclasses import dataclass
 
+from fastapi import HTTPException
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from biofuse import workers
+from biofuse.errors import GalleryError
+from biofuse.gallery.api import Gallery
 from biofuse.server import parameters
+from biofuse.server.access import Authenticator, Caller
 from biofuse.server.protocol import is_loopback
+from biofuse.server.refusals import explained
 
 # They hold nothing of the gallery, and a browser must load them before it can send a token.
-_OPEN_PATHS = ("/", "/page.js", "/page.css", "/health", "/docs", "/openapi.json")
+_OPEN_PATHS = ("/", "/page.js", "/page.css", "/health", "/ready", "/docs", "/openapi.json")
 _OPEN_PREFIX = "/static-offline-docs/"
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -25,21 +28,18 @@ _HEADERS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    #: It is accepted as an admin's, beside the gallery's own tokens.
     token: str | None = None
     upload_bytes: int = parameters.UPLOAD_BYTES
     requests: int | None = None
-
-
-def refusal(status: int, detail: str, **more: object) -> Response:
-    extra = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
-    return JSONResponse(
-        {"detail": detail.encode(errors="backslashreplace").decode(), **more}, status, extra
-    )
+    #: Whether other machines can reach the service, so that it always needs a token.
+    exposed: bool = False
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, limits: Limits) -> None:
-        self._app, self._token = app, limits.token
+    def __init__(self, app: ASGIApp, gallery: Gallery, limits: Limits) -> None:
+        self._app, self._gallery = app, gallery
+        self._tokens = Authenticator(gallery, limits.token, exposed=limits.exposed)
         self._free = limits.requests or parameters.REQUESTS_A_CORE * workers.CORES
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -54,34 +54,36 @@ class Guard:
 
         # Reading is light, and monitoring must get through when the server is busiest.
         heavy = scope["method"] not in ("GET", "HEAD")
-        answer = self._forbidden(scope)
-        if answer is None and heavy and self._free <= 0:
-            answer = refusal(503, "the server is busy; try again in a moment")
-        counted = heavy and answer is None
-        self._free -= counted
         try:
-            await (answer or self._app)(scope, receive, send_with_headers)
+            caller = scope.setdefault("state", {})["caller"] = await self._admit(scope)
+            if heavy and self._free <= 0:
+                raise HTTPException(503, "the server is busy; try again in a moment")
+        except (HTTPException, GalleryError) as error:
+            await explained(error)(scope, receive, send_with_headers)
+            return
+        self._free -= heavy
+        try:
+            with self._gallery.audit.acting_as(caller.actor):
+                await self._app(scope, receive, send_with_headers)
         finally:
-            self._free += counted
+            self._free += heavy
 
-    def _forbidden(self, scope: Scope) -> Response | None:
+    async def _admit(self, scope: Scope) -> Caller:
         headers, path = Headers(scope=scope), scope["path"]
         host, origin = headers.get("host", "localhost"), headers.get("origin")
         name = host if host.endswith("]") else host.rpartition(":")[0] or host
         # Another site can point its own name at this machine, and then counts as the same origin.
-        if self._token is None and not is_loopback(name):
-            return refusal(403, "without a token, only localhost may be asked for")
+        if not (local := is_loopback(name)) and await self._tokens.is_open():
+            raise HTTPException(403, "without a token, only localhost may be asked for")
         if scope["method"] in ("GET", "HEAD") and (
             path in _OPEN_PATHS or path.startswith(_OPEN_PREFIX)
         ):
-            return None
+            return Caller("anyone", "none")
         elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if elsewhere or origin not in (None, f"http://{host}", f"https://{host}"):
-            return refusal(403, "other sites' pages may not use this server")
+            raise HTTPException(403, "other sites' pages may not use this server")
+        if local and await self._tokens.is_open():
+            return Caller("local client", "admin")
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self._token and not (
-            scheme.lower() == "bearer"
-            and hmac.compare_digest(given.encode("latin-1"), self._token.encode())
-        ):
-            return refusal(401, "send the server's token as `Authorization: Bearer TOKEN`")
-        return None
+        secret = given.encode("latin-1") if scheme.lower() == "bearer" else b""
+        return await self._tokens.caller((scope.get("client") or [""])[0], secret)

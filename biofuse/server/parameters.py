@@ -14,3 +14,13 @@ MOST_EXCHANGES, EXCHANGE_SECONDS = 256, 300
 SHORTEST_TOKEN = 16
 #: Seconds that the command line waits for a connection, for an answer, and for a busy server.
 CONNECT_SECONDS, ANSWER_SECONDS, BUSY_SECONDS = 10, 3600, 60
+#: Wrong tokens from one address that are not slowed, and the seconds that they count for.
+FREE_FAILURES, FAILURES_KEPT_SECONDS = 5, 60
+#: Seconds between that address's further tries, and the longest wait before one is refused.
+TURN_SECONDS, LONGEST_WAIT_SECONDS = 1.0, 5.0
+#: Addresses whose tries are remembered.
+MOST_ADDRESSES = 10_000
+#: Entries in one page of a list.
+LONGEST_PAGE = 1000
+#: Seconds that requests in hand get to finish when the service stops.
+STOP_SECONDS = 30

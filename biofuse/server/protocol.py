@@ -6,6 +6,8 @@ import ipaddress
 
 #: The multipart field of a file that names no trait.
 UNKNOWN_TRAIT = "sample"
+#: The multipart field of an enrollment that holds the person's free fields, as JSON.
+FIELDS = "fields"
 
 
 def is_loopback(host: str) -> bool:

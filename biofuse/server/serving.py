@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import logging
+import signal
 import socket
+import ssl
 from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 
 import uvicorn
 
@@ -14,13 +19,38 @@ from biofuse.server.app import create_app
 from biofuse.server.guard import Limits
 from biofuse.server.protocol import is_loopback
 
+_log = logging.getLogger(__name__)
 
-def listen(host: str, port: int, limits: Limits) -> socket.socket:
-    if not is_loopback(host) and len(limits.token or "") < parameters.SHORTEST_TOKEN:
+
+@dataclass(frozen=True)
+class Tls:
+    """PEM files. The certificate's may hold the key too."""
+
+    certificate: Path
+    key: Path | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(self.certificate, self.key, password="")
+        except OSError as error:
+            raise InputError(
+                "--tls-cert and --tls-key must be a PEM certificate and its private key, with no "
+                f"password ({error.strerror})"
+            ) from None
+
+
+def check_tokens(gallery: Gallery, host: str, token: str | None) -> None:
+    if is_loopback(host) or len(token or "") >= parameters.SHORTEST_TOKEN:
+        return
+    if token or not (gallery.path.exists() and gallery.tokens.any_issued()):
         raise InputError(
-            f"{host} can be reached from other machines; set BIOFUSE_TOKEN to a secret of at "
-            f"least {parameters.SHORTEST_TOKEN} characters"
+            f"{host} can be reached from other machines; make a token with `biofuse tokens`, or "
+            f"set BIOFUSE_TOKEN to a secret of at least {parameters.SHORTEST_TOKEN} characters"
         )
+
+
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -33,14 +63,28 @@ def listen(host: str, port: int, limits: Limits) -> socket.socket:
     return listener
 
 
-def server_for(gallery: Gallery, limits: Limits) -> uvicorn.Server:
-    # An access log would be a record of whose names were asked about.
+def server_for(gallery: Gallery, limits: Limits, tls: Tls | None = None) -> uvicorn.Server:
     config = uvicorn.Config(
-        create_app(gallery, limits), access_log=False, log_level="warning", ws="none"
+        create_app(gallery, limits),
+        # Its access log would be a record of whose names were asked about.
+        access_log=False,
+        log_config=None,
+        log_level="warning",
+        ws="none",
+        # A client must not choose the address under which its wrong tokens are counted.
+        proxy_headers=False,
+        timeout_graceful_shutdown=parameters.STOP_SECONDS,
+        ssl_certfile=tls.certificate if tls else None,
+        ssl_keyfile=tls.key if tls else None,
     )
     return uvicorn.Server(config)
 
 
-def serve(gallery: Gallery, listener: socket.socket, limits: Limits) -> None:
+def serve(gallery: Gallery, listener: socket.socket, limits: Limits, tls: Tls | None) -> None:
+    """Until SIGTERM or Ctrl-C. Requests in hand are finished first."""
+    server = server_for(gallery, limits, tls)
+    # uvicorn raises the signal again when it has stopped, which would otherwise kill the process.
+    signal.signal(signal.SIGTERM, server.handle_exit)
     with suppress(KeyboardInterrupt):
-        server_for(gallery, limits).run([listener])
+        server.run([listener])
+    _log.info("stopped")

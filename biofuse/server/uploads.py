@@ -4,38 +4,69 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import AsyncGenerator
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import HTTPException, Request
+from pydantic import TypeAdapter
+from starlette.datastructures import Headers
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from biofuse.errors import InputError
 from biofuse.samples.attempts import Samples
 from biofuse.samples.names import trait_name
 from biofuse.samples.sample import Sample
 from biofuse.server import parameters
-from biofuse.server.protocol import UNKNOWN_TRAIT
+from biofuse.server.protocol import FIELDS, UNKNOWN_TRAIT
 
 Uploads = list[tuple[str, Sample]]
 _FILE = {"type": "string", "format": "binary"}
-#: For the OpenAPI document, since field names are the gallery's own traits.
-BODY: dict[str, Any] = {
-    "requestBody": {
-        "required": True,
-        "description": f"Each file's field is its trait, or `{UNKNOWN_TRAIT}` if that is unknown.",
-        "content": {
-            "multipart/form-data": {
-                "schema": {
-                    "type": "object",
-                    "properties": {UNKNOWN_TRAIT: _FILE},
-                    "additionalProperties": _FILE,
-                }
-            }
-        },
+_FIELDS = TypeAdapter(dict[str, str])
+
+
+def _body(description: str, **parts: object) -> dict[str, Any]:
+    """For the OpenAPI document, since field names are the gallery's own traits."""
+    schema = {
+        "type": "object",
+        "properties": {UNKNOWN_TRAIT: _FILE, **parts},
+        "additionalProperties": _FILE,
     }
-}
+    content = {"multipart/form-data": {"schema": schema}}
+    return {"requestBody": {"required": True, "description": description, "content": content}}
+
+
+_NAMING = f"Each file's field is its trait, or `{UNKNOWN_TRAIT}` if that is unknown."
+BODY = _body(_NAMING)
+ENROLLMENT = _body(
+    f"{_NAMING} `{FIELDS}` is a JSON object of text.", **{FIELDS: {"type": "string"}}
+)
+
+
+class Form(NamedTuple):
+    files: Uploads
+    #: The person's free fields, if any were sent.
+    fields: dict[str, str] | None
+
+
+class BodyLimit:
+    """Refuses a request's body as soon as it is known to pass the limit."""
+
+    def __init__(self, app: ASGIApp, limit: int) -> None:
+        self._app, self._limit = app, limit
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def limited() -> Message:
+            nonlocal size
+            if int(Headers(scope=scope).get("content-length", 0)) <= self._limit:
+                size += len((message := await receive()).get("body", b""))
+                if size <= self._limit:
+                    return message
+            raise HTTPException(413, f"a request may hold {self._limit / 2**20:g} MB")
+
+        await self._app(scope, limited if scope["type"] == "http" else receive, send)
 
 
 class _InMemory(MultiPartParser):
@@ -43,25 +74,20 @@ class _InMemory(MultiPartParser):
 
 
 async def read_uploads(request: Request) -> Uploads:
-    limit = request.app.state.limits.upload_bytes
-    too_large = HTTPException(413, f"a request may hold {limit / 2**20:g} MB")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
+    form = await read_form(request)
+    if form.fields is not None:
+        raise InputError(f"only an enrollment takes `{FIELDS}`")
+    return form.files
+
+
+async def read_form(request: Request) -> Form:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise InputError("send the files as multipart/form-data, as `curl -F sample=@FILE` does")
-
-    async def limited() -> AsyncGenerator[bytes, None]:
-        size = 0
-        async for chunk in request.stream():
-            size += len(chunk)
-            if size > limit:
-                raise too_large
-            yield chunk
 
     try:
         parser = _InMemory(
             request.headers,
-            limited(),
+            request.stream(),
             max_files=parameters.MOST_FILES,
             max_fields=parameters.MOST_FILES,
         )
@@ -73,8 +99,11 @@ async def read_uploads(request: Request) -> Uploads:
             408, f"the upload took over {parameters.UPLOAD_SECONDS} seconds"
         ) from None
     try:
-        uploads = []
+        uploads, fields = [], None
         for field, file in form.multi_items():
+            if field == FIELDS and isinstance(file, str):
+                fields = _fields_in(file)
+                continue
             if isinstance(file, str) or not trait_name(field):
                 raise InputError(
                     f"the field {field!r} must be a file, named by its trait; options go in the URL"
@@ -86,7 +115,16 @@ async def read_uploads(request: Request) -> Uploads:
         raise InputError(
             f"send at least one file, in a field named by its trait or `{UNKNOWN_TRAIT}`"
         )
-    return uploads
+    return Form(uploads, fields)
+
+
+def _fields_in(text: str) -> dict[str, str]:
+    try:
+        return _FIELDS.validate_json(text.strip() or "{}")
+    except ValueError:
+        raise InputError(
+            f'`{FIELDS}` must be a JSON object of text, as {{"born": "1990"}}'
+        ) from None
 
 
 def one_attempt(uploads: Uploads) -> Samples:

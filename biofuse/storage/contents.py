@@ -4,33 +4,69 @@ SQLite zeroes what is deleted, but when it moves rows between pages it can leave
 never zeroes. It moves no row of a table that is only appended to. So a row of `contents` is never
 deleted or resized: a trigger overwrites it with zeros, and a later value of its size reuses it.
 
-An index would move too, so names and checksums are looked up by short hashes.
+An index would move too, so names and digests are looked up by short hashes.
+
+Each value has a checksum. It also covers a label that says whose the value is, so that a damaged
+link between two rows is noticed like a damaged value.
 """
 
 from __future__ import annotations
 
 import sqlite3
+import unicodedata
 import zlib
 
+from biofuse.samples.names import folded
+from biofuse.storage.queries import format_of
 
-def put(db: sqlite3.Connection, data: bytes | None) -> int | None:
+
+def put(db: sqlite3.Connection, data: bytes | None, label: object = "") -> int | None:
     """Store a value, and return its id."""
     if data is None:
         return None
     query = "SELECT id FROM free_contents WHERE size = ? LIMIT 1"
     if (free := db.execute(query, (len(data),)).fetchone()) is None:
-        return append(db, data)
+        return append(db, data, label)
     db.execute("DELETE FROM free_contents WHERE size = ? AND id = ?", (len(data), *free))
-    db.execute("UPDATE contents SET data = ? WHERE id = ?", (data, *free))
+    row = (data, checksum(data, label), *free)
+    db.execute("UPDATE contents SET data = ?, checksum = ? WHERE id = ?", row)
     return free[0]
 
 
-def append(db: sqlite3.Connection, data: bytes) -> int | None:
-    return db.execute("INSERT INTO contents (data) VALUES (?)", (data,)).lastrowid
+def append(db: sqlite3.Connection, data: bytes, label: object = "") -> int | None:
+    row = (checksum(data, label), data)
+    return db.execute("INSERT INTO contents (checksum, data) VALUES (?, ?)", row).lastrowid
+
+
+def checksum(data: bytes, label: object = "") -> bytes:
+    return zlib.crc32(data, zlib.crc32(str(label).encode())).to_bytes(4, "big")
+
+
+def is_sound(data: object, stored: object, label: object = "") -> bool:
+    """`stored` is what `checksum_column` selected."""
+    return isinstance(data, bytes) and stored in (0, checksum(data, label))
+
+
+def checksum_column(db: sqlite3.Connection) -> str:
+    """What to select for a view's checksum. Format 1 has none."""
+    return "checksum" if format_of(db) >= 2 else "0"
+
+
+def sample_label(person: int, trait: str) -> str:
+    return f"{person}/{trait}"
 
 
 def name_bucket(name: str) -> int:
-    return zlib.crc32(name.encode(errors="replace")) & (2**18 - 1)
+    """Names that differ only in case or accents share one.
+
+    Only the characters of Unicode 3.2 are folded, so that every Python gives the same.
+    """
+    if name.isascii():
+        plain = folded(name).replace(" ", "")
+    else:
+        known = unicodedata.ucd_3_2_0.category
+        plain = "".join(c if known(c) == "Cn" else folded(c) for c in name).replace(" ", "")
+    return zlib.crc32(plain.encode(errors="replace")) & (2**18 - 1)
 
 
 def digest_bucket(digest: bytes) -> int:

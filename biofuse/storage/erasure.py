@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from biofuse.storage import modalities, people, scores, segments
-from biofuse.storage.store import Transaction
-from biofuse.storage.templates import IN_LIST, listed
+from biofuse.storage import audit, modalities, scores, segments, times
+from biofuse.storage.queries import IN_LIST, Transaction, listed
 
 
-def delete_people(db: Transaction, names: Sequence[str]) -> list[str]:
-    """Returns the names that the gallery had. Modalities stay, even with no template left."""
-    found = {name: id_ for name in names if (id_ := people.find(db, name)) is not None}
-    rows = db.execute(f"SELECT id FROM samples WHERE person {IN_LIST}", listed(found.values()))
+def delete_people(db: Transaction, ids: Iterable[int]) -> None:
+    """Modalities stay, even with no template left."""
+    rows = db.execute(f"SELECT id FROM samples WHERE person {IN_LIST}", listed(ids))
     delete_samples(db, [sample for (sample,) in rows])
-    return list(found)
 
 
 def delete_samples_without_templates(db: Transaction) -> None:
     rows = db.execute("SELECT id FROM samples WHERE id NOT IN (SELECT sample FROM templates)")
-    delete_samples(db, [id_ for (id_,) in rows])
+    samples = [id_ for (id_,) in rows]
+    owners = db.execute(f"SELECT DISTINCT person FROM samples WHERE id {IN_LIST}", listed(samples))
+    for (person,) in owners.fetchall():
+        audit.record(db, "remove_samples", "erased those left with no template", person)
+    delete_samples(db, samples)
 
 
 def delete_samples(db: Transaction, samples: Sequence[int]) -> None:
@@ -47,3 +48,4 @@ def delete_samples(db: Transaction, samples: Sequence[int]) -> None:
             AND NOT EXISTS (SELECT 1 FROM sample_rows WHERE person = person_rows.id)""",
         holders,
     )
+    db.execute(f"UPDATE person_rows SET changed = ? WHERE id {IN_LIST}", (times.now(), *holders))

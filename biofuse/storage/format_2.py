@@ -1,6 +1,6 @@
-"""From format 1 to 2: erasable contents, segments, a change log, qualities and shortlists.
+"""From format 1 to 2: erasable contents with checksums, the live index, and the registry's tables.
 
-Names, checksums, paths, templates, sketches and pivot scores move into `contents`, and the rows
+Names, digests, paths, templates, sketches and pivot scores move into `contents`, and the rows
 that own them hold its ids. Views with format 1's names and columns put them together again, so
 that one query reads either format.
 """
@@ -13,7 +13,7 @@ from collections.abc import Callable
 from biofuse.storage import contents
 
 _TABLES = [
-    "CREATE TABLE contents (id INTEGER PRIMARY KEY, data BLOB NOT NULL)",
+    "CREATE TABLE contents (id INTEGER PRIMARY KEY, checksum BLOB NOT NULL, data BLOB NOT NULL)",
     """CREATE TABLE free_contents (
         size INTEGER NOT NULL,
         id INTEGER NOT NULL,
@@ -22,7 +22,10 @@ _TABLES = [
     """CREATE TABLE person_rows (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         name INTEGER NOT NULL,
-        bucket INTEGER NOT NULL     -- a short hash of the name
+        bucket INTEGER NOT NULL,    -- a short hash of the name
+        fields INTEGER,             -- JSON
+        created INTEGER,
+        changed INTEGER
     )""",
     """CREATE TABLE sample_rows (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -69,6 +72,7 @@ _TABLES = [
         modality INTEGER NOT NULL REFERENCES modalities ON DELETE CASCADE,
         first INTEGER NOT NULL,
         last INTEGER NOT NULL,
+        checksums BLOB NOT NULL,    -- of the slots, and of the sketches
         slots BLOB NOT NULL,
         padding BLOB NOT NULL,      -- keeps the sketches on overflow pages, which never move
         sketches BLOB NOT NULL
@@ -86,24 +90,61 @@ _TABLES = [
     "UPDATE modalities SET stale = 1",
 ]
 
+_REGISTRY = [
+    """CREATE TABLE reviews (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        cause TEXT NOT NULL,
+        person INTEGER NOT NULL REFERENCES person_rows ON DELETE CASCADE,
+        other INTEGER REFERENCES person_rows ON DELETE CASCADE,  -- the lower id of a pair
+        created INTEGER NOT NULL,
+        settled INTEGER,
+        UNIQUE (person, other)
+    )""",
+    "CREATE INDEX reviews_by_other ON reviews (other)",
+    """CREATE TABLE audit (
+        number INTEGER PRIMARY KEY,
+        time INTEGER NOT NULL,
+        actor TEXT NOT NULL,
+        action TEXT NOT NULL,
+        person INTEGER,
+        other INTEGER,
+        result TEXT NOT NULL,
+        hash BLOB NOT NULL
+    )""",
+    "CREATE INDEX audit_by_person ON audit (person) WHERE person IS NOT NULL",
+    "CREATE INDEX audit_by_other ON audit (other) WHERE other IS NOT NULL",
+    "ALTER TABLE state ADD COLUMN audit_entries INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE state ADD COLUMN audit_hash BLOB NOT NULL DEFAULT x''",
+    """CREATE TABLE tokens (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT NOT NULL,
+        role TEXT NOT NULL,
+        hash BLOB NOT NULL UNIQUE,  -- SHA-256 of the token
+        created INTEGER NOT NULL,
+        revoked INTEGER
+    )""",
+]
+
 
 def _move_rows(db: sqlite3.Connection) -> None:
-    def put(data: bytes | None) -> int | None:
-        return None if data is None else contents.append(db, data)
+    def put(data: bytes | None, label: object = "") -> int | None:
+        return None if data is None else contents.append(db, data, label)
 
     for id_, name in db.execute("SELECT id, name FROM people ORDER BY id"):
-        row = (id_, put(name.encode()), contents.name_bucket(name))
-        db.execute("INSERT INTO person_rows VALUES (?, ?, ?)", row)
+        bucket = contents.name_bucket(name)
+        row = (id_, put(name.encode(), bucket), bucket)
+        db.execute("INSERT INTO person_rows (id, name, bucket) VALUES (?, ?, ?)", row)
     for *keys, digest, source, dpi in db.execute("SELECT * FROM samples ORDER BY id"):
+        stored = put(digest, contents.sample_label(*keys[1:3])), put(source)
         db.execute(
             "INSERT INTO sample_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (*keys, put(digest), put(source), dpi, contents.digest_bucket(digest)),
+            (*keys, *stored, dpi, contents.digest_bucket(digest)),
         )
-    for stored in db.execute(
+    for id_, sample, modality, data, *derived in db.execute(
         """SELECT t.*, s.data, v.scores FROM templates t LEFT JOIN sketches s ON s.template = t.id
            LEFT JOIN vectors v ON v.template = t.id ORDER BY t.id"""
     ):
-        values = (*stored[:3], *map(put, stored[3:]))
+        values = (id_, sample, modality, put(data, sample), *map(put, derived))
         db.execute("INSERT INTO template_rows VALUES (?, ?, ?, ?, ?, ?, NULL)", values)
 
 
@@ -131,18 +172,25 @@ def _content(column: str) -> str:
     return f"(SELECT data FROM contents WHERE id = r.{column})"
 
 
+def _checksum(column: str) -> str:
+    return f"(SELECT checksum FROM contents WHERE id = r.{column}) AS checksum"
+
+
 _VIEWS = [
     f"""CREATE VIEW people AS
-        SELECT id, CAST({_content("name")} AS TEXT) AS name, bucket FROM person_rows r""",
+        SELECT id, CAST({_content("name")} AS TEXT) AS name, bucket,
+               {_checksum("name")} FROM person_rows r""",
     f"""CREATE VIEW samples AS
         SELECT id, person, trait, enrolled, {_content("digest")} AS digest,
-               {_content("source")} AS source, dpi, bucket FROM sample_rows r""",
+               {_content("source")} AS source, dpi, bucket, {_checksum("digest")}
+        FROM sample_rows r""",
     f"""CREATE VIEW templates AS
-        SELECT id, sample, modality, {_content("data")} AS data, quality FROM template_rows r""",
-    f"""CREATE VIEW sketches AS SELECT id AS template, {_content("sketch")} AS data
-        FROM template_rows r WHERE sketch IS NOT NULL""",
-    f"""CREATE VIEW vectors AS SELECT id AS template, {_content("vector")} AS scores
-        FROM template_rows r WHERE vector IS NOT NULL""",
+        SELECT id, sample, modality, {_content("data")} AS data, quality, {_checksum("data")}
+        FROM template_rows r""",
+    f"""CREATE VIEW sketches AS SELECT id AS template, {_content("sketch")} AS data,
+        {_checksum("sketch")} FROM template_rows r WHERE sketch IS NOT NULL""",
+    f"""CREATE VIEW vectors AS SELECT id AS template, {_content("vector")} AS scores,
+        {_checksum("vector")} FROM template_rows r WHERE vector IS NOT NULL""",
 ]
 
 
@@ -153,7 +201,7 @@ def _erasing(table: str, *columns: str) -> list[str]:
         owned = f"id IN ({', '.join(f'old.{column}' for column in own)})"
         return f"""BEGIN
             INSERT INTO free_contents SELECT length(data), id FROM contents WHERE {owned};
-            UPDATE contents SET data = zeroblob(length(data)) WHERE {owned};
+            UPDATE contents SET data = zeroblob(length(data)), checksum = zeroblob(4) WHERE {owned};
         END"""
 
     return [
@@ -167,7 +215,7 @@ def _erasing(table: str, *columns: str) -> list[str]:
 
 
 _TRIGGERS = [
-    *_erasing("person_rows", "name"),
+    *_erasing("person_rows", "name", "fields"),
     *_erasing("sample_rows", "digest", "source"),
     *_erasing("template_rows", "data", "sketch", "vector"),
     *(
@@ -198,4 +246,5 @@ STEPS: list[str | Callable[[sqlite3.Connection], None]] = [
     *_REPLACEMENT,
     *_VIEWS,
     *_TRIGGERS,
+    *_REGISTRY,
 ]

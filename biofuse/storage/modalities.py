@@ -11,7 +11,7 @@ from biofuse.errors import MatcherError
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, Runners
 from biofuse.storage import models
-from biofuse.storage.store import Transaction
+from biofuse.storage.queries import Transaction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +55,13 @@ class Modality:
         return runner
 
 
-def read_all(db: Transaction) -> list[Modality]:
+def read_all(db: Transaction, only: int | None = None) -> list[Modality]:
     rows = db.execute(
         """SELECT id, name, trait, kind, matcher, settings, version, screen_version,
                   seconds_per_score, model, stale,
                   NOT EXISTS (SELECT 1 FROM templates WHERE modality = m.id) AS empty
-           FROM modalities m WHERE replaces IS NULL ORDER BY id"""
+           FROM modalities m WHERE replaces IS NULL AND id = coalesce(?, id) ORDER BY id""",
+        (only,),
     )
     found = []
     for row in rows:

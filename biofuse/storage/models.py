@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import zlib
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -14,16 +15,24 @@ from biofuse.engine.models import Forecast, GuideModel, ScoreModel
 from biofuse.engine.ratios import Line
 from biofuse.engine.tails import Joint, Tail
 
+_CHECKSUM = ', "checksum": '
+
 
 def to_json(model: Model) -> str:
     tails = [[sorted(names), tail.levels.round(4).tolist()] for names, tail in model.tails.items()]
     joint = model.joint and {**vars(model.joint), "tail": model.joint.tail.levels.round(4).tolist()}
-    return json.dumps({**vars(model), "tails": tails, "joint": joint}, default=asdict)
+    text = json.dumps({**vars(model), "tails": tails, "joint": joint}, default=asdict)[:-1]
+    return f"{text}{_CHECKSUM}{zlib.crc32(text.encode())}}}"
 
 
 @lru_cache(maxsize=64)
 def from_json(text: str) -> Model:
     fields = json.loads(text)
+    # A changed digit would move the threshold. A model of format 1 has no checksum.
+    if "checksum" in fields and fields["checksum"] != zlib.crc32(
+        text.rpartition(_CHECKSUM)[0].encode()
+    ):
+        raise json.JSONDecodeError("the checksum differs", "", 0)
     scores, screen, joint = fields["scores"], fields["screen"], fields.get("joint")
     return Model(
         ScoreModel(Line(**scores["ratio"]), _forecast(scores["mates"])),

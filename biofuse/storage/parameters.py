@@ -14,3 +14,7 @@ CACHE_BYTES = 32 * 2**20
 SEGMENT_TEMPLATES = 2048
 #: Entries of the change log. A process that has missed more loads its index again.
 CHANGES_KEPT = 50_000
+#: Damaged records that a refused backup names.
+DAMAGE_NAMED = 20
+#: Characters in a new key. A copy of the file can be guessed at without limit.
+SHORTEST_KEY = 8

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from biofuse.samples.names import is_text
-from biofuse.storage import contents
-from biofuse.storage.store import Transaction, format_of
-from biofuse.storage.templates import IN_LIST, listed
+from biofuse.errors import DamagedRecord
+from biofuse.samples.names import folded, is_text
+from biofuse.storage import contents, times
+from biofuse.storage.queries import IN_LIST, Transaction, format_of, listed
 
-_SAMPLES = """SELECT s.id, p.name, s.trait, s.enrolled, s.digest, s.source, s.dpi
-              FROM samples s JOIN people p ON p.id = s.person"""
+#: A condition on the table `people`: those who can be identified.
+ENROLLED = "EXISTS (SELECT 1 FROM samples WHERE person = people.id AND enrolled)"
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,9 @@ class StoredSample:
         return str(self.path) if self.path else f"an uploaded sample of {self.person}"
 
 
-def enrolled_names(db: Transaction) -> list[str]:
-    """Of everyone who can be identified."""
-    query = "SELECT name FROM people WHERE id IN (SELECT person FROM samples WHERE enrolled)"
-    return [name for (name,) in db.execute(query)]
+def enrolled_names(db: Transaction) -> dict[int, str]:
+    """Of everyone who can be identified, by id."""
+    return {row[0]: _checked_name(*row) for row in _name_rows(db, ENROLLED)}
 
 
 def find(db: Transaction, name: str) -> int | None:
@@ -53,9 +53,78 @@ def find_enrolled(db: Transaction, name: str) -> int | None:
     return found[0] if found else None
 
 
+def exists(db: Transaction, person: int) -> bool:
+    query = "SELECT 1 FROM people WHERE id = ?"
+    return 0 < person < 2**63 and db.execute(query, (person,)).fetchone() is not None
+
+
+def named_alike(db: Transaction, name: str) -> dict[int, str]:
+    """Everyone whose name is this one, or differs from it only in case or accents."""
+    query = "SELECT id, CAST(name AS BLOB) FROM people WHERE bucket = ?"
+    rows = db.execute(query, (contents.name_bucket(name),))
+    names = {id_: (data or b"").decode(errors="replace") for id_, data in rows}
+    return {id_: other for id_, other in names.items() if folded(other) == folded(name)}
+
+
 def name_of(db: Transaction, person: int) -> str | None:
-    found = db.execute("SELECT name FROM people WHERE id = ?", (person,)).fetchone()
-    return found[0] if found else None
+    """It raises `DamagedRecord` for a name that is not as it was stored."""
+    return next((_checked_name(*row) for row in _name_rows(db, "id = ?", person)), None)
+
+
+def described(db: Transaction, person: int) -> str:
+    """For a message about damage, which may have reached the name too."""
+    try:
+        return f"{name_of(db, person) or 'someone'} (#{person})"
+    except DamagedRecord:
+        return f"#{person}"
+
+
+def damaged_names(db: Transaction) -> Iterator[str]:
+    for row in _name_rows(db, "1"):
+        try:
+            _checked_name(*row)
+        except DamagedRecord as error:
+            yield str(error)
+
+
+def damaged_samples(db: Transaction, among: list[int] | None = None) -> Iterator[str]:
+    """Those that no longer have the person, the trait or the digest that they were stored with."""
+    query = f"SELECT id, person, trait, digest, {contents.checksum_column(db)} FROM samples"
+    rows = (
+        db.execute(query)
+        if among is None
+        else db.execute(f"{query} WHERE id {IN_LIST}", listed(among))
+    )
+    for id_, person, trait, digest, stored in rows:
+        if not contents.is_sound(digest, stored, contents.sample_label(person, trait)):
+            yield (
+                f"sample {id_}, which is listed under {described(db, person)}, is damaged; "
+                "restore the gallery from a backup, or remove that sample and enroll it again"
+            )
+
+
+def refuse_damaged_samples(db: Transaction, samples: list[int]) -> None:
+    if damage := next(damaged_samples(db, samples), None):
+        raise DamagedRecord(damage)
+
+
+def _name_rows(
+    db: Transaction, condition: str, *values: object
+) -> Iterator[tuple[int, bytes, object, int | None]]:
+    checks = "checksum, bucket" if format_of(db) >= 2 else "0, NULL"
+    return db.execute(
+        f"SELECT id, CAST(name AS BLOB), {checks} FROM people WHERE {condition}", values
+    )
+
+
+def _checked_name(person: int, data: bytes, stored: object, bucket: int | None) -> str:
+    name = (data or b"").decode(errors="replace")
+    if contents.is_sound(data, stored, bucket):
+        return name
+    raise DamagedRecord(
+        f"the name of #{person} is damaged, and now reads {name!r}; restore the gallery from a "
+        f"backup, or put it right with `biofuse rename GALLERY '#{person}' NAME`"
+    )
 
 
 def count(db: Transaction) -> tuple[int, int]:
@@ -72,6 +141,10 @@ def count(db: Transaction) -> tuple[int, int]:
 def samples_with_digest(db: Transaction, digest: bytes) -> list[StoredSample]:
     condition, values = _by_bucket(db, "digest", digest, contents.digest_bucket(digest), "s.")
     return _read(db, f"WHERE {condition}", *values)
+
+
+def samples_of(db: Transaction, person: int) -> list[StoredSample]:
+    return _read(db, "WHERE s.person = ?", person)
 
 
 def _by_bucket(
@@ -94,9 +167,25 @@ def samples_lacking(db: Transaction, *, having: int, lacking: int) -> list[Store
     )
 
 
+def add(db: Transaction, name: str) -> int:
+    bucket, now = contents.name_bucket(name), times.now()
+    row = (contents.put(db, name.encode(), bucket), bucket, now, now)
+    return db.execute("INSERT INTO person_rows VALUES (NULL, ?, ?, NULL, ?, ?)", row).lastrowid or 0
+
+
+def rename(db: Transaction, person: int, name: str) -> None:
+    bucket = contents.name_bucket(name)
+    row = (contents.put(db, name.encode(), bucket), bucket, times.now(), person)
+    db.execute("UPDATE person_rows SET name = ?, bucket = ?, changed = ? WHERE id = ?", row)
+
+
+def mark_changed(db: Transaction, person: int) -> None:
+    db.execute("UPDATE person_rows SET changed = ? WHERE id = ?", (times.now(), person))
+
+
 def add_sample(
     db: Transaction,
-    person: str,
+    person: int,
     trait: str,
     *,
     enrolled: bool,
@@ -104,22 +193,25 @@ def add_sample(
     path: Path | None,
     dpi: float | None,
 ) -> int:
-    """Returns its id. The person is added if they are new."""
-    bucket = contents.name_bucket(person)
-    query = "SELECT id FROM people WHERE bucket = ? AND name = ?"
-    if found := db.execute(query, (bucket, person)).fetchone():
-        owner = found[0]
-    else:
-        row = (contents.put(db, person.encode()), bucket)
-        owner = db.execute("INSERT INTO person_rows (name, bucket) VALUES (?, ?)", row).lastrowid
+    """Returns its id."""
     source = os.fsencode(path.absolute()) if path else None
-    stored = contents.put(db, digest), contents.put(db, source)
+    stored = (
+        contents.put(db, digest, contents.sample_label(person, trait)),
+        contents.put(db, source),
+    )
     added = db.execute(
         """INSERT INTO sample_rows (person, trait, enrolled, digest, source, dpi, bucket)
            VALUES (?, ?, ?, ?, ?, ?, ?)""",
-        (owner, trait, enrolled, *stored, dpi, contents.digest_bucket(digest)),
+        (person, trait, enrolled, *stored, dpi, contents.digest_bucket(digest)),
     )
     return added.lastrowid or 0
+
+
+def move_sample(db: Transaction, sample: StoredSample, person: int) -> None:
+    digest = contents.put(db, sample.digest, contents.sample_label(person, sample.trait))
+    db.execute(
+        "UPDATE sample_rows SET person = ?, digest = ? WHERE id = ?", (person, digest, sample.id)
+    )
 
 
 def mark_enrolled(db: Transaction, sample: int) -> None:
@@ -132,10 +224,20 @@ def set_path(db: Transaction, sample: int, path: Path) -> None:
 
 
 def _read(db: Transaction, condition: str, *values: object) -> list[StoredSample]:
-    rows = db.execute(f"{_SAMPLES} {condition} ORDER BY s.id", values)
+    rows = db.execute(
+        f"""SELECT s.id, CAST(p.name AS BLOB), s.trait, s.enrolled, s.digest, s.source, s.dpi
+            FROM samples s JOIN people p ON p.id = s.person {condition} ORDER BY s.id""",
+        values,
+    )
     return [
         StoredSample(
-            id_, name, trait, bool(enrolled), digest, path and Path(os.fsdecode(path)), dpi
+            id_,
+            name.decode(errors="replace"),
+            trait,
+            bool(enrolled),
+            digest,
+            path and Path(os.fsdecode(path)),
+            dpi,
         )
         for id_, name, trait, enrolled, digest, path, dpi in rows
     ]

@@ -9,8 +9,7 @@ import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
 from biofuse.storage import contents
-from biofuse.storage.store import Transaction, format_of
-from biofuse.storage.templates import IN_LIST, by_id, listed
+from biofuse.storage.queries import IN_LIST, Transaction, format_of, listed
 
 _SCORE = np.dtype("<f4")
 _OF_MODALITY = "IN (SELECT id FROM templates WHERE modality = ?)"
@@ -68,10 +67,14 @@ def with_vectors(db: Transaction, modality: int, count: int = -1) -> Ints:
 
 
 def read_vectors(db: Transaction, ids: Ints, width: int) -> Floats:
-    """The first `width` pivot scores of each template, NaN where there is none."""
-    blobs = by_id(db, f"SELECT template, scores FROM vectors WHERE template {IN_LIST}", ids)
+    """The first `width` pivot scores of each template, NaN where there is no sound one."""
+    wanted = ids.tolist()
+    checksum = contents.checksum_column(db)
+    query = f"SELECT template, scores, {checksum} FROM vectors WHERE template {IN_LIST}"
+    rows = db.execute(query, listed(wanted))
+    found = {id_: data for id_, data, stored in rows if contents.is_sound(data, stored)}
     blank = np.full(width, np.nan, _SCORE).tobytes()
-    data = b"".join(((blob or b"") + blank)[: len(blank)] for blob in blobs)
+    data = b"".join((found.get(id_, b"") + blank)[: len(blank)] for id_ in wanted)
     return np.frombuffer(data, _SCORE).reshape(len(ids), width)
 
 

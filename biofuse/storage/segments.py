@@ -1,11 +1,12 @@
 """A modality's enrolled templates and their sketches, packed into large rows that load quickly.
 
 Segments are derived from the other tables. Templates that no segment covers, such as the newest
-ones and all those of format 1, are read row by row.
+ones and all those of format 1, are read row by row. So are those of a damaged segment.
 """
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,12 +17,13 @@ from numpy.typing import NDArray
 from biofuse.arrays import Ints
 from biofuse.matchers.runner import JoinedSketches
 from biofuse.storage import parameters, templates
-from biofuse.storage.store import Transaction, format_of
+from biofuse.storage.queries import Transaction, format_of
 from biofuse.storage.templates import TemplateRows
 
 # `end` is where the template's sketch ends. A tombstone has only that, and its sketch is zeros.
 _SLOT = np.dtype([(field, "<i8") for field in ("id", "sample", "person", "end")])
 _NO_LAST = 2**62
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,9 @@ class Stretch:
 def read_stretches(db: Transaction, modality: int) -> Iterator[Stretch]:
     """Every enrolled template, once."""
     for segment, first, last in _ranges(db, modality):
-        if segment is None:
+        if segment is None or (slots := _slots(db, segment)) is None:
             yield Stretch(templates.read_range(db, modality, first, last), None)
         else:
-            slots = _slots(db, segment)
             live = slots[slots["id"] > 0]
             yield Stretch(
                 TemplateRows(*(live[f].copy() for f in ("id", "sample", "person"))), segment
@@ -56,8 +57,7 @@ def count(db: Transaction, modality: int) -> int:
 
 def read_sketches(db: Transaction, ids: Ints, segment: int | None) -> JoinedSketches:
     """Of these templates. `segment`, if it still exists, holds no others."""
-    query = "SELECT slots, sketches FROM segments WHERE id = ?"
-    if segment is None or (row := db.execute(query, (segment,)).fetchone()) is None:
+    if segment is None or (row := _read(db, segment)) is None:
         return JoinedSketches.of(templates.read_sketches(db, ids))
     slots, data = np.frombuffer(row[0], _SLOT), row[1]
     sizes = np.diff(slots["end"], prepend=0)
@@ -76,8 +76,8 @@ def erase(db: Transaction, modality: int, ids: Sequence[int]) -> None:
     query = "SELECT id FROM segments WHERE modality = ?1 AND last >= ?2 AND first <= ?2 LIMIT 1"
     covering = {found[0] for id_ in ids for found in db.execute(query, (modality, id_))}
     for segment in sorted(covering):
-        query = "SELECT slots, sketches, last FROM segments WHERE id = ?"
-        if (row := db.execute(query, (segment,)).fetchone()) is None:
+        if (row := _read(db, segment)) is None:
+            db.execute("DELETE FROM segments WHERE id = ?", (segment,))
             continue
         slots, data = np.frombuffer(row[0], _SLOT).copy(), bytearray(row[1])
         for at in np.flatnonzero(np.isin(slots["id"], ids)).tolist():
@@ -85,8 +85,9 @@ def erase(db: Transaction, modality: int, ids: Sequence[int]) -> None:
             slots[at], data[start:end] = (0, 0, 0, end), bytes(int(end - start))
         if 4 * np.count_nonzero(slots["id"]) >= parameters.SEGMENT_TEMPLATES:
             # For a row of the same size, SQLite writes only the pages that differ.
-            update = "UPDATE segments SET slots = ?, sketches = ? WHERE id = ?"
-            db.execute(update, (slots.tobytes(), data, segment))
+            update = "UPDATE segments SET checksums = ?, slots = ?, sketches = ? WHERE id = ?"
+            parts = slots.tobytes(), bytes(data)
+            db.execute(update, (_checksums(*parts), *parts, segment))
         else:
             db.execute(
                 """DELETE FROM segments WHERE id IN (SELECT id FROM segments
@@ -121,10 +122,11 @@ def _add(db: Transaction, modality: int, first: int, last: int, rows: TemplateRo
     slots = np.empty(len(rows.ids), _SLOT)
     slots["id"], slots["sample"], slots["person"] = rows.ids, rows.samples, rows.people
     slots["end"] = np.cumsum([len(sketch) for sketch in sketches])
-    padding = bytes(max(db.execute("PRAGMA page_size").fetchone()[0] - slots.nbytes, 0))
+    padding = bytes(max(parameters.PAGE_BYTES - slots.nbytes, 0))
+    index, data = slots.tobytes(), b"".join(sketches)
     db.execute(
-        "INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-        (modality, first, last, slots.tobytes(), padding, b"".join(sketches)),
+        "INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        (modality, first, last, _checksums(index, data), index, padding, data),
     )
 
 
@@ -142,6 +144,30 @@ def _ranges(db: Transaction, modality: int) -> Iterator[tuple[int | None, int, i
     yield None, covered + 1, _NO_LAST
 
 
-def _slots(db: Transaction, segment: int) -> NDArray[Any]:
-    query = "SELECT slots FROM segments WHERE id = ?"
-    return np.frombuffer(db.execute(query, (segment,)).fetchone()[0], _SLOT)
+def _slots(db: Transaction, segment: int) -> NDArray[Any] | None:
+    query = "SELECT substr(checksums, 1, 8), slots FROM segments WHERE id = ?"
+    stored, slots = db.execute(query, (segment,)).fetchone()
+    return np.frombuffer(slots, _SLOT) if _is_sound(stored, slots) else None
+
+
+def _read(db: Transaction, segment: int) -> tuple[bytes, bytes, int] | None:
+    """Its slots, sketches and last id; None if it is gone or damaged."""
+    query = "SELECT checksums, slots, sketches, last FROM segments WHERE id = ?"
+    row = db.execute(query, (segment,)).fetchone()
+    return row[1:] if row and _is_sound(*row[:3]) else None
+
+
+def _is_sound(stored: bytes, *parts: bytes) -> bool:
+    if all(isinstance(part, bytes) for part in parts) and stored == _checksums(*parts):
+        return True
+    _log.warning("a segment of the index is damaged; its templates are read one by one")
+    return False
+
+
+def _checksums(*parts: bytes) -> bytes:
+    """Sums of 64-bit words. A CRC would add half to the time that a large gallery takes to load."""
+    sums = (
+        int(np.frombuffer(part, "<u8", len(part) // 8).sum()) + sum(part[len(part) // 8 * 8 :])
+        for part in parts
+    )
+    return b"".join((total % 2**64).to_bytes(8, "little") for total in sums)

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import logging
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from biofuse.errors import GalleryError
-from biofuse.storage import changes, parameters
+from biofuse.errors import GalleryBusy, GalleryError
+from biofuse.storage import changes, connection, files, parameters
+from biofuse.storage.queries import Transaction, format_of
 from biofuse.storage.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
 _log = logging.getLogger(__name__)
-
-#: What `Store.reading` and `Store.writing` give, and this package's functions take.
-Transaction = sqlite3.Connection
 
 
 class _FileState(NamedTuple):
@@ -29,10 +27,6 @@ class _FileState(NamedTuple):
     modified: int
 
 
-class GalleryBusy(GalleryError):
-    """Another process is writing."""
-
-
 class Store:
     """Threads may share one: they take turns on its connection.
 
@@ -40,8 +34,8 @@ class Store:
     from read-only media, and keeps no removed data in a log.
     """
 
-    def __init__(self, path: Path, *, create: bool = False) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, create: bool = False, key: str | None = None) -> None:
+        self.path, self._key = path, key
         self._turn = threading.RLock()
         self._writer = threading.Lock()
         self._verified = False
@@ -54,11 +48,11 @@ class Store:
         if path.is_dir():
             raise GalleryError(f"{path} is a folder; a gallery is one file, such as people.db")
         if create and not path.exists():
-            _create(path)
+            _create(path, key and connection.checked_key(key))
         self._absolute = path.absolute()
         self._seen = self._file_state()
-        with self._translated():
-            self._db = _connect(path)
+        with connection.translated(path):
+            self._db, self.encrypted = connection.connect(path, key)
         try:
             self._check(create)
         except BaseException:
@@ -117,7 +111,10 @@ class Store:
         """
         if at_once and (self._writer.locked() or self._position is None):
             raise GalleryBusy(f"{self.path} cannot be written at once")
-        with self._writer, _locked(self.path, 0 if at_once else parameters.WRITER_WAIT_SECONDS):
+        with (
+            self._writer,
+            files.locked(self.path, 0 if at_once else parameters.WRITER_WAIT_SECONDS),
+        ):
             with self._turn:
                 self._follow_file()
                 self._verify()
@@ -127,6 +124,49 @@ class Store:
                 yield
             finally:
                 self._file_written = None
+
+    @contextmanager
+    def recording(self) -> Iterator[Transaction]:
+        """A write that no search depends on: to the audit trail, the review queue or the tokens.
+
+        It needs no `sole_writer`, so it goes on during another process's enrollment.
+        """
+        if self.outdated:
+            with self.sole_writer():
+                pass
+        with self._turn:
+            self._follow_file()
+            with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
+                yield db
+
+    @property
+    def outdated(self) -> bool:
+        """Whether the next write will migrate it."""
+        with self.reading() as db:
+            return format_of(db) < FORMAT
+
+    @property
+    def writable(self) -> bool:
+        places = (self._absolute, self._absolute.resolve().parent)
+        effective = os.access in os.supports_effective_ids
+        return all(os.access(place, os.W_OK, effective_ids=effective) for place in places)
+
+    def connect_alike(self, empty: Path) -> sqlite3.Connection:
+        """To a file that `backup` can copy this gallery into."""
+        if self._key is None:
+            return connection.connect(empty, None)[0]
+        return connection.with_key(empty, self._key if self.encrypted else None)
+
+    @contextmanager
+    def replaced(self, key: str | None) -> Iterator[str | None]:
+        """While the file gives way to one under `key`. It gives the present file's key."""
+        with self._turn:
+            before = self._seen.file
+            try:
+                yield self._key if self.encrypted else None
+            finally:
+                if self._file_state().file != before:
+                    self._key = key
 
     def _file_state(self) -> _FileState:
         try:
@@ -146,17 +186,28 @@ class Store:
         state = self._file_state()
         if state == self._seen:
             return
-        with self._translated():
-            self._db.execute("PRAGMA foreign_keys")  # Raises if the store has been closed.
-            connection = _connect(self._absolute)
-        self._db.close()
-        self._db, self._verified = connection, False
+        if not (self.encrypted and state.file == self._seen.file and self._forget_pages()):
+            with connection.translated(self.path):
+                self._db.execute("PRAGMA foreign_keys")  # Raises if the store has been closed.
+                reopened = connection.connect(self._absolute, self._key)
+            self._db.close()
+            self._db, self.encrypted = reopened
+        self._verified = False
         self._outside_changes += 1
         # If the check fails, no state of the file counts as seen, and the next call tries again.
         self._seen = self._seen._replace(size=-1)
         self._check(create=False, verify=state.file != self._seen.file)
         self._seen = state
         _log.debug("the gallery's file was changed from outside, and has been opened again")
+
+    def _forget_pages(self) -> bool:
+        """In place of connecting again, which would derive the key again. False if that is due."""
+        try:
+            with self._transaction("BEGIN") as db:
+                db.execute("PRAGMA shrink_memory")
+                return format_of(db) > 0
+        except GalleryError:
+            return False
 
     @contextmanager
     def _own_change(self) -> Iterator[None]:
@@ -168,19 +219,15 @@ class Store:
         """In a larger file, SQLite notices damage only in the pages that a command reads."""
         if not self._verified and self._file_state().size < parameters.VERIFIED_BYTES:
             with self._transaction("BEGIN") as db:
-                if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
                     raise sqlite3.DatabaseError("malformed pages")
             self._verified = True
 
     def _check(self, create: bool, *, verify: bool = True) -> None:
-        with self._translated():
-            self._db.execute("PRAGMA foreign_keys = ON")
-            self._db.execute("PRAGMA secure_delete = ON")
-            self._db.execute("PRAGMA trusted_schema = OFF")
-            # A statement's own journal would otherwise spill personal data into a temporary file.
-            self._db.execute("PRAGMA temp_store = MEMORY")
-            self._db.execute(f"PRAGMA cache_size = -{parameters.CACHE_BYTES // 1024}")
-            self._db.execute(f"PRAGMA page_size = {parameters.PAGE_BYTES}")
+        with connection.translated(self.path):
+            connection.configure(self._db)
+            if not self.encrypted:
+                self._db.execute(f"PRAGMA page_size = {parameters.PAGE_BYTES}")
         with self._transaction("BEGIN") as db:
             application, version, pages = (
                 db.execute(f"PRAGMA {name}").fetchone()[0]
@@ -227,7 +274,7 @@ class Store:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with self._turn, self._translated():
+        with self._turn, connection.translated(self.path):
             try:
                 self._db.execute(begin)
                 yield self._db
@@ -236,74 +283,14 @@ class Store:
                 if self._db.in_transaction:
                     self._db.execute("ROLLBACK")
 
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, json.JSONDecodeError, UnicodeDecodeError) as error:
-            if not isinstance(error, sqlite3.Error):
-                raise GalleryError(_explain(self.path, "malformed text")) from error
-            raise GalleryError(_explain(self.path, str(error))) from error
 
-
-def format_of(db: Transaction) -> int:
-    return db.execute("PRAGMA user_version").fetchone()[0]
-
-
-@contextmanager
-def _locked(path: Path, wait_seconds: float) -> Iterator[None]:
-    from filelock import FileLock, Timeout  # Searches need not pay for this import.
-
-    lock_path = Path(f"{path.resolve()}.lock")
-    lock = FileLock(lock_path, mode=0o600)
-    try:
-        lock.acquire(timeout=wait_seconds)
-    except Timeout:
-        raise GalleryBusy(
-            f"another process is writing to {path}; try again when it has finished"
-        ) from None
-    except OSError as error:
-        raise GalleryError(f"cannot write beside {path}: {error.strerror}") from None
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            lock_path.unlink()
-        lock.release()
-
-
-def _create(path: Path) -> None:
+def _create(path: Path, key: str | None) -> None:
     """Under another name first, so that a gallery exists whole or not at all."""
-    draft = path.with_name(f".{path.name}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _locked(path, parameters.WRITER_WAIT_SECONDS):
-            if not path.exists():
-                draft.touch(0o600)
-                Store(draft, create=True).close()
-                draft.replace(path)
     except OSError as error:
         raise GalleryError(f"cannot create {path}: {error.strerror}") from None
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    # "rw" never creates a file, and falls back to reading where writing is not allowed.
-    return sqlite3.connect(
-        f"{path.resolve().as_uri()}?mode=rw",
-        uri=True,
-        timeout=parameters.BUSY_SECONDS,
-        isolation_level=None,
-        check_same_thread=False,
-    )
-
-
-def _explain(path: Path, message: str) -> str:
-    if "not a database" in message:
-        return f"{path} is not a biofuse gallery"
-    if any(sign in message for sign in ("malformed", "no such", "decode")):
-        return f"{path} is damaged ({message}); restore it from a backup, or enroll again"
-    if "full" in message or "I/O" in message:
-        return f"cannot write {path} ({message}); free some space and run the command again"
-    if "locked" in message:
-        return f"another process is holding {path}; try again when it has finished"
-    return f"cannot use {path}: {message}"
+    with files.locked(path, parameters.WRITER_WAIT_SECONDS):
+        if not path.exists():
+            with files.drafted(path) as draft:
+                Store(draft, create=True, key=key).close()

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from biofuse.arrays import Bools, Ints
+from biofuse.errors import DamagedRecord
+from biofuse.matchers.faults import Fault
 from biofuse.matchers.runner import Extraction
-from biofuse.storage import contents
-from biofuse.storage.store import Transaction, format_of
+from biofuse.storage import contents, people
+from biofuse.storage.queries import IN_LIST, Transaction, format_of, listed
 
-#: Matches the ids in a parameter made by `listed`, which has no limit on their number.
-IN_LIST = "IN (SELECT value FROM json_each(?))"
 _ROWS = "SELECT t.id, t.sample, s.person FROM templates t CROSS JOIN samples s ON s.id = t.sample"
+
+
+@dataclass(frozen=True, repr=False)
+class StoredTemplate:
+    sample: int
+    modality: int
+    data: bytes
+    quality: int | None
 
 
 @dataclass(frozen=True)
@@ -42,10 +49,6 @@ class TemplateRows:
         """A person's templates keep their order."""
         in_order = bool((self.people[1:] >= self.people[:-1]).all())
         return self if in_order else self.take(np.argsort(self.people, kind="stable"))
-
-
-def listed(values: Iterable[object]) -> tuple[str]:
-    return (json.dumps(list(values)),)
 
 
 def read_range(
@@ -100,7 +103,7 @@ def add(
         (
             sample,
             modality,
-            contents.put(db, extraction.template),
+            contents.put(db, extraction.template, sample),
             contents.put(db, sketch),
             quality,
         ),
@@ -108,27 +111,72 @@ def add(
 
 
 def of_sample(db: Transaction, sample: int, modality: int) -> bytes | None:
-    query = "SELECT data FROM templates WHERE sample = ? AND modality = ?"
-    found = db.execute(query, (sample, modality)).fetchone()
-    return found[0] if found else None
+    """It raises `DamagedRecord`, as the next two do."""
+    return next(
+        (one.data for one in _sound(db, "t.sample = ? AND t.modality = ?", sample, modality)), None
+    )
 
 
 def of_person(db: Transaction, modality: int, person: int | None) -> bytes | None:
     """Their first enrolled one."""
-    found = db.execute(
-        """SELECT t.data FROM samples s CROSS JOIN templates t ON t.sample = s.id
-           WHERE s.person = ? AND t.modality = ? AND s.enrolled""",
-        (person, modality),
-    ).fetchone()
-    return found[0] if found else None
+    return next((one.data for one in all_of(db, person) if one.modality == modality), None)
 
 
-def read(db: Transaction, ids: Ints) -> list[bytes | None]:
-    return by_id(db, f"SELECT id, data FROM templates WHERE id {IN_LIST}", ids)
+def all_of(db: Transaction, person: int | None) -> list[StoredTemplate]:
+    """Their enrolled ones, in order."""
+    return _sound(db, "t.sample IN (SELECT id FROM samples WHERE person = ? AND enrolled)", person)
+
+
+def read(db: Transaction, ids: Ints) -> list[bytes | Fault | None]:
+    """None for one that is gone, and a fault for one that is damaged."""
+    wanted = ids.tolist()
+    query = (
+        f"SELECT id, sample, data, {contents.checksum_column(db)} FROM templates WHERE id {IN_LIST}"
+    )
+    found = {
+        id_: data
+        if contents.is_sound(data, stored, sample)
+        else Fault(_damage(db, sample), damaged=True)
+        for id_, sample, data, stored in db.execute(query, listed(wanted))
+    }
+    return [found.get(id_) for id_ in wanted]
 
 
 def read_sketches(db: Transaction, ids: Ints) -> list[bytes | None]:
-    return by_id(db, f"SELECT template, data FROM sketches WHERE template {IN_LIST}", ids)
+    """A damaged one is left out. A template that has no sketch is scored in every search."""
+    wanted = ids.tolist()
+    checksum = contents.checksum_column(db)
+    query = f"SELECT template, data, {checksum} FROM sketches WHERE template {IN_LIST}"
+    rows = db.execute(query, listed(wanted))
+    found = {id_: data for id_, data, stored in rows if contents.is_sound(data, stored)}
+    return [found.get(id_) for id_ in wanted]
+
+
+def damaged(db: Transaction) -> Iterator[str]:
+    query = f"SELECT sample, data, {contents.checksum_column(db)} FROM templates"
+    for sample, data, stored in db.execute(query):
+        if not contents.is_sound(data, stored, sample):
+            yield _damage(db, sample)
+
+
+def _sound(db: Transaction, condition: str, *values: object) -> list[StoredTemplate]:
+    columns = "quality, checksum" if format_of(db) >= 2 else "NULL, 0"
+    query = f"SELECT sample, modality, data, {columns} FROM templates t WHERE {condition}"
+    found = []
+    for *row, stored in db.execute(f"{query} ORDER BY sample, id", values).fetchall():
+        found.append(one := StoredTemplate(*row))
+        if not contents.is_sound(one.data, stored, one.sample):
+            raise DamagedRecord(_damage(db, one.sample))
+    return found
+
+
+def _damage(db: Transaction, sample: int) -> str:
+    row = db.execute("SELECT person, trait FROM samples WHERE id = ?", (sample,)).fetchone()
+    whose = f"the {row[1]} template of {people.described(db, row[0])}" if row else "a template"
+    return (
+        f"{whose} is damaged; restore the gallery from a backup, or remove sample {sample} "
+        "and enroll it again"
+    )
 
 
 def lacking_sketches(db: Transaction, modality: int) -> Ints:
@@ -147,19 +195,21 @@ def reset_sketches(db: Transaction, modality: int, screen_version: str | None) -
     db.execute("UPDATE modalities SET screen_version = ? WHERE id = ?", (screen_version, modality))
 
 
-def by_id(db: Transaction, query: str, ids: Ints) -> list[bytes | None]:
-    """The query's values in the order of `ids`, None where there is none."""
-    wanted = ids.tolist()
-    found = dict(db.execute(query, listed(wanted)))
-    return [found.get(id_) for id_ in wanted]
-
-
 def best_quality(db: Transaction, ids: Ints) -> int | None:
     """None if none of these templates has one stored."""
     if format_of(db) < 2:
         return None
     query = f"SELECT max(quality) FROM templates WHERE id {IN_LIST}"
     return db.execute(query, listed(ids.tolist())).fetchone()[0]
+
+
+def sample_quality(db: Transaction, sample: int) -> int | None:
+    """The lowest that any matcher has measured."""
+    if format_of(db) < 2:
+        return None
+    return db.execute("SELECT min(quality) FROM templates WHERE sample = ?", (sample,)).fetchone()[
+        0
+    ]
 
 
 def quality_summary(db: Transaction, modality: int, poor_below: int) -> tuple[float | None, int]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from biofuse import Sample, SampleError
 from biofuse_sourceafis import jars, parameters, ridges
-from biofuse_sourceafis.java import java_class, sourceafis
+from biofuse_sourceafis.java import HEAP, java_class, sourceafis
 from biofuse_sourceafis.ridge_map import RidgeMap, ridge_map
 
 SUFFIXES = (
@@ -36,6 +36,7 @@ def template_of(sample: Sample) -> bytes:
         sample.note(warning)
     if min(grey.shape) * 500 / dpi < 32:
         raise SampleError("too small to hold a fingerprint")
+    HEAP.collect_if_due()
     options = sourceafis("FingerprintImageOptions")().dpi(float(dpi))
     decoded = sourceafis("FingerprintImage")(*grey.shape[::-1], grey.tobytes(), options)
     return bytes(sourceafis("FingerprintTemplate")(decoded).toByteArray())

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse import Calibration, Matcher, Quality, Sample, SampleError
-from biofuse_sourceafis import formats, jars, java, parameters, ridges
+from biofuse_sourceafis import formats, jars, java, parameters, records, ridges
 from biofuse_sourceafis.java import sourceafis
 from biofuse_sourceafis.screen import MinutiaScreen
 from biofuse_sourceafis.template import Template
@@ -89,6 +89,9 @@ class SourceAfis(Matcher):
 
     def score(self, probe: Any, template: Template) -> float:
         return float(probe(template.java))
+
+    def export(self, template: Template, standard: str, trait: str) -> bytes | None:
+        return records.minutiae_record(template.data, standard, trait)
 
     def dump(self, template: Template) -> bytes:
         return template.data

@@ -41,6 +41,12 @@ class ScreenProbe:
     def __reduce__(self) -> tuple[Any, ...]:
         return ScreenProbe, (self.points, self.floors)
 
+    def without_floors(self) -> ScreenProbe:
+        """A copy that shares the tables."""
+        copy = object.__new__(ScreenProbe)
+        vars(copy).update(vars(self), floors=np.zeros(sketch.PARTS))
+        return copy
+
     def first_stage(self, packed: Packed) -> NDArray[np.float32]:
         from biofuse_sourceafis import kernel
 
@@ -112,7 +118,9 @@ class MinutiaScreen(Screen):
 
 def _probe(template: Template, reference: Packed, shares: list[float]) -> ScreenProbe:
     """Each part's floor is the sum that its share of the gallery is expected to reach."""
-    probe = ScreenProbe(sketch.minutiae(template.data))
+    if template.screen_probe is None:
+        template.screen_probe = ScreenProbe(sketch.minutiae(template.data))
+    probe = template.screen_probe.without_floors()
     sums = np.sort(probe.first_stage(reference))[:, ::-1]
     probe.floors = np.array([_reached(*pair) for pair in zip(sums, shares, strict=True)])
     return probe

@@ -40,7 +40,7 @@ def test_known_files_are_skipped_by_content(gallery, tmp_path, calls):
 def test_more_people_cost_only_their_pivot_scores(gallery, tmp_path, calls):
     gallery.enroll(toys.write(tmp_path / "a", toys.people(200)), matchers=["toy"])
     calls.clear()
-    gallery.enroll(toys.write(tmp_path / "b", toys.people(10, first=200)))
+    gallery.enroll(toys.write(tmp_path / "b", toys.people(10, first=200)), check=False)
     assert calls["score"] == 10 * gallery.info().modalities[0].pivots == 160
     assert gallery.identify(toys.sample("p0205")).person == "p0205"
 

@@ -132,7 +132,7 @@ def test_distances_give_the_same_answers_in_their_own_units(gallery, tmp_path):
 
 
 def test_a_cheap_matcher_is_scanned_in_one_call(gallery, tmp_path, calls):
-    gallery.enroll(toys.write(tmp_path / "in", toys.people(300)), matchers=["bulk"])
+    gallery.enroll(toys.write(tmp_path / "in", toys.people(300)), matchers=["bulk"], check=False)
     calls.clear()
     answer = gallery.identify(toys.sample("p0009"))
     assert (answer.person, answer.penetration, calls["batch"]) == ("p0009", 1, 1)

@@ -23,7 +23,7 @@ def small_segments(monkeypatch):
 
 def enroll(gallery, names, traits=("a",), matcher="screened"):
     samples = {name: {t: toys.sample(name, t, 0) for t in traits} for name in names}
-    return gallery.enroll(samples, matchers=[matcher])
+    return gallery.enroll(samples, matchers=[matcher], check=False)
 
 
 def answer(gallery, name, traits=("a",), **options):
@@ -74,7 +74,7 @@ def test_a_short_run_keeps_few_segments_and_answers_alike(gallery, monkeypatch):
     monkeypatch.setattr(index_parameters, "SEGMENTS_KEPT_IN_SHORT_RUN", 2)
     with Gallery(gallery.path) as short:
         assert [answer(short, name) for name in names] == expected
-        snapshot = short._snapshot()
+        snapshot = short._state.snapshot()
         kept = ["sketch_part" in s.held for s in snapshot.members(snapshot.modalities[0]).segments]
         assert sum(kept) == 2 < len(kept)
 

@@ -98,7 +98,7 @@ def folder(tmp_path):
 
 
 def test_it_needs_no_pivots_and_is_asked_only_in_doubt(gallery, folder, calls):
-    gallery.enroll(folder, matchers=["exact"])
+    gallery.enroll(folder, matchers=["exact"], check=False)
     assert 0 < calls["score"] <= 48 * 8
     refiner = gallery.info().modalities[1]
     assert (refiner.name, refiner.refines, refiner.pivots) == ("sample/exact", "sample/coarse", 0)

@@ -46,7 +46,7 @@ def test_without_either_it_says_that_it_has_no_pivots(gallery, tmp_path):
     report = gallery.enroll(
         templates, matchers=[f"replay:scores={tmp_path / 'd.npy'},distance=true"]
     )
-    assert "without pivots" in report.warnings[0]
+    assert any("without pivots" in warning for warning in report.warnings)
     gallery.calibrate(probes)
     answer = gallery.identify(Sample(b"probe 0"), Options(method="exhaustive"))
     assert answer.candidates[0].person == "0"

@@ -37,7 +37,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, content):
         ("path,person\na.png,\n", "line 2: a sample needs"),
         ("path,person\na.png,Doe, Zoë\n", "line 2: more values"),
         ("path,person\n", "lists no samples"),
-        ("path,name,person\na.png,b,c\n", "two columns"),
+        ("path,subject,person\na.png,b,c\n", "two columns"),
     ],
 )
 def test_a_bad_manifest_names_the_cause(tmp_path, text, cause):

@@ -14,7 +14,7 @@ def serve(gallery):
     with ExitStack() as stack:
 
         def start(**limits):
-            listener = stack.enter_context(listen("127.0.0.1", 0, Limits()))
+            listener = stack.enter_context(listen("127.0.0.1", 0))
             address = f"http://127.0.0.1:{listener.getsockname()[1]}"
             server = server_for(gallery, Limits(**limits))
             thread = threading.Thread(target=server.run, args=([listener],))

@@ -1,0 +1,64 @@
+from __future__ import annotations
+
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from biofuse.cli import options
+from biofuse.cli.keys import open_gallery
+from biofuse.cli.output import INCOMPLETE, say, say_json
+from biofuse.gallery.audit import AuditCheck, AuditEntry
+from biofuse.text import plural
+
+
+@click.command("audit")
+@options.gallery
+@click.option("--verify", is_flag=True, help="Check the hash chain; exit with 1 if it is broken.")
+@click.option("--head", metavar="HASH", help="Verify, and demand this hash from an earlier check.")
+@click.option(
+    "--person", metavar="PERSON", help="Only entries about this name, or id such as '#12'."
+)
+@click.option(
+    "--after", type=click.IntRange(0), default=0, metavar="N", help="Start after entry N."
+)
+@click.option("--limit", type=click.IntRange(1, 2**31), metavar="N", help="Show this many.")
+@options.as_json
+def command(
+    gallery: Path,
+    verify: bool,
+    head: str | None,
+    person: str | None,
+    after: int,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    """Show who did what and when, oldest first. People appear only as ids."""
+    with open_gallery(gallery) as opened:
+        if verify or head:
+            _conclude(opened.audit.verify(head), as_json)
+            return
+        for entry in islice(opened.audit.entries(person=person, after=after), limit):
+            if as_json:
+                say_json(entry.as_dict())
+            else:
+                say(_line(entry))
+
+
+def _line(entry: AuditEntry) -> str:
+    about = " ".join(f"#{id_}" for id_ in (entry.person, entry.other) if id_)
+    done = f"{entry.actor!s:<14}  {entry.action!s:<14}  {about:<10}  {entry.result}"
+    return f"{entry.number:>6}  {entry.time}  {done}"
+
+
+def _conclude(check: AuditCheck, as_json: bool) -> None:
+    if as_json:
+        say_json(check.as_dict())
+    elif check.intact:
+        say(f"The audit trail is intact: {plural(check.entries, 'entry', 'entries')}.")
+        if check.head:
+            say(f"To notice a rewritten trail later, keep this elsewhere: --head {check.head}")
+    else:
+        say(f"The audit trail has been tampered with or damaged: {check.problem}.", fg="red")
+    if not check.intact:
+        raise click.exceptions.Exit(INCOMPLETE)

@@ -1,0 +1,88 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from biofuse.cli import options
+from biofuse.cli.keys import open_gallery
+from biofuse.cli.output import say, say_json, say_table
+from biofuse.gallery.paging import Page
+from biofuse.gallery.review import Review
+from biofuse.text import plural
+
+_CAUSES = {
+    "duplicate": "their samples match those of",
+    "similar_name": "their name is like that of",
+    "mismatch": "a sample may be someone else's",
+    "same_finger": "one finger is under two traits",
+    "incomplete": "a file failed at enrollment",
+}
+
+
+@click.command("review")
+@options.gallery
+@click.argument(
+    "action",
+    type=click.Choice(["list", "merge", "different", "dismiss"], case_sensitive=False),
+    default="list",
+)
+@click.argument("number", type=int, required=False)
+@click.option(
+    "--keep", metavar="PERSON", help="Whose record a merge keeps.  [default: the earlier]"
+)
+@options.page(None)
+@options.as_json
+def command(
+    gallery: Path,
+    action: str,
+    number: int | None,
+    keep: str | None,
+    offset: int,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    """List what enrollment and `duplicates` have found suspect, or settle one entry.
+
+    `merge NUMBER` joins a pair. `different NUMBER` marks it as two people, and it does not come
+    back. `dismiss NUMBER` does the same, and also closes an entry about one person.
+    """
+    if (number is None) != (action == "list") or (keep and action != "merge"):
+        raise click.UsageError(
+            "Give merge, different or dismiss with an entry's NUMBER; only merge takes --keep."
+        )
+    with open_gallery(gallery) as opened:
+        if number is None:
+            _list(opened.review.pending(offset=offset, limit=limit), as_json)
+            return
+        if action == "merge":
+            record = opened.review.merge(number, keep=keep)
+            fields, words = record.as_dict(), f"Merged into {record.name} (#{record.id})."
+        else:
+            entry = opened.review.dismiss(number)
+            fields, words = entry.as_dict(), f"Dismissed the entry about {entry.person}."
+            if entry.other:
+                words = f"Marked {entry.person} and {entry.other} as different people."
+    if as_json:
+        say_json(fields)
+    else:
+        say(words)
+
+
+def _list(page: Page[Review], as_json: bool) -> None:
+    if as_json:
+        for entry in page:
+            say_json(entry.as_dict())
+        return
+    rows = [
+        [
+            str(one.id),
+            one.created[:10],
+            one.person,
+            f"{_CAUSES.get(one.cause, one.cause)} {one.other or ''}",
+        ]
+        for one in page
+    ]
+    if rows:
+        say_table([["number", "since", "person", "why"], *rows])
+    say(f"{plural(page.total, 'entry', 'entries')} to review.")

@@ -1,0 +1,94 @@
+"""What the operations of one open gallery share: its file, its matchers and its index."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from biofuse.errors import NotFound
+from biofuse.index.shards import LocalShards, Shards
+from biofuse.index.snapshot import Snapshot
+from biofuse.index.update import bring_up_to_date
+from biofuse.matchers.runner import Runners
+from biofuse.samples.names import person_name
+from biofuse.storage import audit, modalities, people
+from biofuse.storage.modalities import Modality
+from biofuse.storage.queries import Transaction
+from biofuse.storage.store import Store
+
+#: A name, or an id. "#12" is the id 12, unless someone has that name.
+Person = str | int
+
+
+class GalleryState:
+    """With `create`, a file that does not exist is made when it is first needed."""
+
+    def __init__(self, path: Path, *, create: bool, key: str | None) -> None:
+        self._path, self._key = path, key
+        self.opened = None if create and not path.exists() else Store(path, create=create, key=key)
+        self.runners = Runners()
+        self.shards: Shards = LocalShards()
+        self._current: Snapshot | None = None
+        self._lock = threading.RLock()
+
+    def close(self) -> None:
+        self._current = None
+        if self.opened:
+            self.opened.close()
+
+    @property
+    def store(self) -> Store:
+        if self.opened is None:
+            with self._lock:
+                self.opened = self.opened or Store(self._path, create=True, key=self._key)
+        return self.opened
+
+    def modalities(self) -> list[Modality]:
+        if self.opened is None and not self._path.exists():
+            return []
+        with self.store.reading() as db:
+            return modalities.read_all(db)
+
+    def snapshot(self) -> Snapshot:
+        store = self.store
+        with self._lock:
+            revision = store.revision()
+            if self._current is None or self._current.revision != revision:
+                self._current = Snapshot(store, self.runners, self.shards, self._current)
+            return self._current
+
+    @contextmanager
+    def changing(self) -> Iterator[Transaction]:
+        """One transaction that may move or erase templates. The index then follows it."""
+        store = self.store
+        with store.sole_writer():
+            with store.writing() as db:
+                yield db
+            bring_up_to_date(store, self.runners)
+        if self._current:
+            # Erased templates leave the index now, and not at the next search.
+            self.snapshot()
+
+    def record_reading(self, action: str, result: str) -> None:
+        """For work that changes nothing, and so must not fail or migrate where it cannot write."""
+        if self.store.writable and not self.store.outdated:
+            with self.store.recording() as db:
+                audit.record(db, action, result)
+
+
+def find_person(db: Transaction, person: Person) -> int | None:
+    if isinstance(person, str):
+        found, digits = people.find(db, person_name(person)), person[1:20]
+        if found is not None or not (person == f"#{digits}" and digits.isdecimal()):
+            return found
+        person = int(digits)
+    return person if people.exists(db, person) else None
+
+
+def require_person(db: Transaction, person: Person) -> int:
+    if (found := find_person(db, person)) is None:
+        shown = person if isinstance(person, str) else f"#{person}"
+        raise NotFound(f"{shown} is not in the gallery; `biofuse people` lists who is")
+    return found

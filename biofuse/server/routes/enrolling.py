@@ -1,0 +1,53 @@
+"""Enrolling and erasing people, by name."""
+
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Query, Response
+from fastapi.responses import JSONResponse
+
+from biofuse.errors import InputError
+from biofuse.gallery.results import Enrollment
+from biofuse.samples.names import KNOWN_TRAITS, person_name
+from biofuse.server import uploads
+from biofuse.server.protocol import UNKNOWN_TRAIT
+from biofuse.server.refusals import refusal
+from biofuse.server.routes.arguments import Dpi, Served, for_role
+
+ROUTERS = _enroll, _admin = for_role("enroll"), for_role("admin")
+
+
+@_enroll.post("/people/{person:path}", response_model=Enrollment, openapi_extra=uploads.ENROLLMENT)
+def enroll(
+    person: str,
+    gallery: Served,
+    form: Annotated[uploads.Form, Depends(uploads.read_form)],
+    dpi: Dpi = None,
+    new_trait: Annotated[bool, Query(description="Allow a trait that is not yet known")] = False,
+    strict: Annotated[
+        bool, Query(description="Refuse them with 409 if anything is suspect")
+    ] = False,
+) -> Response:
+    """Enroll a person, or add to their samples. Files that fail are listed, and the rest go on."""
+    traits = gallery.traits()
+    unknown = {trait for trait, _ in form.files} - {UNKNOWN_TRAIT, *traits, *KNOWN_TRAITS}
+    if unknown and not new_trait:
+        raise InputError(
+            f"a file's field is its trait, and {min(unknown)} is not known; use "
+            f"{', '.join(sorted(traits)) or 'right_index, face'}, or add ?new_trait=true"
+        )
+    samples = {person: uploads.separately(form.files)}
+    report = gallery.enroll(samples, dpi=dpi, strict=strict, fields={person: form.fields or {}})
+    if report.refused:
+        return refusal(409, "; ".join(one.reason for one in report.suspects), **report.as_dict())
+    if not (report.added or report.known):
+        detail = "; ".join(f"{one.path}: {one.reason}" for one in report.failures)
+        return refusal(422, detail, failures=report.as_dict()["failures"])
+    return JSONResponse(report.as_dict())
+
+
+@_admin.delete("/people/{person:path}")
+def remove(person: str, gallery: Served) -> dict[str, str]:
+    """Erase a person for good."""
+    if not gallery.remove(person):
+        raise HTTPException(404, f"{person} is not enrolled")
+    return {"removed": person_name(person)}

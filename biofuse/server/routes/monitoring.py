@@ -1,0 +1,50 @@
+"""The state of the service and of its gallery. None of it is about a person."""
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from biofuse.errors import BiofuseError, GalleryError
+from biofuse.gallery.results import GalleryInfo
+from biofuse.server.routes.arguments import Served, for_role
+
+ROUTERS = _search, _anyone = for_role("search"), APIRouter(tags=["no token"])
+
+
+@_search.get("/info")
+def info(gallery: Served) -> GalleryInfo:
+    """As `biofuse info --json`."""
+    return gallery.info()
+
+
+@_search.get("/me")
+async def me(request: Request) -> dict[str, str]:
+    """The caller's role, and what the audit trail calls them."""
+    return vars(request.state.caller)
+
+
+@_search.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(request: Request) -> Response:
+    """For Prometheus."""
+    return Response(
+        generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST
+    )
+
+
+@_anyone.get("/health")
+def health(gallery: Served) -> dict[str, str]:
+    """Whether the process answers, and the gallery's file opens."""
+    try:
+        gallery.ping()
+    except GalleryError:
+        raise HTTPException(503, "the gallery's file is gone or unusable; /info says why") from None
+    return {"status": "ok"}
+
+
+@_anyone.get("/ready")
+def ready(gallery: Served) -> dict[str, str]:
+    """Whether a search could run now: the matchers have started, and fit the gallery."""
+    try:
+        gallery.check_ready()
+    except BiofuseError:
+        raise HTTPException(503, "the gallery cannot be searched; a search says why") from None
+    return {"status": "ready"}

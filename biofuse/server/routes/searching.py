@@ -1,0 +1,138 @@
+"""Identifying and verifying, at once or step by step."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from biofuse.errors import InputError
+from biofuse.gallery.options import Options
+from biofuse.gallery.parameters import DEFAULT_FPIR
+from biofuse.gallery.results import DecisionAlone, Identification
+from biofuse.samples.names import person_name
+from biofuse.server import uploads
+from biofuse.server.protocol import UNKNOWN_TRAIT
+from biofuse.server.routes.arguments import Dpi, Files, Served, for_role
+
+router = for_role("search")
+ROUTERS = (router,)
+_REASONS = {
+    "conflict": "the samples are not all of one person",
+    "matcher_error": "the gallery could not be searched in full; tell its administrator",
+}
+
+
+async def _options(
+    request: Request,
+    fpir: Annotated[float | None, Query(gt=0, lt=1, description="Default 0.001")] = None,
+    threshold: Annotated[
+        float | None, Query(gt=0, lt=1, description="A posterior, in place of fpir")
+    ] = None,
+    penetration: Annotated[float | None, Query(gt=0, le=100, description="In percent")] = None,
+    miss_budget: Annotated[float | None, Query(ge=0, lt=1)] = None,
+    exhaustive: bool = False,
+    method: Annotated[str, Query(description="As `identify --method`")] = "default",
+    prior: Annotated[
+        float | None, Query(gt=0, lt=1, description="The chance of a stranger, for posteriors")
+    ] = None,
+    top: Annotated[int, Query(ge=1, le=1000)] = 3,
+    require: Annotated[
+        list[str] | None, Query(description="A trait that must pass by itself")
+    ] = None,
+) -> Options:
+    # A looser threshold would name the nearest person for any sample.
+    if not request.state.caller.may("enroll") and (threshold or (fpir or 0) > DEFAULT_FPIR):
+        raise HTTPException(
+            403, f"the role search may not set threshold, nor fpir over {DEFAULT_FPIR}"
+        )
+    return Options(
+        fpir=fpir,
+        threshold=threshold,
+        penetration=None if penetration is None else penetration / 100,
+        miss_budget=miss_budget,
+        method="exhaustive" if exhaustive else method,
+        prior=prior,
+        top=top,
+        require=tuple(require or ()),
+    )
+
+
+Chosen = Annotated[Options, Depends(_options)]
+
+
+def _recorded(
+    request: Request, action: str, answer: Identification, claimed: str | None = None
+) -> dict[str, Any]:
+    """The answer as the caller may see it, once it is in the audit trail."""
+    request.app.state.gallery.audit.record_search(action, answer, claimed)
+    if action != "exchange":
+        request.app.state.metrics.count(answer)
+    return answer.as_dict() if request.state.caller.may("enroll") else _decision_alone(answer)
+
+
+def _decision_alone(answer: Identification) -> dict[str, Any]:
+    """With no score, and nothing that could name anyone else."""
+    about_samples = answer.decision == "failed" and answer.cause != "matcher_error"
+    reason = answer.reason if about_samples else _REASONS.get(answer.cause or "")
+    return replace(DecisionAlone(**vars(answer)), reason=reason).as_dict()
+
+
+@router.post("/identify", response_model=Identification, openapi_extra=uploads.BODY)
+def identify(
+    request: Request, gallery: Served, options: Chosen, files: Files, dpi: Dpi = None
+) -> Response:
+    """Who the claimant is. The answer is that of `biofuse identify --json`.
+
+    The role `search` gets only `probe`, `decision`, `person`, `cause`, `reason` and `quality`.
+    """
+    answer = gallery.identify(uploads.one_attempt(files), options, dpi=dpi)
+    return JSONResponse(_recorded(request, "identify", answer))
+
+
+@router.post("/verify/{person:path}", response_model=Identification, openapi_extra=uploads.BODY)
+def verify(
+    request: Request, person: str, gallery: Served, options: Chosen, files: Files, dpi: Dpi = None
+) -> Response:
+    """Whether the claimant is this person. Here `fpir` is the 1:1 false-match rate."""
+    if person not in gallery:
+        raise HTTPException(404, f"{person} is not enrolled")
+    answer = gallery.verify(person, uploads.one_attempt(files), options, dpi=dpi)
+    return JSONResponse(_recorded(request, "verify", answer, person_name(person)))
+
+
+@router.post("/exchanges")
+def start_exchange(
+    request: Request,
+    gallery: Served,
+    options: Chosen,
+    most_samples: Annotated[int | None, Query(ge=1)] = None,
+) -> dict[str, Any]:
+    """Start a step-by-step identification. The answer has its `id`, and the trait to present."""
+    exchange = gallery.exchange(options, most_samples=most_samples)
+    id_ = request.app.state.exchanges.add(exchange, request.state.caller.actor)
+    return {"id": id_, **exchange.step.as_dict()}
+
+
+@router.post("/exchanges/{id}", openapi_extra=uploads.BODY)
+def present(request: Request, id: str, files: Files, dpi: Dpi = None) -> dict[str, Any]:
+    """Present one file: named by its trait, or `sample` for the trait that was asked for."""
+    exchange = request.app.state.exchanges.get(id, request.state.caller.actor)
+    if len(files) != 1:
+        raise InputError("present one file at a time")
+    trait, sample = files[0]
+    if trait == UNKNOWN_TRAIT:
+        trait = exchange.step.next_trait or trait
+    step = exchange.present(trait, sample, dpi=dpi)
+    if step.decision != "present_another":
+        request.app.state.exchanges.end(id, request.state.caller.actor)
+        if step.identification:
+            request.app.state.metrics.count(step.identification)
+    answer = step.identification and _recorded(request, "exchange", step.identification)
+    return {"id": id, **step.as_dict(), "identification": answer}
+
+
+@router.delete("/exchanges/{id}", status_code=204)
+def abandon_exchange(request: Request, id: str) -> None:
+    """Forget an exchange and its templates now."""
+    request.app.state.exchanges.end(id, request.state.caller.actor)

@@ -1,0 +1,72 @@
+"""The audit trail. An entry holds ids and our own words, never a name, a field or a sample.
+
+Each entry's hash covers the one before it, and `state` repeats the last.
+"""
+
+from __future__ import annotations
+
+import getpass
+import hashlib
+import json
+from contextvars import ContextVar
+from functools import cache
+from typing import NamedTuple
+
+from biofuse.storage import times
+from biofuse.storage.queries import Transaction, format_of
+
+#: Who is acting, if it is not the process's user.
+ACTOR: ContextVar[str | None] = ContextVar("actor", default=None)
+
+
+class AuditRow(NamedTuple):
+    number: int
+    time: int
+    actor: str
+    action: str
+    person: int | None
+    other: int | None
+    result: str
+    hash: bytes
+
+    def hash_after(self, previous: bytes) -> bytes:
+        text = json.dumps(self[:-1], default=repr)
+        return hashlib.sha256(previous + text.encode()).digest()
+
+
+def record(
+    db: Transaction, action: str, result: str, person: int | None = None, other: int | None = None
+) -> None:
+    number, previous = head(db)
+    actor = ACTOR.get() or _user()
+    row = AuditRow(number + 1, times.now(), actor, action, person, other, result, b"")
+    row = row._replace(hash=row.hash_after(previous))
+    db.execute("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    db.execute("UPDATE state SET audit_entries = ?, audit_hash = ?", (row.number, row.hash))
+
+
+def head(db: Transaction) -> tuple[int, bytes]:
+    """How many entries there should be, and the last one's hash."""
+    if format_of(db) < 2:
+        return 0, b""
+    return db.execute("SELECT audit_entries, audit_hash FROM state").fetchone()
+
+
+def read(db: Transaction, *, after: int, limit: int, person: int | None = None) -> list[AuditRow]:
+    """Oldest first."""
+    if format_of(db) < 2:
+        return []
+    about = "1" if person is None else "(person = :person OR other = :person)"
+    rows = db.execute(
+        f"SELECT * FROM audit WHERE number > :after AND {about} ORDER BY number LIMIT :limit",
+        {"after": after, "limit": limit, "person": person},
+    )
+    return [AuditRow(*row) for row in rows]
+
+
+@cache
+def _user() -> str:
+    try:
+        return f"user {getpass.getuser()}".encode(errors="backslashreplace").decode()
+    except (KeyError, OSError):
+        return "a user with no name"

@@ -1,0 +1,66 @@
+"""The files beside a gallery: the writer's lock, and a draft that becomes a gallery once whole."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from biofuse.errors import GalleryBusy, GalleryError
+
+
+@contextmanager
+def locked(path: Path, wait_seconds: float) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # Searches need not pay for this import.
+
+    lock_path = Path(f"{path.resolve()}.lock")
+    lock = FileLock(lock_path, mode=0o600)
+    try:
+        lock.acquire(timeout=wait_seconds)
+    except Timeout:
+        raise GalleryBusy(
+            f"another process is writing to {path}; try again when it has finished"
+        ) from None
+    except OSError as error:
+        raise GalleryError(f"cannot write beside {path}: {error.strerror}") from None
+    try:
+        discard_draft(path)
+        yield
+    finally:
+        with suppress(OSError):
+            lock_path.unlink()
+        lock.release()
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """An empty file that takes the place of `path` if the block ends well. Hold `locked`."""
+    path = path.resolve()
+    draft = _draft_of(path)
+    try:
+        draft.touch(0o600)
+        yield draft
+        draft.replace(path)
+        if os.name == "posix":
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+    except OSError as error:
+        raise GalleryError(f"cannot create {path}: {error.strerror}") from None
+    finally:
+        discard_draft(path)
+
+
+def discard_draft(path: Path) -> None:
+    """One that a killed process has left would keep people who are later erased."""
+    draft = _draft_of(path.resolve())
+    for file in (draft, Path(f"{draft}-journal")):
+        with suppress(OSError):
+            file.unlink()
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.draft")

@@ -1,0 +1,83 @@
+"""The review queue: suspicions about a person or a pair, by their ids."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from biofuse.storage import times
+from biofuse.storage.queries import Transaction, format_of
+
+_COLUMNS = "id, cause, person, other, created"
+
+
+class ReviewRow(NamedTuple):
+    id: int
+    cause: str
+    #: Of a pair, the one who was enrolled later.
+    person: int
+    other: int | None
+    created: int
+
+
+def add(db: Transaction, cause: str, person: int, other: int | None) -> None:
+    """A pair has one entry for good. Like samples say more than like names, so that cause wins."""
+    if other is None:
+        query = """SELECT id FROM reviews
+                   WHERE person = ? AND cause = ? AND other IS NULL AND settled IS NULL"""
+        found = db.execute(query, (person, cause)).fetchone()
+    else:
+        person, other = max(person, other), min(person, other)
+        query = "SELECT id FROM reviews WHERE person = ? AND other = ?"
+        found = db.execute(query, (person, other)).fetchone()
+    if found is None:
+        row = (cause, person, other, times.now())
+        db.execute("INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, NULL)", row)
+    elif cause == "duplicate":
+        db.execute("UPDATE reviews SET cause = ? WHERE id = ?", (cause, *found))
+
+
+def pending(db: Transaction, offset: int, limit: int | None) -> tuple[list[ReviewRow], int]:
+    """Oldest first; and how many there are in all."""
+    if format_of(db) < 2:
+        return [], 0
+    query = f"SELECT {_COLUMNS} FROM reviews WHERE settled IS NULL ORDER BY id LIMIT ? OFFSET ?"
+    rows = db.execute(query, (-1 if limit is None else limit, offset)).fetchall()
+    total = db.execute("SELECT count(*) FROM reviews WHERE settled IS NULL").fetchone()[0]
+    return [ReviewRow(*row) for row in rows], total
+
+
+def find_pending(db: Transaction, id_: int) -> ReviewRow | None:
+    if format_of(db) < 2 or not 0 < id_ < 2**63:
+        return None
+    query = f"SELECT {_COLUMNS} FROM reviews WHERE id = ? AND settled IS NULL"
+    row = db.execute(query, (id_,)).fetchone()
+    return row and ReviewRow(*row)
+
+
+def settle(db: Transaction, id_: int) -> None:
+    db.execute("UPDATE reviews SET settled = ? WHERE id = ?", (times.now(), id_))
+
+
+def known_to_differ(db: Transaction, person: int) -> list[int]:
+    """The people who have been marked as different from this one."""
+    if format_of(db) < 2:
+        return []
+    rows = db.execute(
+        """SELECT person + other - ?1 FROM reviews
+           WHERE (person = ?1 OR other = ?1) AND other IS NOT NULL AND settled IS NOT NULL""",
+        (person,),
+    )
+    return [other for (other,) in rows]
+
+
+def move(db: Transaction, source: int, target: int) -> None:
+    """What was suspected or settled about `source` now holds for `target`."""
+    query = "SELECT cause, person, other, settled FROM reviews WHERE person = ?1 OR other = ?1"
+    for cause, person, other, settled in db.execute(query, (source,)).fetchall():
+        third = None if other is None else person + other - source
+        if third == target or (third is None and settled):
+            continue
+        add(db, cause, target, third)
+        if settled:
+            row = (settled, max(target, third or 0), min(target, third or 0))
+            db.execute("UPDATE reviews SET settled = ? WHERE person = ? AND other = ?", row)
