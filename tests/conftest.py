@@ -43,6 +43,12 @@ def calls():
 
 
 @pytest.fixture
+def known_tail(monkeypatch):
+    """The toys state their impostors' tail, so that a gallery of twenty is not cautious."""
+    monkeypatch.setattr(toys.Toy, "calibration", toys.Graded.calibration)
+
+
+@pytest.fixture
 def gallery(tmp_path):
     with biofuse.Gallery(tmp_path / "gallery.db", create=True) as opened:
         yield opened

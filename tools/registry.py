@@ -156,7 +156,10 @@ def encryption(builder: Builder, people: int, scratch: Path) -> str:
                 (plain, locked)[side].identify(probe)
                 seconds[side] += (time.perf_counter() - started) * (turn >= 20)
     without, with_key = 1e3 * seconds / (len(probes) - 20)
-    return f"| {people:,} | {without:.1f} ms | {with_key:.1f} ms | {with_key / without - 1:+.1%} | {encrypting:.1f} s |"
+    return (
+        f"| {people:,} | {without:.1f} ms | {with_key:.1f} ms | {with_key / without - 1:+.1%} "
+        f"| {encrypting:.1f} s |"
+    )
 
 
 PARTS = ("duplicates", "own", "cost", "export", "encryption")

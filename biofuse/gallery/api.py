@@ -360,7 +360,8 @@ class Gallery:
 
     @property
     def encrypted(self) -> bool:
-        return self._state.store.encrypted
+        with (store := self._state.store).reading():
+            return store.encrypted
 
     def encrypt(self, key: str) -> None:
         """Encrypt the gallery, or change its key, all or nothing. A lost key cannot be replaced."""
@@ -395,7 +396,7 @@ class Gallery:
 
     def info(self) -> GalleryInfo:
         with self._state.store.reading() as db:
-            return read_info(db, encrypted=self.encrypted)
+            return read_info(db, encrypted=self._state.store.encrypted)
 
     def _stored_trait(self, digest: bytes) -> str | None:
         if self._state.opened is None:

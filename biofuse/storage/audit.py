@@ -38,6 +38,8 @@ def record(
     db: Transaction, action: str, result: str, person: int | None = None, other: int | None = None
 ) -> None:
     number, previous = head(db)
+    # A forged entry must not stop the gallery's work. `verify` reports it.
+    number = max(number, db.execute("SELECT coalesce(max(number), 0) FROM audit").fetchone()[0])
     actor = ACTOR.get() or _user()
     row = AuditRow(number + 1, times.now(), actor, action, person, other, result, b"")
     row = row._replace(hash=row.hash_after(previous))

@@ -6,11 +6,12 @@ import signal
 import sqlite3
 import time
 from contextlib import closing, suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from biofuse import Gallery, Options
+from biofuse import Gallery, GalleryError, Options
 from biofuse.engine.pivots import search_pivots
 from biofuse.storage import scores, segments, templates
 from tests import toys
@@ -113,7 +114,7 @@ def test_a_writer_may_die_at_any_moment(command, tmp_path, cli, calls):
             time.sleep(rng.uniform(0.002, duration))
             with suppress(ProcessLookupError):
                 os.kill(writer.process.pid, signal_number)
-            status, errors = writer.outcome() or (None, "")
+            status, errors, _ = writer.outcome() or (None, "", 0)
             # Before the command has started, it is click that reports Ctrl-C.
             assert status in (None, 0, 130) or "Aborted" in errors
             # A signal that came after the work was done does not count.
@@ -122,7 +123,7 @@ def test_a_writer_may_die_at_any_moment(command, tmp_path, cli, calls):
             job.finish(cli, calls)
 
     for limit in rng.integers(1000, size // 2, FULL_DISKS):
-        status, errors = job.start(file_limit=limit).outcome()
+        status, errors, _ = job.start(file_limit=limit).outcome()
         assert (status, errors.count("\n"), "free some space" in errors) == (2, 1, True), errors
         job.finish(cli, calls)
 
@@ -143,3 +144,97 @@ def test_searches_during_an_enrollment_see_whole_people(tmp_path):
             seen.add(answer.scores_possible)
     assert writer.outcome()[0] == 0
     assert len(seen) > 1
+
+
+KEY, NEW_KEY = "the first key", "the second key"
+#: Each command's arguments after the gallery, and whether the gallery is encrypted before it.
+WRITES = {
+    "rename": (["rename", NAMES[0], "another name"], False),
+    "set": (["set", NAMES[0], "site=north"], False),
+    "merge": (["merge", NAMES[0], NAMES[1]], False),
+    "merge, encrypted": (["merge", NAMES[0], NAMES[1]], True),
+    "remove a trait": (["remove", NAMES[0], "--trait", "a"], False),
+    "remove a sample": (["remove", NAMES[0], "--sample", "1"], False),
+    "review merge": (["review", "merge", "1"], False),
+    "review different": (["review", "different", "1"], False),
+    "duplicates": (["duplicates", "--fpir", "0.1"], False),
+    "tokens add": (["tokens", "add", "desk"], False),
+    "tokens revoke": (["tokens", "revoke", "kiosk"], False),
+    "strict enroll": (["enroll", "new", "--strict"], False),
+    "encrypt": (["encrypt", "--key-file", "key"], False),
+    "change the key": (["encrypt", "--new-key-file", "new-key"], True),
+    "decrypt": (["decrypt"], True),
+    "backup": (["backup", "copy.db", "--force"], False),
+    "export": (["export", "out"], False),
+    "migrate": (["tokens", "add", "desk"], False),
+}
+
+
+def state_of(path):
+    """All that a user can see of a gallery, with the key that opens it."""
+    for key in (KEY, NEW_KEY):
+        with suppress(GalleryError), Gallery(path, key=key) as gallery:
+            records = [
+                replace(r, created=None, changed=None) for r in gallery.records.page(limit=None)
+            ]
+            actions = [
+                e.action for e in gallery.audit.entries() if e.action not in ("backup", "export")
+            ]
+            tokens = [(token.name, bool(token.revoked)) for token in gallery.tokens.list()]
+            pending = [entry.id for entry in gallery.review.pending()]
+            assert gallery.audit.verify().intact
+            if "ada" not in gallery:
+                assert gallery.identify({"b": toys.sample(NAMES[5], "b")}).person == NAMES[5]
+            gallery.backup(path.with_name("checked.db"), overwrite=True)
+            return gallery.encrypted and key, records, actions, tokens, pending
+    raise AssertionError("no key opens the gallery, or it is damaged")
+
+
+@pytest.mark.parametrize("write", WRITES)
+def test_a_registrys_write_is_all_or_nothing(write, tmp_path, fixtures):
+    (command, *arguments), encrypted = WRITES[write]
+    run, start, rng = (
+        tmp_path / "run",
+        tmp_path / "start",
+        np.random.default_rng(list(write.encode())),
+    )
+    toys.write(start / "new", ["new"], "ab")
+    (start / "key").write_text(KEY)
+    (start / "new-key").write_text(NEW_KEY)
+    if write == "migrate":
+        shutil.copy(fixtures / "gallery-format-1.db", start / "g.db")
+    else:
+        with Gallery(start / "g.db", create=True, key=KEY if encrypted else None) as gallery:
+            gallery.enroll(toys.write(tmp_path / "in", NAMES[:12], "ab"), matchers=["toy"])
+            gallery.enroll({"twin": {"a": toys.sample(NAMES[2], "a")}})
+            gallery.enroll({"triplet": {"a": toys.sample(NAMES[3], "a")}}, check=False)
+            gallery.tokens.add("kiosk", "search")
+    arguments += ["--key-file", "key"] * encrypted
+    arguments = [
+        run / a if a in ("new", "key", "new-key", "copy.db", "out") else a for a in arguments
+    ]
+
+    def attempt(**how):
+        shutil.rmtree(run, ignore_errors=True)
+        shutil.copytree(start, run)
+        return WriterProcess([command, run / "g.db", *arguments], **how).outcome()
+
+    status, _, steps = attempt()
+    states = [
+        state_of(shutil.copytree(start, tmp_path / "before") / "g.db"),
+        state_of(run / "g.db"),
+    ]
+    assert (status, states[0] != states[1] or command in ("backup", "export")) == (0, True)
+    # The steps of a write come late in a command.
+    for step in {
+        steps,
+        *(steps * np.sqrt(rng.random(4 if encrypted else 10))).astype(int).tolist(),
+    }:
+        attempt(killed_at=max(step, 1))
+        assert state_of(run / "g.db") in states
+        if (run / "copy.db").exists():
+            assert state_of(run / "copy.db") == states[0]
+        if (run / "out").exists():
+            assert len((run / "out/manifest.csv").read_text("utf-8").splitlines()) == 27
+    attempt(file_limit=int(rng.integers(1000, 100_000)))
+    assert state_of(run / "g.db") in states

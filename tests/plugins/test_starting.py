@@ -1,14 +1,18 @@
 """What keeps a new process's first answer quick."""
 
+import gc
 import json
 import os
 import shutil
 import subprocess
 import sys
 
+import jpype
 import pytest
 
-from biofuse_sourceafis import jars
+from biofuse import Sample
+from biofuse_sourceafis import jars, java
+from biofuse_sourceafis.matcher import SourceAfis
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="uses XDG")]
 
@@ -45,3 +49,16 @@ def test_the_class_archive_is_made_once_and_never_changes_an_answer(fixtures, tm
     archive.unlink()
     archive.write_bytes(damaged)
     assert identify()[0] == first
+
+
+@pytest.mark.slow
+def test_templates_that_were_let_go_do_not_fill_javas_heap(fixtures):
+    matcher = SourceAfis()
+    data = matcher.extract(Sample.read(fixtures / "prints/enroll/ada/left_index.png")).data
+    assert not [one for one in gc.callbacks if "jpype" in repr(one)]
+    runtime, before = java.java_class("java.lang.Runtime").getRuntime(), java.HEAP._used()
+    for _ in range(12):
+        # An array this large goes straight to the old generation, where cached templates end.
+        assert len(jpype.JArray(jpype.JByte)(java._YOUNG_BYTES))
+        assert matcher.load(data).java
+    assert runtime.totalMemory() - runtime.freeMemory() < 2 * before + 5 * java._YOUNG_BYTES

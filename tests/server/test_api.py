@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -207,7 +208,7 @@ def test_every_route_refuses_a_parameter_that_it_does_not_know(serve, gallery):
     client = serve()
     for path, operations in client.get("/openapi.json").json()["paths"].items():
         for method in operations:
-            url = path.replace("{person}", "p0001").replace("{id}", "x")
+            url = re.sub(r"{\w+}", "1", path.replace("{person}", "p0001"))
             response = client.request(method, f"{url}?dry_run=true", files=files("p0001"))
             assert (response.status_code, "dry_run" in response.text) == (422, True), (method, path)
     assert client.delete("/people/p0001?trait=a").status_code == 422

@@ -97,8 +97,10 @@ async function identify() {
     no_match: `No match: ${answer.reason ?? CAUSES[answer.cause]}`,
     failed: `Failed: ${answer.reason}`,
   }[answer.decision];
-  $("candidates").replaceChildren(...answer.candidates.map(candidateRow));
-  $("ranking").hidden = !answer.candidates.length;
+  // A token with the role "search" gets the decision alone.
+  const { candidates = [], warnings = [] } = answer;
+  $("candidates").replaceChildren(...candidates.map(candidateRow));
+  $("ranking").hidden = !candidates.length;
   $("work").textContent = possible
     ? `${inWords(answer.stranger_chance)} would do this well. ` +
       `Computed ${computed.toLocaleString()} of ${count(possible, "score", "scores")}, which saves ` +
@@ -106,7 +108,7 @@ async function identify() {
       `${Math.round(1000 * seconds.extract)} ms, and searching ${Math.round(1000 * seconds.search)} ms.`
     : "";
   $("answer").hidden = false;
-  tell(answer.warnings);
+  tell(warnings);
 }
 
 function candidateRow({ person, scores }) {
@@ -124,7 +126,8 @@ async function enroll() {
   const remarks = [...report.failures, ...report.notes].map(({ path, reason }) => `${path}: ${reason}`);
   const known = report.known ? ` ${count(report.known, "was", "were")} already there.` : "";
   const done = `Enrolled ${count(report.added, "sample", "samples")} of ${name}.${known}`;
-  tell([done, ...remarks, ...report.warnings], report.failures.length > 0);
+  const suspects = report.suspects.map(({ reason }) => `To be reviewed: ${reason}`);
+  tell([done, ...suspects, ...remarks, ...report.warnings], report.failures.length + suspects.length > 0);
 }
 
 async function remove(name) {
@@ -149,11 +152,13 @@ function showPeople() {
 
 async function refresh() {
   const info = await ask("GET", "info");
-  ({ people } = await ask("GET", "people"));
+  const { role } = await ask("GET", "me");
+  people = role === "search" ? [] : (await ask("GET", "people")).people;
   traits = [...new Set(info.modalities.map(({ trait }) => trait))];
   $("traits").replaceChildren(...traits.map((value) => element("option", { value })));
   $("summary").textContent = `${count(info.people, "person", "people")}, ${count(info.templates, "template", "templates")}`;
   showPeople();
+  if (role === "search") $("more").textContent = "This token may only search.";
   tell([]);
 }
 

@@ -1,0 +1,97 @@
+"""The service as a process: its log, TLS, and how it stops."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import ssl
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from biofuse import Gallery
+from tests import toys
+
+
+@contextmanager
+def running(path, *options, **environment):
+    command = [sys.executable, "-m", "biofuse", "serve", path, "--port", "0", *options]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, env=os.environ | environment
+    ) as server:
+        try:
+            yield server, re.search(r"https?://[\d.:]+", server.stderr.readline())[0]
+        finally:
+            server.kill()
+
+
+@pytest.mark.slow
+def test_it_logs_no_person_and_finishes_a_request_after_sigterm(fixtures, tmp_path):
+    image = (fixtures / "prints/enroll/ada/left_index.png").read_bytes()
+    key = "a long enough key"
+    with (
+        running(tmp_path / "g.db", "--create", "--json-logs", BIOFUSE_KEY=key) as (server, address),
+        httpx.Client(base_url=address, trust_env=False, timeout=60) as client,
+    ):
+        asked = client.get("/records?search=Lovelace", headers={"X-Request-ID": "Lovelace"})
+        request = client.build_request(
+            "POST", "/people/Lovelace", files={"left_index": ("Lovelace.png", image)}
+        )
+        head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
+        with socket.create_connection((request.url.host, request.url.port)) as connection:
+            connection.sendall(
+                f"POST /people/Lovelace HTTP/1.1\r\nExpect: 100-continue\r\n{head}\r\n".encode()
+            )
+            assert connection.recv(1000).startswith(b"HTTP/1.1 100")
+            server.send_signal(signal.SIGTERM)
+            connection.sendall(request.read())
+            assert connection.recv(1000).startswith(b"HTTP/1.1 200")
+        log = server.stderr.read()
+        assert server.wait() == 0
+    lines = [json.loads(line) for line in log.splitlines()]
+    assert "Lovelace" not in log
+    assert (lines[0]["request_id"], lines[0]["route"]) == (
+        asked.headers["X-Request-ID"],
+        "/records",
+    )
+    assert (lines[-2]["route"], lines[-1]["message"]) == ("/people/{person}", "stopped")
+    assert [file.name for file in tmp_path.iterdir()] == ["g.db"]
+    with Gallery(tmp_path / "g.db", key=key) as gallery:
+        assert (gallery.people(), gallery.encrypted) == (["Lovelace"], True)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_it_speaks_tls(cli, tmp_path):
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    make = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*make.split(), "-keyout", key, "-out", cert], check=True, capture_output=True)
+    refused = cli("serve", tmp_path / "g.db", "--create", "--tls-cert", cert)
+    assert (refused.exit_code, "private key" in refused.stderr) == (2, True)
+    with running(tmp_path / "g.db", "--create", "--tls-cert", cert, "--tls-key", key) as (
+        _,
+        address,
+    ):
+        trusting = ssl.create_default_context(cafile=cert)
+        assert httpx.get(f"{address}/ready", verify=trusting, trust_env=False).is_success
+    assert address.startswith("https")
+
+
+def test_it_is_healthy_but_not_ready_until_it_can_identify(serve, gallery):
+    gallery.enroll({"a": toys.sample("a")}, matchers=["uncalibrated"])
+    client = serve()
+    assert [client.get(path).status_code for path in ("/health", "/ready")] == [200, 503]
+
+
+def test_a_crash_is_logged_without_its_message(serve, monkeypatch, caplog):
+    monkeypatch.setattr(Gallery, "people", lambda self: {}["Lovelace"])
+    response = serve().get("/people")
+    assert (response.status_code, response.headers["X-Request-ID"] in caplog.text) == (500, True)
+    assert ("KeyError" in caplog.text, "Lovelace" in caplog.text) == (True, False)
