@@ -33,7 +33,6 @@ def create_app(gallery: Gallery, limits: Limits) -> FastAPI:
         title="biofuse",
         version=version("biofuse-id"),
         redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
         # Swagger UI would otherwise send the API's address to an outside validator.
         swagger_ui_parameters={"validatorUrl": None},
     )

@@ -111,7 +111,7 @@ def test_it_needs_no_pivots_and_is_asked_only_in_doubt(gallery, folder, calls):
     assert answer.scores_computed == calls["coarse"] + 8 <= answer.scores_possible
     assert set(answer.candidates[0].scores) == {"sample/coarse", "sample/exact"}
     calls.clear()
-    gallery.enroll({"new": toys.sample("new")})
+    gallery.enroll({"new": toys.sample("new")}, check=False)
     assert calls["score"] == 0
 
 
@@ -120,7 +120,7 @@ def test_it_needs_no_pivots_and_is_asked_only_in_doubt(gallery, folder, calls):
 def test_reextract_adds_one_that_finds_more_within_the_fpir_and_drop_takes_it_out(
     gallery, folder, refiner
 ):
-    gallery.enroll(folder, matchers=["coarse"])
+    gallery.enroll(folder, matchers=["coarse"], check=False)
     before = found(gallery, fpir=0.01)
     assert gallery.reextract(matchers=[refiner]).modalities == {f"sample/{refiner}": 200}
     assert found(gallery, fpir=0.01) > before + (5 if refiner == "exact" else -4)

@@ -23,6 +23,7 @@ ROUTES = {
     "GET /page.css": "anyone",
     "GET /docs": "anyone",
     "GET /openapi.json": "anyone",
+    "GET /docs/oauth2-redirect": "search",  # Swagger UI adds it. It is a fixed page.
     "POST /identify": "search",
     "POST /verify/{person}": "search",
     "POST /exchanges": "search",
