@@ -14,6 +14,9 @@ from biofuse.errors import InputError
 from biofuse.samples import parameters
 
 _SPACES = " "
+_QUOTED = re.compile(r'(?<![^\s;|,])"[^"]*(?:""[^"]*)*"(?![^\s;|,])')
+# A row goes on past the line breaks inside a quoted cell.
+_ROW = re.compile(rf'(?:{_QUOTED.pattern}|[^"\r\n]+|")+')
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d+,\d+([eE][-+]?\d+)?")
 
 
@@ -94,11 +97,11 @@ class Delimited:
             raise InputError(f"{self.path}, line {reader.line_num}: {error}") from None
 
     def _choose_separator(self, spaces: bool) -> str:
-        """The first that splits most lines. Commas come late, since they also mark decimals."""
-        lines = [line for line in islice(self._lines(), parameters.HEAD_ROWS) if line.strip()][-50:]
-        unquoted = [re.sub(r'"[^"]*"', "_", line) for line in lines]
+        """The first that splits most rows. Commas come late, since they also mark decimals."""
+        head = islice(_ROW.finditer(self._text), parameters.HEAD_ROWS)
+        unquoted = [_QUOTED.sub("_", row[0]) for row in head if row[0].strip()][-50:]
         for separator in "\t;|,":
-            if 2 * sum(separator in line.rstrip() for line in unquoted) <= len(lines):
+            if 2 * sum(separator in line.rstrip() for line in unquoted) <= len(unquoted):
                 continue
             if separator != "," or not spaces or not self._commas_are_decimal(unquoted):
                 return separator

@@ -4,7 +4,7 @@ import struct
 import cbor2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from biofuse import Gallery, InputError, Sample, SampleError
@@ -22,11 +22,11 @@ def described(gallery):
     return [(r.name, r.fields, [s.trait for s in r.samples]) for r in gallery.records.page()]
 
 
-@given(
-    st.lists(
-        st.tuples(TEXT, st.dictionaries(TEXT | st.sampled_from(["name", "path"]), TEXT)), min_size=1
-    )
-)
+FIELDS = st.dictionaries(TEXT | st.sampled_from(["name", "path"]), TEXT, max_size=4)
+
+
+@given(st.lists(st.tuples(TEXT, FIELDS), min_size=1, max_size=4))
+@example([("Ann", {"address": "Hut 4;\nby the well;\nNorth camp;\nask for Bo;"})])
 def test_any_names_and_fields_come_back_and_none_is_a_formula(tmp_path_factory, people):
     path = tmp_path_factory.getbasetemp() / "manifest.csv"
     path.write_bytes(write_manifest([ExportedRow("x", n, "a", 1, None, own) for n, own in people]))
