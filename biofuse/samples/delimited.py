@@ -25,6 +25,10 @@ class Row:
     line: int
     cells: list[str]
 
+    def as_titles(self) -> list[str]:
+        """In lower case, with an underscore between words."""
+        return [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in self.cells]
+
 
 class Delimited:
     """Empty rows, and empty columns at either side, are left out."""
@@ -67,7 +71,7 @@ class Delimited:
     ) -> tuple[Row, dict[str, int]] | None:
         """The first row that names the required columns, and the place of each known column."""
         for row in self.head:
-            names = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in row.cells]
+            names = row.as_titles()
             places = {
                 column: [place for place, name in enumerate(names) if name in spellings]
                 for column, spellings in synonyms.items()

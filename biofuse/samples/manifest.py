@@ -42,12 +42,9 @@ def read_manifest(path: Path) -> Iterator[tuple[Label, Path, dict[str, str]]]:
     """
     table = Delimited(path, parameters.MOST_MANIFEST_BYTES, spaces=False)
     rows, places, titles = _layout(table)
-    exported = titles[: len(_EXPORTED)] == _EXPORTED
-    plain = _unescaped if exported else str
+    plain = _unescaped if "biofuse_id" in places else str
     further = {
-        at: plain(title)
-        for at, title in enumerate(titles)
-        if title and at not in places.values() and not (exported and at < len(_EXPORTED))
+        at: plain(title) for at, title in enumerate(titles) if title and at not in places.values()
     }
     for row in rows:
         if row.cells[0].startswith("#") and len(row.cells) == 1:
@@ -77,11 +74,10 @@ def write_manifest(rows: Sequence[ExportedRow]) -> bytes:
 
 def _layout(table: Delimited) -> tuple[Iterator[Row], dict[str, int], list[str]]:
     """The rows below the header, the place of each known column, and every column's title."""
-    exported = next((row for row in table.head if row.cells[: len(_EXPORTED)] == _EXPORTED), None)
-    if exported:
-        # A field may have any title, also that of a known column.
-        places = {name: at for at, name in enumerate(_EXPORTED[:3])}
-        return table.rows(exported.line), places, exported.cells
+    for row in table.head:
+        if set(titles := row.as_titles()) >= set(_EXPORTED):
+            # An export's fields come after these, and may have any title, also a known column's.
+            return table.rows(row.line), {name: titles.index(name) for name in _EXPORTED}, row.cells
     # Beside a column of people's numbers, their name is a field.
     for person in (_COLUMNS["person"], {"name"}):
         if found := table.header({**_COLUMNS, "person": person}, ("path", "person")):
@@ -91,6 +87,10 @@ def _layout(table: Delimited) -> tuple[Iterator[Row], dict[str, int], list[str]]
     first = next((row for row in table.head if _locate(table.path, row.cells[0])[1]), None)
     if first is None:
         raise InputError(f"{table.path} needs the header path,person,trait")
+    for row in table.head[: table.head.index(first)]:
+        # The second column would be taken for the person.
+        if set(row.as_titles()[1:2]) & (_COLUMNS["trait"] | _COLUMNS["sample"]):
+            raise table.error(row, "no column is titled person")
     places = {name: at for at, name in enumerate(_COLUMNS)}
     return table.rows(first.line - 1), places, [""] * len(_COLUMNS)
 

@@ -58,7 +58,8 @@ class Logged:
                 "milliseconds": round(1e3 * (time.perf_counter() - started), 1),
                 "actor": getattr(scope.get("state", {}).get("caller"), "actor", None),
             }
-            _log.info("%(method)s %(route)s: %(status)s", facts, extra={"facts": facts})
+            route = facts["route"] or "(not routed)"
+            _log.info("%s %s: %s", scope["method"], route, status, extra={"facts": facts})
             _REQUEST_ID.reset(earlier)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from biofuse import InputError
 from biofuse.samples.folders import list_samples
+from biofuse.samples.manifest import read_manifest
 from biofuse.samples.patterns import Label
 from tests import toys
 
@@ -36,6 +37,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, content):
         ("a,b\nc,d\n", "needs the header"),
         ("path,person\na.png,\n", "line 2: a sample needs"),
         ("path,person\na.png,Doe, Zoë\n", "line 2: more values"),
+        ("path,finger\nm.csv,right_index\n", "line 1: no column is titled person"),
         ("path,person\n", "lists no samples"),
         ("path,subject,person\na.png,b,c\n", "two columns"),
     ],
@@ -44,6 +46,13 @@ def test_a_bad_manifest_names_the_cause(tmp_path, text, cause):
     (tmp_path / "m.csv").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=cause):
         list_samples(tmp_path / "m.csv", None, ())
+
+
+def test_an_export_is_still_known_after_its_columns_were_retitled_or_moved(tmp_path):
+    text = "Phone;Biofuse ID;PERSON;Trait;Path;Biofuse Created\n'+47 1;3;'=Ann;face;a.bft;\n"
+    (tmp_path / "m.csv").write_text(text)
+    ((label, _, fields),) = read_manifest(tmp_path / "m.csv")
+    assert (label, fields) == (Label("=Ann", "face"), {"Phone": "+47 1"})
 
 
 def test_a_manifest_enrolls_and_identifies_and_names_stay_text(cli, tmp_path):
