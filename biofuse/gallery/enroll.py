@@ -117,7 +117,7 @@ class Enroller:
                 elif findings.gap:
                     self._gaps.append(findings.gap)
             committer.commit([applicant])
-            if done in parameters.FITTED_AFTER and done < people:
+            if done in parameters.FITTED_AFTER and done < people and _few_duplicates(committer):
                 bring_up_to_date(self.state.store, self.state.runners)
 
     def _as_probe(self, new: NewSample) -> ProbeSample:
@@ -184,6 +184,12 @@ class Enroller:
             refused=tuple(committer.refused),
             unchecked=unchecked,
         )
+
+
+def _few_duplicates(committer: Committer) -> bool:
+    """A fit takes stored duplicates for impostors, and its threshold would hide the next ones."""
+    found = sum(one.cause == "duplicate" for one in committer.suspects)
+    return committer.strict or found <= parameters.MOST_DUPLICATES_FITTED
 
 
 def _from_failures(applicant: Applicant, extractor: Extractor) -> Iterator[Suspect]:

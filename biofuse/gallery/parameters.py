@@ -48,6 +48,8 @@ CHECKED_IN_FULL, CHECK_REFINED = 100, 8
 MOST_SUSPECTS = 3
 #: People in a run after which the thresholds are fitted, so that the rest are checked by them.
 FITTED_AFTER = (64, 256, 1024, 4096)
+#: Duplicates that the run may have stored by then, for that fit to be made.
+MOST_DUPLICATES_FITTED = 2
 #: A person's samples of a trait that a new one is compared with, and pairs of their other traits.
 OWN_COMPARED, MOST_OWN_PAIRS = 8, 1000
 #: Nats of evidence at which two samples of one trait match. About 1% of impostors reach it.

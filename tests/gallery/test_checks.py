@@ -207,3 +207,14 @@ def test_second_scans_under_new_names_are_flagged_and_nobody_else(gallery, data)
     pairs = [(one.person, one.other) for one in gallery.enroll(again).suspects]
     assert all(person == f"again {other}" for person, other in pairs)
     assert len(pairs) >= 38
+
+
+@pytest.mark.slow
+def test_the_duplicates_that_a_run_has_stored_do_not_hide_its_later_ones(gallery, data):
+    people = {}
+    for folder in sorted((data / "faces/lfw").iterdir())[:90]:
+        first, _, third = sorted(folder.iterdir())
+        people |= {folder.name: {"face": first}, f"{folder.name} again": {"face": third}}
+    pairs = [(one.person, one.other) for one in gallery.enroll(people).suspects]
+    assert all(person == f"{other} again" for person, other in pairs)
+    assert len(pairs) >= 63
