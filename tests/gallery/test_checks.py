@@ -210,6 +210,7 @@ def test_second_scans_under_new_names_are_flagged_and_nobody_else(gallery, data)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("face_models")
 def test_the_duplicates_that_a_run_has_stored_do_not_hide_its_later_ones(gallery, data):
     people = {}
     for folder in sorted((data / "faces/lfw").iterdir())[:90]:
