@@ -26,6 +26,9 @@ class Policy:
     checks_conflicts: bool = True
     #: The most hypotheses to refine, if fewer than the refiners allow.
     most_refined: int | None = None
+    #: Whether to give the best refined candidates all their scores, even if they are far from
+    #: passing. An answer's runners-up need that, and a search for duplicates does not.
+    scores_runners_up: bool = True
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,10 @@ class _Decider:
         ):
             totals = shortlist.refine(fusion, hypotheses, refined + np.arange(len(hypotheses)))
             refined += len(hypotheses)
-            for hypothesis in hypotheses[np.argsort(-totals, kind="stable")[:2]].tolist():
+            best = np.argsort(-totals, kind="stable")[:2]
+            if not self._policy.scores_runners_up:
+                best = best[totals[best] > math.log(fusion.hypotheses) + parameters.PROMISING]
+            for hypothesis in hypotheses[best].tolist():
                 fusion.complete(hypothesis)
                 assessed.add(hypothesis)
             leaders = self._rank(assessed)

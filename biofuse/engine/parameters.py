@@ -127,6 +127,9 @@ REFINER_BASE_WEIGHT = 0.5
 SHORTLIST_PER_ROOT = 4
 #: Candidates in the first round of refining, and in any round at most. Chosen.
 FIRST_REFINED, MOST_REFINED = 4, 64
+#: Nats by which a refined candidate must beat a search's typical best impostor to be worth more
+#: scores in a search for duplicates. At an FPIR of 0.001, a match needs 7. Chosen.
+PROMISING = 2.0
 #: Share of a limited score budget that is kept for refiners. Chosen.
 REFINING_BUDGET_SHARE = 1 / 3
 #: Shortlisted impostors, and the highest scores among them, that fit a refiner's tail. Chosen.

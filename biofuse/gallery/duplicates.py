@@ -38,7 +38,10 @@ def request_for_duplicates(fpir: float, miss_budget: float = MISS_BUDGET) -> Req
     options = Options(fpir=fpir, top=1)
     # A pair that the fused evidence accepts is worth a look, even if some traits disagree.
     policy = replace(
-        policy_of(options), checks_conflicts=False, most_refined=parameters.DUPLICATES_REFINED
+        policy_of(options),
+        checks_conflicts=False,
+        most_refined=parameters.DUPLICATES_REFINED,
+        scores_runners_up=False,
     )
     return Request(options, AdaptiveSearch(miss_budget, candidates=0), policy)
 

@@ -8,6 +8,7 @@ import pytest
 
 import biofuse
 from biofuse import Gallery, InputError, Options
+from biofuse.engine import parameters
 from tests import toys
 
 NAMES = toys.people(200)
@@ -266,3 +267,30 @@ def test_an_unfinished_reextract_does_not_let_drop_erase_samples(gallery, folder
         assert [modality.name for modality in later.info().modalities] == ["sample/toy"]
         with pytest.raises(InputError, match="199 samples"):
             later.drop("toy")
+
+
+class Screened(Coarse):
+    name = "screenedcoarse"
+    screen = toys.VectorScreen()
+
+
+class AfterScreened(Exact):
+    name = "afterscreened"
+    refines = "screenedcoarse"
+
+
+def test_duplicates_does_not_score_candidates_whom_the_refiner_finds_ordinary(
+    gallery, calls, monkeypatch
+):
+    biofuse.register(Screened)
+    biofuse.register(AfterScreened)
+    people = {name: toys.sample(name, number=0) for name in NAMES[:100]}
+    people["twin"] = toys.sample(NAMES[7], noise=0.6)
+    gallery.enroll(people, matchers=["afterscreened"], check=False)
+    scores = []
+    for promising in (parameters.PROMISING, -np.inf):
+        monkeypatch.setattr(parameters, "PROMISING", promising)
+        calls.clear()
+        assert [(pair.first, pair.second) for pair in gallery.duplicates()] == [(NAMES[7], "twin")]
+        scores.append(calls["coarse"])
+    assert scores[0] < scores[1]
