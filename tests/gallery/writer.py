@@ -52,6 +52,8 @@ class _Steps:
 
 
 def _run(arguments, file_limit, killed_at, pipe):
+    # A shell's background jobs inherit an ignored Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     steps = _Steps(killed_at)
     biofuse.register(Slow)
     gallery_parameters.COMMIT_SECONDS, index_parameters.CHUNK = 0.005, 20
