@@ -22,10 +22,11 @@ def described(gallery):
     return [(r.name, r.fields, [s.trait for s in r.samples]) for r in gallery.records.page()]
 
 
-FIELDS = st.dictionaries(TEXT | st.sampled_from(["name", "path"]), TEXT, max_size=4)
+FIELDS = st.dictionaries(TEXT | st.sampled_from(["name", "path"]), TEXT)
 
 
-@given(st.lists(st.tuples(TEXT, FIELDS), min_size=1, max_size=4))
+@pytest.mark.slow
+@given(st.lists(st.tuples(TEXT, FIELDS), min_size=1))
 @example([("Ann", {"address": "Hut 4;\nby the well;\nNorth camp;\nask for Bo;"})])
 def test_any_names_and_fields_come_back_and_none_is_a_formula(tmp_path_factory, people):
     path = tmp_path_factory.getbasetemp() / "manifest.csv"
