@@ -81,7 +81,27 @@ class AfterMisled(Exact):
     refines = "misled"
 
 
-for matcher in (Coarse, Exact, Plain, Shortlisted, AnyShare, Misled, AfterMisled):
+class Screened(Coarse):
+    name = "screenedcoarse"
+    screen = toys.VectorScreen()
+
+
+class AfterScreened(Exact):
+    name = "afterscreened"
+    refines = "screenedcoarse"
+
+
+for matcher in (
+    Coarse,
+    Exact,
+    Plain,
+    Shortlisted,
+    AnyShare,
+    Misled,
+    AfterMisled,
+    Screened,
+    AfterScreened,
+):
     biofuse.register(matcher)
 
 
@@ -269,21 +289,9 @@ def test_an_unfinished_reextract_does_not_let_drop_erase_samples(gallery, folder
             later.drop("toy")
 
 
-class Screened(Coarse):
-    name = "screenedcoarse"
-    screen = toys.VectorScreen()
-
-
-class AfterScreened(Exact):
-    name = "afterscreened"
-    refines = "screenedcoarse"
-
-
 def test_duplicates_does_not_score_candidates_whom_the_refiner_finds_ordinary(
     gallery, calls, monkeypatch
 ):
-    biofuse.register(Screened)
-    biofuse.register(AfterScreened)
     people = {name: toys.sample(name, number=0) for name in NAMES[:100]}
     people["twin"] = toys.sample(NAMES[7], noise=0.6)
     gallery.enroll(people, matchers=["afterscreened"], check=False)
