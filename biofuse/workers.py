@@ -11,11 +11,40 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from biofuse.errors import MatcherError
+
 Tag = TypeVar("Tag")
 Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-POOL = ThreadPoolExecutor(CORES, thread_name_prefix="biofuse")
+FORKED = (
+    "this process was forked from one that was already using biofuse, and its threads and matchers "
+    'did not come along; start it with multiprocessing.get_context("spawn"), and open the '
+    "gallery there"
+)
+_started_in: int | None = None
+
+
+def claim_process() -> None:
+    """Call this before work that may start threads, or wait for them. A fork copies none."""
+    global _started_in
+    if is_forked():
+        raise MatcherError(FORKED)
+    _started_in = os.getpid()
+
+
+def is_forked() -> bool:
+    """Whether such work had begun in a process that this one was forked from."""
+    return _started_in not in (None, os.getpid())
+
+
+class _Pool(ThreadPoolExecutor):
+    def submit(self, task: Callable[..., Result], /, *given: Any, **named: Any) -> Future[Result]:
+        claim_process()
+        return super().submit(task, *given, **named)
+
+
+POOL = _Pool(CORES, thread_name_prefix="biofuse")
 
 
 def done(result: Result) -> Future[Result]:

@@ -27,6 +27,36 @@ def biofuse_matchers() -> list[type[Matcher]]:
     return []
 
 
+@pluggy.HookspecMarker("biofuse")
+def biofuse_readers() -> list[type[Reader]]:
+    """Return a plugin's reader classes."""
+    return []
+
+
+class Reader(ABC):
+    """Finds the samples in a file that holds several, or that wraps one.
+
+    Enrolled, they belong to one person. Presented, they make one attempt. biofuse makes one
+    instance, which threads share.
+    """
+
+    name: str
+    #: The files in a folder that may be of its formats.
+    suffixes: Sequence[str] = ()
+    #: True if its parts are of different people, as a group photo's faces are. It is then asked
+    #: only for `--all-faces`, and each part is an attempt of its own.
+    separates_people: bool = False
+
+    @abstractmethod
+    def split(self, sample: Sample) -> Sequence[Sample] | None:
+        """Its parts, made with `sample.part`; None if this reader has nothing to do with it.
+
+        Every sample is offered, so return None quickly. Each part is offered to the readers in
+        turn. Say what was left out with `sample.note`. Raise `SampleError` if the file is of this
+        reader's format and cannot be used. The same file must give the same bytes every time.
+        """
+
+
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
     """What a score means before any labelled samples are seen, in the matcher's own units.
@@ -61,6 +91,16 @@ class Quality:
     value: int
     #: What is wrong and what to do about it, such as "blurred; hold still".
     advice: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Picture:
+    """A sample for a person to look at."""
+
+    #: 8 bits, grey or RGB.
+    pixels: NDArray[np.uint8]
+    #: Points to draw on it, such as minutiae: x, y, and a direction in radians, clockwise from x.
+    marks: Sequence[tuple[float, float, float]] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,6 +231,24 @@ class Matcher(ABC):
     def score_many(self, probe: Any, packed: Any) -> ArrayLike:
         """Override this if many scores together are cheaper than each alone."""
         return [self.score(probe, template) for template in packed]
+
+    def picture(self, template: Any, sample: Sample | None) -> Picture | None:
+        """For `compare` and previews; None if there is nothing to show.
+
+        An enrolled template has no sample, and a sample that failed has None for its template.
+        """
+        return None
+
+    def matched_marks(self, probe: Any, template: Any) -> Sequence[tuple[int, int]]:
+        """Pairs of places in the `marks` of two templates' pictures, which `compare` joins."""
+        return ()
+
+    def mirror(self, template: Any) -> Any:
+        """The template that the sample's mirror image would give; None if that would match too.
+
+        It is used only to say so when a scanner seems to mirror its images.
+        """
+        return None
 
     def export(self, template: Any, standard: str, trait: str) -> bytes | None:
         """The template as an "iso" or "ansi" record that `extract` reads; None if there is none."""

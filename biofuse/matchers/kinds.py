@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
 
 from biofuse.errors import MatcherError, SampleError
 from biofuse.matchers.registry import Spec, registry
-from biofuse.matchers.runner import Runner, Runners
+from biofuse.matchers.runner import Extraction, Runner, Runners
+from biofuse.matchers.splitting import split
 from biofuse.samples.attempts import SampleLike, as_source
-from biofuse.samples.names import FINGERPRINT
-from biofuse.samples.sample import Sample, check_dpi, load
+from biofuse.samples.names import FINGERPRINT, KNOWN_TRAITS
+from biofuse.samples.sample import Part, Sample, check_dpi, load, name_of
 
-_RUNNERS = Runners()
+#: For calls that have no gallery.
+RUNNERS = Runners()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +27,12 @@ class SampleQuality:
     #: From 0 to 100; 0 if it gives no template, and None if its matcher cannot tell.
     quality: int | None = None
     advice: str | None = None
+    #: As its file states it, or as it was named.
+    trait: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """What `--json` prints. It has `trait` only if that is known."""
+        return {key: value for key, value in asdict(self).items() if key != "trait" or value}
 
 
 def default_matchers() -> list[Spec]:
@@ -63,19 +68,66 @@ def assess_quality(
     """Say what a sample is of, and how well it is likely to match. Nothing is stored.
 
     `matchers` are tried in order; by default, the default one of each kind. A bad sample is
-    reported in `advice`. It raises `MatcherError` if the first matcher cannot start.
+    reported in `advice`. It raises `MatcherError` if the first matcher cannot start. Of a file
+    that holds several samples it gives the poorest; `assess_samples` gives each.
 
         print(biofuse.assess_quality("finger.png").quality)
     """
-    check_dpi(dpi)
-    name = sample.name if isinstance(sample, Sample) else os.fspath(sample)
-    try:
-        loaded = load(as_source(sample), dpi)
-    except SampleError as error:
-        return SampleQuality(file=name, advice=str(error))
+    each = assess_samples(sample, matchers=matchers, dpi=dpi)
+    return min(each, key=lambda one: (bool(one.kind), 100 if one.quality is None else one.quality))
+
+
+def assess_samples(
+    file: SampleLike,
+    *,
+    matchers: Iterable[str] = (),
+    dpi: float | None = None,
+    trait: str | None = None,
+) -> list[SampleQuality]:
+    """`assess_quality` for each sample that a file holds. `trait` is what the file is of."""
     specs = [Spec.parse(text) for text in matchers] or default_matchers()
-    runner = matcher_for(loaded, specs, _RUNNERS)
-    result = runner.extract(loaded)
+    return [one.quality for one in assess_parts(file, specs, RUNNERS, dpi, trait)]
+
+
+class Assessed(NamedTuple):
+    quality: SampleQuality
+    #: Absent for a sample that could not be read.
+    sample: Sample | None = None
+    runner: Runner | None = None
+    extraction: Extraction | None = None
+
+
+def assess_parts(
+    file: SampleLike, specs: Sequence[Spec], runners: Runners, dpi: float | None, trait: str | None
+) -> list[Assessed]:
+    """What the readers say of the whole file is in the first sample's advice."""
+    check_dpi(dpi)
+    source = as_source(file)
+    name = name_of(source) if isinstance(file, Sample | Part) else os.fspath(file)
+    try:
+        whole = load(source, dpi)
+    except SampleError as error:
+        return [Assessed(SampleQuality(file=name, advice=str(error)))]
+    whole.name, whole.trait = name, trait
+    contents = split(whole)
+    found = [_assess(part.copy(), specs, runners) for part in contents.parts]
+    found += [Assessed(SampleQuality(file=n, advice=str(e))) for n, e in contents.failures]
+    first = found[0].quality
+    advice = "; ".join(filter(None, [first.advice, *(note.reason for note in contents.notes)]))
+    return [found[0]._replace(quality=replace(first, advice=advice or None)), *found[1:]]
+
+
+def _assess(sample: Sample, specs: Sequence[Spec], runners: Runners) -> Assessed:
+    named = KNOWN_TRAITS.get(sample.trait or "")
+    fitting = [spec for spec in specs if registry().find(spec.name).kind == named]
+    runner = matcher_for(sample, fitting or specs, runners)
+    result = runner.extract(sample)
+    quality = replace(_quality(sample, runner, result), trait=sample.trait)
+    return Assessed(quality, sample, runner, result)
+
+
+def _quality(loaded: Sample, runner: Runner, result: Extraction) -> SampleQuality:
+    name = loaded.name
     if result.template is not None:
         advice = [result.quality.advice] if result.quality and result.quality.advice else []
         return SampleQuality(

@@ -11,3 +11,5 @@ DOWNLOAD_SECONDS = 60
 #: After so many extractions in a row that each took under so many seconds, as those of ready
 #: templates do, the next is not handed to another thread. Measured: handing over takes 0.2 ms.
 QUICK_EXTRACTIONS, QUICK_EXTRACTION_SECONDS = 8, 0.5e-3
+#: Samples in one file, and how many files within files a sample may lie.
+MOST_PARTS, DEEPEST_PART = 200, 4

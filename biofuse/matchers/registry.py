@@ -9,13 +9,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
+from itertools import chain
 from pathlib import Path
 
 import pluggy
 
 from biofuse.errors import InputError, MatcherError
-from biofuse.matchers import contract
-from biofuse.matchers.contract import Matcher
+from biofuse.matchers import contract, readers
+from biofuse.matchers.contract import Matcher, Reader
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def _anchored(value: str) -> str:
 @dataclass
 class Registry:
     matchers: dict[str, type[Matcher]] = field(default_factory=dict)
+    readers: dict[str, Reader] = field(default_factory=dict)
     #: Why each plugin that did not load did not, by entry point.
     broken: dict[str, str] = field(default_factory=dict)
 
@@ -63,6 +65,11 @@ class Registry:
         if not re.fullmatch(r"[\w.-]+", str(getattr(matcher, "name", ""))):
             raise MatcherError(f"{matcher.__name__} needs a name of letters, digits, _, . or -")
         self.matchers[matcher.name.lower()] = matcher
+
+    def add_reader(self, reader: type[Reader]) -> None:
+        if not (isinstance(reader, type) and issubclass(reader, Reader)):
+            raise MatcherError(f"{reader!r} is not a subclass of biofuse.Reader")
+        self.readers[reader.name] = reader()
 
     def find(self, name: str) -> type[Matcher]:
         if name in self.matchers:
@@ -81,6 +88,11 @@ class Registry:
             if matcher.kind == kind and not matcher.refines:
                 return [spec, *(other for other, _ in defaults if self.base_of(other, [spec]))]
         raise MatcherError(f"no default {kind} matcher is installed; name one with --matcher")
+
+    def suffixes(self, matchers: Iterable[type[Matcher]]) -> set[str]:
+        """Of the files that these matchers, or any reader, can use."""
+        own = [m.suffixes for m in matchers] + [reader.suffixes for reader in self.readers.values()]
+        return {suffix.lower() for suffix in chain(*own)}
 
     def is_refiner(self, spec: Spec) -> bool:
         return spec.name in self.matchers and bool(self.matchers[spec.name].refines)
@@ -104,6 +116,8 @@ class Registry:
 @cache
 def registry() -> Registry:
     found = Registry()
+    for built_in in readers.BUILT_IN:
+        found.add_reader(built_in)
     manager = pluggy.PluginManager("biofuse")
     manager.add_hookspecs(contract)
     for entry in entry_points(group="biofuse"):
@@ -112,9 +126,12 @@ def registry() -> Registry:
             manager.register(plugin, entry.name)
             others = manager.get_plugins() - {plugin}
             offered = manager.subset_hook_caller("biofuse_matchers", others)()
-            if not offered:
+            own_readers = manager.subset_hook_caller("biofuse_readers", others)()
+            if not (offered or own_readers):
                 raise MatcherError("it has no @biofuse.hookimpl function biofuse_matchers")
-            for matcher in offered[0]:
+            for reader in chain(*own_readers):
+                found.add_reader(reader)
+            for matcher in chain(*offered):
                 if getattr(matcher, "name", "").lower() in found.matchers:
                     raise MatcherError(f"another plugin has a matcher named {matcher.name}")
                 found.add(matcher)
@@ -123,6 +140,9 @@ def registry() -> Registry:
     return found
 
 
-def register(matcher: type[Matcher]) -> None:
-    """Make a matcher class available in this process by its name, without packaging it."""
-    registry().add(matcher)
+def register(matcher: type[Matcher] | type[Reader]) -> None:
+    """Make a matcher or reader class available in this process, without packaging it."""
+    if isinstance(matcher, type) and issubclass(matcher, Reader):
+        registry().add_reader(matcher)
+    else:
+        registry().add(matcher)

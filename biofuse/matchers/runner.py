@@ -20,7 +20,7 @@ from biofuse.arrays import Bools, Floats, Ints
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import BiofuseError, MatcherError, SampleCause, SampleError, UnreadableSample
 from biofuse.matchers import parameters
-from biofuse.matchers.contract import Matcher, Quality, Screen
+from biofuse.matchers.contract import Matcher, Picture, Quality, Screen
 from biofuse.matchers.faults import Fault, describe
 from biofuse.matchers.registry import Spec, registry
 from biofuse.samples.sample import Sample
@@ -39,6 +39,8 @@ class Extraction:
     decode_seconds: float = 0.0
     cause: SampleCause = "unreadable"
     quality: Quality | None = None
+    #: Whether the matcher saw that the sample is of its kind.
+    recognised: bool = False
 
     @property
     def remarks(self) -> tuple[str, ...]:
@@ -142,10 +144,11 @@ class Runner:
 
     def extract(self, sample: Sample, base: bytes | None = None) -> Extraction:
         """`base` is, for a refiner, the template of the matcher that it refines."""
-        own = Sample(sample.data, sample.name, dpi=sample.given_dpi)
-        started = time.perf_counter()
+        own = sample.copy()
+        started, recognised = time.perf_counter(), False
         try:
             with self.guard:
+                recognised = self._check_kind(own)
                 result = self._extract(own, base)
         except SampleError as error:
             result = Extraction.failed(error)
@@ -156,7 +159,11 @@ class Runner:
         quick = seconds < parameters.QUICK_EXTRACTION_SECONDS
         self._quick_extractions = self._quick_extractions + 1 if quick else 0
         return replace(
-            result, notes=tuple(own.notes), seconds=seconds, decode_seconds=own.decode_seconds
+            result,
+            notes=tuple(own.notes),
+            seconds=seconds,
+            decode_seconds=own.decode_seconds,
+            recognised=recognised,
         )
 
     def is_of_kind(self, sample: Sample) -> bool | None:
@@ -169,7 +176,7 @@ class Runner:
         except Exception:
             return None  # Extraction meets the same exception, and reports it.
 
-    def _extract(self, sample: Sample, base: bytes | None) -> Extraction:
+    def _check_kind(self, sample: Sample) -> bool:
         matcher = self.matcher
         if not sample.data:
             raise UnreadableSample("the file is empty")
@@ -177,6 +184,10 @@ class Runner:
             raise SampleError(
                 f"not a {matcher.kind}: no {matcher.kind} found in it", cause="wrong_kind"
             )
+        return bool(fits)
+
+    def _extract(self, sample: Sample, base: bytes | None) -> Extraction:
+        matcher = self.matcher
         template = matcher.extract(sample) if base is None else matcher.extract_from(sample, base)
         data, quality = storable(matcher.dump(template)), matcher.assess_quality(sample, template)
         if quality:
@@ -198,6 +209,23 @@ class Runner:
 
     def export(self, data: bytes, standard: str, trait: str) -> bytes | Fault | None:
         return self._guarded(lambda own: self.matcher.export(own, standard, trait), self.load(data))
+
+    def picture(self, data: bytes | None, sample: Sample | None) -> Picture | None:
+        found = self._guarded(lambda own: self.matcher.picture(*own), (self.load(data), sample))
+        return found if usable(found) else None
+
+    def matched_marks(self, probe: bytes, template: bytes) -> list[tuple[int, int]]:
+        both = self.load(probe), self.load(template)
+        found = self._guarded(lambda own: list(self.matcher.matched_marks(*own)), both)
+        return found if usable(found) else []
+
+    def mirror(self, data: bytes) -> bytes | None:
+        if type(self.matcher).mirror is Matcher.mirror:
+            return None
+        found = self._guarded(
+            self.matcher.dump, self._guarded(self.matcher.mirror, self.load(data))
+        )
+        return found if usable(found) else None
 
     def warm_up_screen(self) -> None:
         """A failure is not reported: if it matters, the screen fails again in a search."""
@@ -322,6 +350,7 @@ class Runners:
         self._lock = threading.Lock()
 
     def __getitem__(self, spec: Spec) -> Runner:
+        workers.claim_process()
         with self._lock:
             if spec not in self._started:
                 self._started[spec] = Runner(spec)

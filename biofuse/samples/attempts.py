@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from biofuse.errors import InputError
 from biofuse.samples import manifest
 from biofuse.samples.folders import LabelledSample, Remark, list_samples
-from biofuse.samples.names import checked_name, trait_name
+from biofuse.samples.names import checked_name, checked_trait, trait_name
 from biofuse.samples.patterns import Label
-from biofuse.samples.sample import Sample, SampleSource, name_of
+from biofuse.samples.sample import Box, Part, Sample, SampleSource, name_of
 
-SampleLike = str | os.PathLike[str] | Sample
+SampleLike = str | os.PathLike[str] | Sample | Part
 Samples = SampleLike | Mapping[str, SampleLike | Sequence[SampleLike]]
 
 
@@ -27,22 +27,31 @@ class Attempt:
     samples: Mapping[str | None, SampleSource]
     #: Second and later samples of a trait.
     further: tuple[tuple[str, SampleSource], ...] = ()
+    #: Where the claimant is in a photo of several people.
+    box: Box | None = None
 
     def all_samples(self) -> list[tuple[str | None, SampleSource]]:
         return [*self.samples.items(), *self.further]
 
+    def with_trait(self, trait: str | None) -> Attempt:
+        """With a sample that names no trait taken as this one."""
+        if trait is None or None not in self.samples:
+            return self
+        return replace(self, samples={checked_trait(trait): self.samples[None]})
+
 
 def as_source(sample: SampleLike) -> SampleSource:
-    return sample if isinstance(sample, Sample) else Path(sample)
+    return sample if isinstance(sample, Sample | Part) else Path(sample)
 
 
 def attempt_of(samples: Samples) -> Attempt:
     if isinstance(samples, Mapping):
         lists = {
-            t: [s] if isinstance(s, str | os.PathLike | Sample) else s for t, s in samples.items()
+            t: [s] if isinstance(s, str | os.PathLike | Sample | Part) else s
+            for t, s in samples.items()
         }
         return _named([(trait, sample) for trait, own in lists.items() for sample in own])
-    label = samples.name if isinstance(samples, Sample) else os.fspath(samples)
+    label = samples.name if isinstance(samples, Sample | Part) else os.fspath(samples)
     return Attempt(label, {None: as_source(samples)})
 
 

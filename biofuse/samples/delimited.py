@@ -12,6 +12,7 @@ from pathlib import Path
 
 from biofuse.errors import InputError
 from biofuse.samples import parameters
+from biofuse.samples.text import as_text
 
 _SPACES = " "
 _QUOTED = re.compile(r'(?<![^\s;|,])"[^"]*(?:""[^"]*)*"(?![^\s;|,])')
@@ -31,20 +32,16 @@ class Row:
 
 
 class Delimited:
-    """Empty rows, and empty columns at either side, are left out."""
+    """Empty rows, Markdown's code fences, and empty columns at either side are left out."""
 
     def __init__(self, path: Path, most_bytes: int, *, spaces: bool = True) -> None:
-        from charset_normalizer import from_bytes
-
         self.path = path
         if path.stat().st_size > most_bytes:
             raise InputError(f"{path} is over the limit of {most_bytes // 2**20:,} MB")
-        decoded = from_bytes(
-            path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
-        self._text = str(decoded or "")
-        if decoded is None or "\0" in self._text:
+        text = as_text(path.read_bytes())
+        if text is None or "\0" in text:
             raise InputError(f"{path} is not a text file; save it as CSV")
+        self._text = text
         self._margin = 0
         self._separator = self._choose_separator(spaces)
         head = list(islice(self.rows(), parameters.HEAD_ROWS))
@@ -63,7 +60,8 @@ class Delimited:
             cells = [cell.strip() for cell in cells[self._margin :]]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and line > after:
+            fence = len(cells) == 1 and cells[0].startswith("```")
+            if cells and line > after and not fence:
                 yield Row(line, cells)
 
     def header(

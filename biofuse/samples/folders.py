@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from biofuse.errors import InputError
 from biofuse.samples import manifest
-from biofuse.samples.names import is_text
+from biofuse.samples.names import checked_trait, is_text
 from biofuse.samples.patterns import Label, Pattern
 from biofuse.samples.sample import SampleSource
 
@@ -36,6 +36,16 @@ class Listing:
     #: By person, from a manifest's further columns.
     fields: dict[str, dict[str, str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    def with_trait(self, trait: str | None) -> Listing:
+        """With the samples that name no trait taken as this one."""
+        if trait is None:
+            return self
+        named = [
+            replace(one, label=replace(one.label, trait=one.label.trait or checked_trait(trait)))
+            for one in self.samples
+        ]
+        return replace(self, samples=named)
 
 
 def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -> Listing:

@@ -65,10 +65,10 @@ def write_manifest(rows: Sequence[ExportedRow]) -> bytes:
     titles = list(dict.fromkeys(title for row in rows for title in row.fields))
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow([*_EXPORTED, *map(_escaped, titles)])
+    writer.writerow([*_EXPORTED, *map(escaped_cell, titles)])
     for *known, fields in rows:
         cells = [*known, *(fields.get(title) for title in titles)]
-        writer.writerow([_escaped(str(cell or "")) for cell in cells])
+        writer.writerow([escaped_cell(str(cell or "")) for cell in cells])
     return text.getvalue().encode("utf-8-sig")
 
 
@@ -95,7 +95,7 @@ def _layout(table: Delimited) -> tuple[Iterator[Row], dict[str, int], list[str]]
     return table.rows(first.line - 1), places, [""] * len(_COLUMNS)
 
 
-def _escaped(text: str) -> str:
+def escaped_cell(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running a formula, and keeps spaces too."""
     if text == text.strip() and not text.startswith(("=", "+", "-", "@", "'")):
         return text

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Collection
+from functools import lru_cache
 
 from biofuse.errors import InputError
 
@@ -15,7 +17,23 @@ _FINGERS = [
     for digit in _DIGITS
     for word in ("", "_finger")
 ]
-KNOWN_TRAITS = {FACE: FACE, **dict.fromkeys([FINGERPRINT, "finger", *_FINGERS], FINGERPRINT)}
+#: Images of several fingers, which a reader splits.
+SLAPS = ("right_slap", "left_slap", "thumbs")
+#: Each in its usual spelling.
+USUAL_TRAITS = (
+    *(f"{hand}_{digit}" for hand in ("right", "left") for digit in _DIGITS[:5]),
+    *(FACE, *SLAPS, FINGERPRINT),
+)
+KNOWN_TRAITS = {
+    FACE: FACE,
+    **dict.fromkeys([FINGERPRINT, "finger", *_FINGERS, *SLAPS], FINGERPRINT),
+}
+_SYNONYMS = {
+    **dict.fromkeys(["pinky", "pinkie", "small"], "little"),
+    **dict.fromkeys(["fore", "forefinger", "pointer"], "index"),
+    "r": "right",
+    "l": "left",
+}
 # Any known trait as people type it, longest first.
 KNOWN_TRAIT_PATTERN = "|".join(
     trait.replace("_", "[ _-]+") for trait in sorted(KNOWN_TRAITS, key=len, reverse=True)
@@ -49,6 +67,30 @@ def folded(text: str) -> str:
 def trait_name(text: str) -> str:
     """`Right Index`, `right-index` and `right_index` are one trait."""
     return re.sub(r"[\s/_-]+", "_", person_name(text.strip().casefold()))
+
+
+def checked_trait(text: str) -> str:
+    if not trait_name(text).strip("_"):
+        raise InputError("a trait needs a name, such as right_index or face")
+    return trait_name(text)
+
+
+def spelled_as(trait: str, known: Collection[str]) -> str:
+    """The one of `known` that is the same finger, as `right_index_finger` and `right_index` are.
+
+    If there is none, the trait stays as it is.
+    """
+    if trait in known:
+        return trait
+    return next((other for other in known if _finger(other) == _finger(trait)), trait)
+
+
+@lru_cache(1024)
+def _finger(trait: str) -> str:
+    words = {_SYNONYMS.get(word, word) for word in trait.split("_")} - {"finger", "hand"}
+    hands, digits = words & {"left", "right"}, words & set(_DIGITS)
+    named = len(digits) == 1 and len(hands) <= 1 and words == hands | digits
+    return "_".join([*hands, *digits]) if named else trait
 
 
 def is_text(name: str) -> bool:

@@ -9,6 +9,8 @@ from biofuse.errors import InputError
 from biofuse.samples.names import KNOWN_TRAIT_PATTERN, person_name, trait_name
 
 _FIELDS = ("person", "trait", "sample")
+#: The end of a raw dump's name, with its width and height.
+RAW_SIZE = re.compile(r"[_. -](\d{1,5})[x×](\d{1,5})\.raw$", re.IGNORECASE)
 _NUMBER = r"(?:[ _-]*\(?\d+\)?|[ _-][a-z])?"
 _LAYOUTS = [
     re.compile(layout, re.IGNORECASE)
@@ -44,6 +46,8 @@ class Pattern:
 
     def label(self, path: str) -> Label | None:
         """`path` is relative and uses `/`."""
+        if self.text is None:
+            path = RAW_SIZE.sub(".raw", path)
         for reading in self._readings:
             if found := reading.fullmatch(person_name(path)):
                 fields = found.groupdict()

@@ -55,6 +55,17 @@ def test_a_table_reads_the_same_however_it_was_saved(
     assert pairs(read_scores(path)) == EXPECTED
 
 
+@pytest.mark.parametrize("rows", [MATRIX, LONG])
+def test_a_table_that_was_pasted_with_its_code_fence(tmp_path, rows):
+    table = read(tmp_path, "\n".join(["```csv", *map(",".join, rows), "```"]))
+    assert pairs(table) == EXPECTED
+    assert list(table.probes.people) == ["007", "Zoë"]
+
+
+def test_a_row_that_only_starts_like_a_code_fence_is_kept(tmp_path):
+    assert pairs(read(tmp_path, "probe,template,score\na,a,2\n```b,a,1"))["```b", "a"] == 1
+
+
 @pytest.mark.parametrize(
     "text",
     [
