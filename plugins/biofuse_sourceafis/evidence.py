@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,6 +84,35 @@ class PreparedPrint:
         """For each likely alignment: `WITH_RIDGES` if both have a map, else `MINUTIAE_ONLY`."""
         from biofuse_sourceafis import alignment, texture
 
+        found = []
+        for turn, shift, kernels, measures, scratch in self._alignments(other):
+            if self._print.ridges and (ridges := other.ridges):
+                moved = np.empty_like(self._centres)
+                alignment.warp(self._centres, turn, shift, scratch[0], scratch[1], kernels, moved)
+                maps, sums = (
+                    (ridges.normal, ridges.clarity, ridges.bits),
+                    texture.empty_sums(self._grid),
+                )
+                measures += texture.compare(moved, turn, self._cells, self._columns, *maps, sums)
+            found.append(measures)
+        return found
+
+    def pairs(self, other: Print) -> list[tuple[int, int]]:
+        """The minutiae that the best alignment rests on, as rows of each print's `points`."""
+        best, most = [], 0.0
+        for _, _, count, measures, scratch in self._alignments(other):
+            if measures[1] > most:
+                ours = np.abs(scratch[0, :count, None] - self._print.places).argmin(axis=1)
+                theirs = np.abs(scratch[2, :count, None] - other.places).argmin(axis=1)
+                best, most = list(zip(ours.tolist(), theirs.tolist(), strict=True)), measures[1]
+        return best
+
+    def _alignments(
+        self, other: Print
+    ) -> Iterator[tuple[complex, complex, int, tuple[float, ...], NDArray[np.complex128]]]:
+        """What `alignment.align` returns for each, and its scratch rows until the next one."""
+        from biofuse_sourceafis import alignment
+
         own = self._print
         similarity = np.zeros((len(other.keys), len(own.keys)), np.uint8)
         alignment.fill_similarity(self._table, other.keys, similarity)
@@ -95,18 +125,9 @@ class PreparedPrint:
             own.places[ours], other.places[theirs], turns, likeness, groups
         )
         minutiae = (own.places, own.directions, other.places, other.directions)
-        scratch, found = np.empty((5, sketch.MOST_MINUTIAE), complex), []
+        scratch = np.empty((5, sketch.MOST_MINUTIAE), complex)
         for weights in groups[:count]:
             turn, shift, kernels, measures = alignment.align(
                 ours, theirs, weights, *minutiae, similarity, scratch
             )
-            if own.ridges and (ridges := other.ridges):
-                moved = np.empty_like(self._centres)
-                alignment.warp(self._centres, turn, shift, scratch[0], scratch[1], kernels, moved)
-                maps, sums = (
-                    (ridges.normal, ridges.clarity, ridges.bits),
-                    texture.empty_sums(self._grid),
-                )
-                measures += texture.compare(moved, turn, self._cells, self._columns, *maps, sums)
-            found.append(measures)
-        return found
+            yield turn, shift, kernels, measures, scratch

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 import struct
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
-import cbor2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from biofuse import Sample, SampleError
-from biofuse_sourceafis import jars, parameters, ridges
+from biofuse import MatcherError, Sample, SampleError
+from biofuse_sourceafis import minutiae, parameters, ridges
 from biofuse_sourceafis.java import HEAP, java_class, sourceafis
 from biofuse_sourceafis.ridge_map import RidgeMap, ridge_map
 
@@ -22,18 +23,51 @@ SUFFIXES = (
 )
 _WSQ, _WSQ_FRAME, _RECORD, _NATIVE = b"\xff\xa0", b"\xff\xa2", b"FMR\0", b"\xbf"
 _TRAILER, _RIDGES = struct.Struct("<I4s"), b"RDG1"
-_NATIVE_FIELDS = {"version", "width", "height", "positionsX", "positionsY", "directions", "types"}
-# The least number that single precision rounds up to a whole turn.
-_FULL_TURN = 6.28318524
-_DECODED: WeakKeyDictionary[Sample, tuple[NDArray[np.uint8], float]] = WeakKeyDictionary()
+_DAMAGED_WSQ = "the WSQ image is truncated or damaged"
+_SCANS: WeakKeyDictionary[Sample, Scan] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Scan:
+    """An image with square pixels."""
+
+    grey: NDArray[np.uint8]
+    #: As the user or the file states it, and as it is read.
+    stated_dpi: float
+    dpi: float
+    survey: ridges.Survey
+
+    @cached_property
+    def reduced(self) -> tuple[NDArray[np.uint8], float]:
+        """Extraction works at 500 dpi, but takes many bytes for each pixel that it is given."""
+        factor = int(self.dpi // 500)
+        if factor < 2 or self.grey.size <= parameters.MOST_SQUARE_INCHES * 500**2:
+            return self.grey, self.dpi
+        return np.asarray(Image.fromarray(self.grey).reduce(factor)), self.dpi / factor
+
+    @property
+    def remark(self) -> str | None:
+        if self.survey.dpi == self.stated_dpi:
+            return None
+        if self.dpi == self.survey.dpi:
+            return (
+                f"its ridges show about {self.dpi:g} dpi and not {self.stated_dpi:g}, so it was "
+                f"read at {self.dpi:g}; set --dpi if that is wrong"
+            )
+        return (
+            f"its ridges suggest about {self.survey.dpi:g} dpi, but it was read at {self.dpi:g}; "
+            "at the wrong resolution a print matches nobody, so check --dpi"
+        )
 
 
 def template_of(sample: Sample) -> bytes:
     if (image := image_of(sample)) is None:
-        return _from_record(sample) if sample.data.startswith(_RECORD) else _native(sample.data)
+        if sample.data.startswith(_RECORD):
+            return minutiae.from_record(sample)
+        return minutiae.from_native(_without_ridges(sample.data))
     grey, dpi = image
-    if warning := ridges.doubt(grey, dpi):
-        sample.note(warning)
+    if remark := scan_of(sample).remark:
+        sample.note(remark)
     if min(grey.shape) * 500 / dpi < 32:
         raise SampleError("too small to hold a fingerprint")
     HEAP.collect_if_due()
@@ -46,11 +80,35 @@ def image_of(sample: Sample) -> tuple[NDArray[np.uint8], float] | None:
     """Its pixels and resolution; None if it holds minutiae and no image."""
     if sample.data.startswith((_RECORD, _NATIVE)):
         return None
-    if sample not in _DECODED:
-        grey, dpi = _wsq(sample) if is_wsq(sample) else (sample.grey(), sample.dpi)
-        _check_size(grey.size, dpi)
-        _DECODED[sample] = grey, dpi
-    return _DECODED[sample]
+    scan = scan_of(sample)
+    _check_size(scan.grey.size, scan.dpi)
+    return scan.reduced
+
+
+def scan_of(sample: Sample) -> Scan:
+    """The matcher, the refiner and the readers all take an image's resolution from here."""
+    if sample not in _SCANS:
+        grey, stated = _wsq(sample) if is_wsq(sample) else (sample.grey(), sample.dpi)
+        survey = ridges.survey(grey, stated)
+        if sample.box:
+            # It was cut from a larger image, whose resolution was measured on more ridges.
+            survey = replace(survey, dpi=stated)
+        _SCANS[sample] = Scan(grey, stated, sample.given_dpi or survey.dpi, survey)
+    return _SCANS[sample]
+
+
+def stored_size(sample: Sample) -> tuple[int, int]:
+    """An image's width and height, from its header."""
+    if not is_wsq(sample):
+        return sample.size
+    data, at = sample.data, len(_WSQ)
+    try:
+        while data[at : at + 2] != _WSQ_FRAME:
+            at += 2 + struct.unpack_from(">H", data, at + 2)[0]
+        height, width = struct.unpack_from(">HH", data, at + 6)
+    except struct.error:
+        raise SampleError(_DAMAGED_WSQ, cause="unreadable") from None
+    return width, height
 
 
 def is_wsq(sample: Sample) -> bool:
@@ -72,6 +130,13 @@ def split_native(data: bytes) -> tuple[bytes, RidgeMap | None]:
     return data[:start], RidgeMap.from_bytes(data[start:end])
 
 
+def _without_ridges(data: bytes) -> bytes:
+    try:
+        return split_native(data)[0]
+    except Exception:
+        raise SampleError("the template's ridge map is damaged", cause="unreadable") from None
+
+
 def ridges_of(sample: Sample) -> RidgeMap | None:
     """From its image or, if it is one of the refiner's own templates, as that has it."""
     if image := image_of(sample):
@@ -90,70 +155,18 @@ def _check_size(pixels: int, dpi: float) -> None:
 
 def _wsq(sample: Sample) -> tuple[NDArray[np.uint8], float]:
     """By the decoder that SourceAFIS ships, once the header has shown that the image fits."""
-    data, at = sample.data, len(_WSQ)
-    tagged = re.search(rb"\nPPI (\d{3,4})\n", data[:2000])
-    dpi = sample.given_dpi or (int(tagged[1]) if tagged and int(tagged[1]) >= 250 else 500)
+    tagged = re.search(rb"\nPPI (\d{3,4})\n", sample.data[:2000])
+    tag = int(tagged[1]) if tagged and int(tagged[1]) >= 250 else 500
+    across, down = sample.stated_dpi or (tag, tag)
+    dpi, (width, height) = sample.given_dpi or across, stored_size(sample)
+    square_height = max(1, round(height * across / down))
+    _check_size(width * max(height, square_height), dpi)
     try:
-        while data[at : at + 2] != _WSQ_FRAME:
-            at += 2 + struct.unpack_from(">H", data, at + 2)[0]
-        height, width = struct.unpack_from(">HH", data, at + 6)
-        _check_size(height * width, dpi)
-        stream = java_class("java.io.ByteArrayInputStream")(data)
+        stream = java_class("java.io.ByteArrayInputStream")(sample.data)
         bitmap = java_class("org.jnbis.api.Jnbis").wsq().decode(stream).asBitmap()
-        return np.frombuffer(bytes(bitmap.getPixels()), np.uint8).reshape(height, width), dpi
-    except SampleError:
+        image = Image.frombytes("L", (width, height), bytes(bitmap.getPixels()))
+    except MatcherError:
         raise
     except Exception:
-        raise SampleError("the WSQ image is truncated or damaged", cause="unreadable") from None
-
-
-def _from_record(sample: Sample) -> bytes:
-    """ISO 19794-2 or ANSI 378. A record carries its own resolution."""
-    try:
-        fingers = sourceafis("FingerprintCompatibility").importTemplates(sample.data)
-    except Exception:
-        raise SampleError(
-            "the minutiae record is truncated or damaged: its content does not fit its lengths",
-            cause="unreadable",
-        ) from None
-    if not len(fingers):
-        raise SampleError(
-            "the minutiae record holds no finger, or is in a draft layout", cause="unreadable"
-        )
-    if len(fingers) > 1:
-        sample.note(f"the record holds {len(fingers)} fingers; took the first")
-    return bytes(fingers[0].toByteArray())
-
-
-def _native(data: bytes) -> bytes:
-    try:
-        data = split_native(data)[0]
-        fields = cbor2.loads(data)
-        sound = _is_sound(fields)
-    except Exception:
-        sound = False
-    if not sound:
-        raise SampleError("not an image, nor a whole SourceAFIS template", cause="unreadable")
-    if fields["version"].partition("-")[0] != jars.VERSION:
-        raise SampleError(
-            f"a template of another SourceAFIS version than {jars.VERSION}", cause="unreadable"
-        )
-    return data
-
-
-def _is_sound(fields: dict[str, Any]) -> bool:
-    """The checks of SourceAFIS's `PersistentTemplate`, in a twentieth of the time of loading it."""
-    places, directions = fields["positionsX"] + fields["positionsY"], fields["directions"]
-    sizes = [fields["width"], fields["height"]]
-    return (
-        fields.keys() == _NATIVE_FIELDS
-        and isinstance(fields["version"], str)
-        and len(fields["positionsX"]) == len(fields["positionsY"]) == len(directions)
-        and len(directions) == len(fields["types"])
-        and not fields["types"].strip("EB")
-        and set(map(type, places + sizes)) == {int}
-        and max(map(abs, places), default=0) <= 10_000
-        and max(map(abs, sizes)) < 2**15
-        and set(map(type, directions)) <= {float, int}
-        and all(0 <= direction < _FULL_TURN for direction in directions)
-    )
+        raise SampleError(_DAMAGED_WSQ, cause="unreadable") from None
+    return np.asarray(image.resize((width, square_height))), dpi

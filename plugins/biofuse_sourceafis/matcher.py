@@ -9,8 +9,8 @@ import cbor2
 import numpy as np
 from numpy.typing import NDArray
 
-from biofuse import Calibration, Matcher, Quality, Sample, SampleError
-from biofuse_sourceafis import formats, jars, java, parameters, records, ridges
+from biofuse import Calibration, Matcher, Picture, Quality, Sample, SampleError
+from biofuse_sourceafis import formats, jars, java, parameters, pictures, records
 from biofuse_sourceafis.java import sourceafis
 from biofuse_sourceafis.screen import MinutiaScreen
 from biofuse_sourceafis.template import Template
@@ -43,7 +43,8 @@ class SourceAfis(Matcher):
             return True
         from biofuse_sourceafis import quality  # It imports OpenCV.
 
-        return quality.is_fingerprint(self._appearance(sample, *image), *image, sample.rgb)
+        fits = quality.is_fingerprint(self._appearance(sample, *image), sample.rgb)
+        return fits or self._is_misread(sample) or fits
 
     def assess_quality(self, sample: Sample, template: Template) -> Quality | None:
         if (image := formats.image_of(sample)) is None:
@@ -55,8 +56,19 @@ class SourceAfis(Matcher):
             raise SampleError("too blurred to show any ridges; take it again")
         assessed = quality.quality(seen)
         # At the wrong resolution, which has its own note, the measures mean nothing.
-        misread = assessed.advice and ridges.doubt(*image) and quality.shows_ridges_rescaled(*image)
-        return None if misread else assessed
+        return None if assessed.advice and self._is_misread(sample) else assessed
+
+    def _is_misread(self, sample: Sample) -> bool:
+        """Whether it is a print at another resolution than the one that the user gave."""
+        from biofuse_sourceafis import quality
+
+        scan = formats.scan_of(sample)
+        if scan.survey.dpi == scan.dpi or scan.grey.size > (
+            parameters.MOST_SQUARE_INCHES * scan.survey.dpi**2
+        ):
+            return False
+        seen = quality.appearance(scan.grey, scan.survey.dpi)
+        return bool(quality.is_fingerprint(seen, sample.rgb))
 
     def _advice(self, sample: Sample) -> str:
         if (image := formats.image_of(sample)) is not None:
@@ -98,3 +110,12 @@ class SourceAfis(Matcher):
 
     def load(self, data: bytes) -> Template:
         return Template(data)
+
+    def mirror(self, template: Template) -> Template:
+        return template.mirrored()
+
+    def picture(self, template: Template | None, sample: Sample | None) -> Picture | None:
+        return pictures.picture(template.data if template else None, sample)
+
+    def matched_marks(self, probe: Template, template: Template) -> list[tuple[int, int]]:
+        return pictures.matched_marks(probe.data, template.data)

@@ -9,9 +9,49 @@ FEWEST_MINUTIAE = 5
 #: Square inches in one image. Four flat fingers take about ten, and SourceAFIS needs 25 MB of
 #: memory for each.
 MOST_SQUARE_INCHES = 25
-#: Pixels between ridges: the usual figure, and the range outside which the resolution is doubted.
-#: Adults' ridges are 7 to 12 apart.
-USUAL_RIDGE_PERIOD, PLAUSIBLE_RIDGE_PERIOD = 9.5, (5.7, 14.0)
+
+# Resolution. `python -m tools.slaps resolution` checks these.
+
+#: Pixels between ridges: the median, and the standard deviation of the logarithm. Measured on MINEX
+#: and the live-scan sets, which run from 6.4 to 12.8.
+USUAL_RIDGE_PERIOD, RIDGE_PERIOD_SPREAD = 9.5, 0.115
+#: Pixels between ridges at which the stated resolution is kept: after a quick look, and at all.
+COMMON_RIDGE_PERIOD, PLAUSIBLE_RIDGE_PERIOD = (7.6, 11.5), (6.1, 13.8)
+#: The same, for the tags that image editors and printer drivers write whatever the source was.
+PLAUSIBLE_UNDER_DEFAULT_TAG = {300: (6.1, 12.0), 600: (7.6, 13.8)}
+#: Pixels above which an image is taken to come from a document scanner, whose tags are right.
+DOCUMENT_PIXELS = 4_000_000
+#: Resolutions, each with how often it is the true one, against 500. Chosen.
+SCANNERS = dict.fromkeys((150, 200, 400, 750, 1500, 2000, 2400), 0.01)
+SCANNERS |= {250: 0.15, 300: 0.15, 500: 1.0, 600: 0.1, 1000: 0.4, 1200: 0.1}
+#: Inches: A4 and US Letter. A resolution at which the image is such a page is this much likelier.
+PAPER_SIZES, PAPER_ODDS = ((8.27, 11.69), (8.5, 11.0)), 200
+#: The periods that a block of 64 pixels can measure.
+BLOCK_PERIODS = (3.0, 14.0)
+#: The share of a block's power that one period must have, if its grey levels are less and more
+#: skewed than this. Chosen so that printed text has none.
+LEAST_PEAK_SHARES, MOST_RIDGE_SKEW = (0.35, 0.52), 0.8
+#: Grey levels of variation that a block needs, and the blocks of one direction that count in a
+#: document.
+LEAST_BLOCK_CONTRAST, BLOCKS_A_DIRECTION = 4.0, 3
+#: Blocks that must show a period. Chosen: 99% of MINEX's prints have as many, and 2% of faces.
+FEWEST_RIDGE_BLOCKS = 5
+
+# Ready minutiae. "Real" is 551 templates of MINEX, CrossMatch and FVC2002, by two extractors.
+
+#: Minutiae in one template. Chosen: a record holds 255, and loading takes time by their square.
+MOST_MINUTIAE = 1000
+#: Dots an inch that a record may state, as for an image's tag, and that are taken on trust.
+RECORD_DPI, USUAL_RECORD_DPI = (250, 4000), (400, 600)
+#: How much a record's resolutions across and down may differ. Chosen.
+MOST_RECORD_ASPECT = 1.1
+#: Square pixels for each minutia that confirm an unusual resolution. Real ones have 537 to 3,627.
+AREA_A_MINUTIA = (500, 4000)
+#: Pixels in a cell's side, and the fewest cells for each minutia. Real ones fill 0.8 or more.
+CROWDING_CELL, FEWEST_CELLS_A_MINUTIA = 16, 0.55
+#: The minutiae's least deviation from a line, in pixels, and from one direction, in radians.
+#: Real ones have over 18 and over 1.5.
+LEAST_BREADTH, LEAST_TURN = 2.0, 0.15
 
 # The screen
 
@@ -67,10 +107,8 @@ SHOWS_PERIOD, SHOWS_COHERENCE = 0.25, 0.35
 #: The least area of ridges in a fingerprint, and in a light, colourless one with little shading.
 LEAST_RIDGE_AREA, LEAST_FAINT_RIDGE_AREA = 4000, 2000
 #: Shares of an image's textured part that must show ridges: in any image; in one with little
-#: shading; in a light, colourless one; and at half or twice the stated resolution.
-RIDGE_SHARE, RIDGE_SHARE_UNSHADED, RIDGE_SHARE_LIGHT, RIDGE_SHARE_RESCALED = 0.35, 0.16, 0.07, 0.5
-#: How far the ridges' directions must vary at another resolution, from 0 (stripes) to 1.
-LEAST_CURVATURE = 0.15
+#: shading; and in a light, colourless one.
+RIDGE_SHARE, RIDGE_SHARE_UNSHADED, RIDGE_SHARE_LIGHT = 0.35, 0.16, 0.07
 #: Shading over contrast: below the first an image has little, and above the second it is blurred.
 LITTLE_SHADING, FEATURELESS_SHADING = 1.1, 4.0
 #: Grey levels: the median above which an image is light, and the spread of its colours below
@@ -88,3 +126,73 @@ BLURRED_DETAIL = 0.37
 DARK_GREY, FAINT_GREY = 120, 195
 #: The quality below which advice is given, which is where biofuse calls a sample poor.
 ADVICE_BELOW = 35
+
+# Several prints in one image. Lengths are in inches. All were chosen on one ten-print card and on
+# the synthetic slaps of `python -m tools.slaps synthetic --tuning`.
+
+#: Grey levels of contrast that a patch of ridges needs, and the share of the contrast nearby at
+#: which it ends.
+LEAST_PATCH_CONTRAST, EDGE_CONTRAST = 2.0, 0.5
+#: The share of the places around a point that must show ridges: on a page, where much else is
+#: printed, and in a slap.
+PAGE_RIDGE_DENSITY, SLAP_RIDGE_DENSITY = 0.2, 0.1
+#: The least radius and area of a patch, and the area of the largest hole in one.
+LEAST_PATCH_RADIUS, LEAST_PATCH_AREA, LARGEST_HOLE = 0.09, 0.04, 0.1
+#: Two patches are separate if they meet in a neck under this share of the narrower one's width.
+NECK_WIDTH = 0.85
+#: Patches in one image, at most. A ten-print card has about thirty.
+MOST_PATCHES = 100
+#: The elongation, from 0 to 1, that shows which way fingers point, and the arch of their ridges
+#: that shows a hand to be upside down.
+LEAST_ELONGATION, LEAST_ARCH = 0.06, 0.13
+#: The weight, as an elongation, of the hand's lean in each finger's.
+SHARED_LEAN = 0.5
+#: The share of the large patches' area below which one may be a fragment of a fingertip.
+FRAGMENT = 0.35
+#: The share of their width by which the patches of one finger overlap.
+SAME_FINGER_OVERLAP = 0.55
+#: Patches within the first length are one fingertip. Beyond the second lies a phalanx.
+USUAL_TIP_LENGTH, LONGEST_TIP = 1.15, 1.3
+#: Candidates for the fingertips of one slap, at most.
+MOST_TIPS = 6
+#: The log odds that a patch is a fingertip. They fall, with this weight, as the logarithm of its
+#: area below this share of the others', and of its curvature below this.
+TIP_LOG_ODDS, TIP_DOUBT_WEIGHT, SMALL_TIP, TIP_CURVATURE = 7.0, 6.0, 0.45, 0.35
+#: A right hand's tips from index to little: across, down, and the logarithm of the width.
+USUAL_HAND = ((-1.2, 0.4, 0.0), (-0.4, 0.0, 0.0), (0.4, 0.22, 0.0), (1.2, 0.9, -0.1))
+#: Standard deviations between hands: of the spread and of the arch, as shares; of the lean, in
+#: radians; and of each tip's three measures.
+SPREAD_VARIATION, ARCH_VARIATION, LEAN_VARIATION = 0.2, 0.3, 0.09
+TIP_VARIATION = (0.06, 0.14, 0.12)
+HAND_DEGREES_OF_FREEDOM = 8
+#: The probability that a label needs.
+SURE_LABEL = 0.85
+#: The log odds at which a slap is said to look like the other hand.
+OTHER_HAND_LOG_ODDS = 2.5
+#: The misfit below which an image that names no hand is plainly a slap.
+PLAIN_SLAP_MISFIT = 1.5
+#: The widest print of a finger and of a thumb in a slap. A wider patch is several that touch.
+WIDEST_FINGER, WIDEST_THUMB = 1.0, 1.35
+#: The margin around a print that is cut out, and the least width and height of the cut.
+CUT_MARGIN, LEAST_CUT = 0.08, (0.65, 0.85)
+#: Degrees of lean that are left as they are, since turning a print blurs it a little.
+LEAST_LEAN = 8
+#: An image within this width and height holds one print, unless it is this many times as wide as
+#: it is high. A rolled print is up to 1.6 by 1.5, and a plain one 1 by 2.
+SINGLE_PRINT_SIZE, SINGLE_PRINT_ASPECT = (1.75, 2.1), 1.5
+#: Square inches above which an image is a page, and a lone print is cut from it; the largest
+#: platens have 10. And the limit for a page: US Legal has 119.
+PAGE_SQUARE_INCHES, MOST_PAGE_SQUARE_INCHES = 12, 130
+#: How far a print may reach from a block that shows ridges.
+PRINT_REACH = 1.0
+#: A whole print's range of areas, and its least curvature and share of places with ridges.
+PRINT_AREA, PRINT_CURVATURE, PRINT_RIDGE_SHARE = (0.09, 3.5), 0.25, 0.55
+#: The arch that is enough without that curvature, as in a print of the arch pattern.
+PRINT_ARCH = 0.25
+#: Two patches are pieces of one print if the outline around both is at most this much larger than
+#: their own two outlines. For two ovals that touch it is 1.14.
+ONE_PRINT_OUTLINE = 1.08
+#: The log odds that a thumb needs, beside a likelier one.
+THUMB_LOG_ODDS = 0.0
+#: Patches that together fit in this width and height are always one print.
+FINGERTIP_SIZE = (0.7, 1.2)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from biofuse import Quality
 from biofuse_sourceafis import parameters
-from biofuse_sourceafis.flow import Image, blur, ridge_flow
+from biofuse_sourceafis.flow import Flow, Image, blur, ridge_flow
 
 Pixels = NDArray[np.uint8]
 # Measures are taken on a grid of every fourth pixel at 250 dpi.
@@ -26,8 +26,6 @@ class Appearance:
     ridge_area: float = 0.0
     #: The area again, with each place weighted by how regular its ridges are, from 0 to 1.
     clear_area: float = 0.0
-    #: How far the ridges' directions vary, from 0 to 1.
-    curvature: float = 0.0
     #: Slow changes of brightness, and fine detail, each over the contrast at the ridges' scale.
     shading: float = np.inf
     detail: float = 0.0
@@ -48,10 +46,27 @@ class Appearance:
         )
 
 
-def appearance(pixels: Pixels, dpi: float) -> Appearance:
-    if min(pixels.shape) * 500 / dpi < 32:
-        return Appearance()
-    flow = ridge_flow(pixels, dpi)
+@dataclass(frozen=True)
+class Places:
+    """Measures around every fourth pixel of a `Flow`."""
+
+    grey: Image
+    contrast: Image
+    coherence: Image
+    #: The correlation with the image one ridge further on.
+    period: Image
+    #: The ridges' direction as a complex number: twice its angle, so that it can be averaged.
+    direction: NDArray[np.complex64]
+    detail: Image
+
+    @property
+    def shows_ridges(self) -> NDArray[np.bool_]:
+        return (self.period > parameters.SHOWS_PERIOD) & (
+            self.coherence > parameters.SHOWS_COHERENCE
+        )
+
+
+def places(flow: Flow) -> Places:
     size = (flow.grey.shape[1] // 4, flow.grey.shape[0] // 4)
 
     def coarse(image: Image) -> Image:
@@ -71,32 +86,41 @@ def appearance(pixels: Pixels, dpi: float) -> Appearance:
     repeats = np.max(
         [coarse(repeat(step) + repeat(-step)) for step in parameters.RIDGE_PERIODS], axis=0
     )
-    period = repeats / (2 * (coarse(ridges * ridges) + 0.02))
-    coherence, contrast, grey = coarse(flow.coherence), coarse(flow.contrast), coarse(flow.grey)
+    contrast = coarse(flow.contrast)
+    return Places(
+        grey=coarse(flow.grey),
+        contrast=contrast,
+        coherence=coarse(flow.coherence),
+        period=repeats / (2 * (coarse(ridges * ridges) + 0.02)),
+        direction=(coarse(cosine**2 - sine**2) + 2j * coarse(sine * cosine)).astype(np.complex64),
+        detail=np.sqrt(coarse((flow.grey - blur(flow.grey, 0.7)) ** 2)) / (contrast + 0.1),
+    )
+
+
+def appearance(pixels: Pixels, dpi: float) -> Appearance:
+    if min(pixels.shape) * 500 / dpi < 32:
+        return Appearance()
+    at = places(ridge_flow(pixels, dpi))
+    grey, contrast = at.grey, at.contrast
     textured = contrast > max(0.25 * float(np.quantile(contrast, 0.95)), 0.01)
     if not textured.any():
         return Appearance()
-    shows = textured & (period > parameters.SHOWS_PERIOD) & (coherence > parameters.SHOWS_COHERENCE)
-    clarity = np.clip((period - 0.1) / 0.5, 0, 1) * np.clip((coherence - 0.2) / 0.6, 0, 1)
-    directions = (coarse(cosine**2 - sine**2) + 2j * coarse(sine * cosine))[shows]
-    detail = np.sqrt(coarse((flow.grey - blur(flow.grey, 0.7)) ** 2)) / (contrast + 0.1)
+    shows = textured & at.shows_ridges
+    clarity = np.clip((at.period - 0.1) / 0.5, 0, 1) * np.clip((at.coherence - 0.2) / 0.6, 0, 1)
     shading = np.sqrt(np.mean((grey - blur(grey, 3))[textured] ** 2))
     return Appearance(
         textured_area=_AREA_OF_A_PLACE * int(textured.sum()),
         ridge_area=_AREA_OF_A_PLACE * int(shows.sum()),
         clear_area=_AREA_OF_A_PLACE * float(clarity[textured].sum()),
-        curvature=1 - abs(directions.mean()) if len(directions) else 0.0,
         shading=float(shading / (contrast[textured].mean() + 0.1)),
-        detail=float(np.median(detail[textured])),
+        detail=float(np.median(at.detail[textured])),
         grey=float(np.median(grey[textured])),
         contrast=float(np.median(contrast[textured])),
     )
 
 
-def is_fingerprint(
-    seen: Appearance, pixels: Pixels, dpi: float, rgb: Callable[[], Pixels]
-) -> bool | None:
-    """None for a featureless image. A print at the wrong resolution is still a print."""
+def is_fingerprint(seen: Appearance, rgb: Callable[[], Pixels]) -> bool | None:
+    """None for a featureless image."""
     if seen.featureless:
         return None
     share = seen.ridge_share if seen.ridge_area >= parameters.LEAST_RIDGE_AREA else 0.0
@@ -111,21 +135,7 @@ def is_fingerprint(
         and seen.ridge_area >= parameters.LEAST_FAINT_RIDGE_AREA
     )
     light = seen.grey >= parameters.LIGHT_GREY
-    if light and (faint or share >= parameters.RIDGE_SHARE_LIGHT) and _colourless(rgb()):
-        return True
-    return shows_ridges_rescaled(pixels, dpi)
-
-
-def shows_ridges_rescaled(pixels: Pixels, dpi: float) -> bool:
-    """Whether it is plainly a print at twice or half this resolution."""
-    small = pixels.size / (dpi / 2) ** 2 <= parameters.MOST_SQUARE_INCHES
-    rescaled = (appearance(pixels, other) for other in ([2 * dpi, dpi / 2] if small else [2 * dpi]))
-    return any(
-        other.ridge_area >= parameters.LEAST_RIDGE_AREA
-        and other.ridge_share >= parameters.RIDGE_SHARE_RESCALED
-        and other.curvature >= parameters.LEAST_CURVATURE
-        for other in rescaled
-    )
+    return light and (faint or share >= parameters.RIDGE_SHARE_LIGHT) and _colourless(rgb())
 
 
 def quality(seen: Appearance) -> Quality:

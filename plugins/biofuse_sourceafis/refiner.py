@@ -8,8 +8,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from biofuse import Calibration, Matcher, Sample
-from biofuse_sourceafis import formats, parameters
+from biofuse import Calibration, Matcher, Picture, Sample
+from biofuse_sourceafis import formats, parameters, pictures
 from biofuse_sourceafis.evidence import MINUTIAE_ONLY, PreparedPrint, Print
 
 #: Written by `python -m tools.train_refiner`.
@@ -88,3 +88,9 @@ class Ridges(Matcher):
 
     def load(self, data: bytes) -> RidgeTemplate:
         return RidgeTemplate(data)
+
+    def picture(self, template: RidgeTemplate | None, sample: Sample | None) -> Picture | None:
+        return pictures.picture(template.data if template else None, sample)
+
+    def matched_marks(self, probe: RidgeTemplate, template: RidgeTemplate) -> list[tuple[int, int]]:
+        return pictures.matched_marks(probe.data, template.data)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
+
+import cbor2
 
 from biofuse_sourceafis.java import HEAP, sourceafis
 
@@ -24,3 +27,11 @@ class Template:
             HEAP.collect_if_due()
             self._java = sourceafis("FingerprintTemplate")(self.data)
         return self._java
+
+    def mirrored(self) -> Template:
+        fields = cbor2.loads(self.data)
+        fields["positionsX"] = [fields["width"] - 1 - x for x in fields["positionsX"]]
+        # Just under a whole turn would be rounded up to one, which SourceAFIS refuses.
+        turned = ((math.pi - direction) % math.tau for direction in fields["directions"])
+        fields["directions"] = [min(direction, 6.283) for direction in turned]
+        return Template(cbor2.dumps(fields))

@@ -10,6 +10,7 @@ from PIL import Image
 
 from biofuse import Gallery, Sample, SampleError
 from biofuse.samples import parameters as limits
+from biofuse_sourceafis import formats
 from biofuse_sourceafis.matcher import SourceAfis
 
 pytestmark = pytest.mark.slow
@@ -67,6 +68,10 @@ LOSSLESS = {
 }
 LOSSY = {
     "rotated JPEG": lambda image: on_its_side(image, "JPEG"),
+    "AVIF": lambda image: saved(image, "AVIF", speed=10),
+    "non-square pixels": lambda image: saved(
+        image.resize((image.width, 2 * image.height)), "PNG", dpi=(500, 1000)
+    ),
     "HEIC": lambda image: HEIC.read_bytes(),
 }
 
@@ -102,22 +107,21 @@ def test_resolution(plain, kind, tag, given, used):
     assert Sample(saved(plain, kind, dpi=(tag, tag)), dpi=given).dpi == used
 
 
-def test_a_1000_dpi_scan_read_as_500_is_warned_of(enrolled, plain):
-    scan = Sample(saved(plain.resize((2 * plain.width, 2 * plain.height)), "PNG"))
-    (warning,) = enrolled.identify(scan).warnings
-    assert "1000 dpi" in warning
-    assert "--dpi" in warning
-    answer = enrolled.identify(scan, dpi=1000)
-    assert (answer.person, answer.warnings) == ("ben", ())
-
-
-@pytest.mark.parametrize("side", [13_000, 60_000])
+@pytest.mark.parametrize("side", [9000, 12_000, 60_000])
 def test_too_many_pixels_are_refused_from_the_header(plain, side):
     data = bytearray(saved(plain, "PNG"))
     data[16:24] = struct.pack(">II", side, side)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
-    with pytest.raises(SampleError, match="over the limit of 150 million pixels"):
+    with pytest.raises(SampleError, match="over the limit of 70 million pixels"):
         Sample(bytes(data)).grey()
+
+
+def test_a_large_scan_of_high_resolution_is_reduced_before_extraction(enrolled, plain):
+    scan = Image.new("L", (3200, 3200), "white")
+    scan.paste(plain.resize((4 * plain.width, 4 * plain.height)))
+    sample = Sample(saved(scan, "BMP"), dpi=2000)
+    grey, dpi = formats.image_of(sample)
+    assert (grey.shape, dpi, enrolled.identify(sample).person) == ((800, 800), 500, "ben")
 
 
 def test_too_large_a_file_is_refused_unread(tmp_path):
@@ -152,8 +156,7 @@ def test_iso_records_enroll_and_identify(data, gallery):
 
 def test_ansi_records_and_the_two_that_need_an_error(data, gallery):
     folder = data / "fingerprints/templates"
-    (note,) = gallery.enroll({"x": folder / "fmr.ansi2004"}).notes
-    assert "3 fingers" in note.reason
+    assert gallery.enroll({"x": folder / "fmr.ansi2004"}).added == 3
     assert gallery.identify(folder / "fmr.ansi2004").person == "x"
     for name, cause in {"fmr.iso2005": "lengths", "fmr.ansi2007": "no finger"}.items():
         with pytest.raises(SampleError, match=cause):
