@@ -1,6 +1,7 @@
 """Faces, by OpenCV's YuNet detector and SFace recogniser."""
 
 import biofuse
+from biofuse_face.groups import GroupPhoto
 from biofuse_face.matcher import Face
 from biofuse_face.refiner import Mirror
 
@@ -8,3 +9,8 @@ from biofuse_face.refiner import Mirror
 @biofuse.hookimpl
 def biofuse_matchers() -> list[type[biofuse.Matcher]]:
     return [Face, Mirror]
+
+
+@biofuse.hookimpl
+def biofuse_readers() -> list[type[biofuse.Reader]]:
+    return [GroupPhoto]

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from biofuse import Calibration, Matcher, Quality, Sample, SampleError
+from biofuse import Calibration, Matcher, Picture, Quality, Sample, SampleError
 from biofuse_face import models, parameters
 
 if TYPE_CHECKING:
-    from biofuse_face.networks import Networks
+    from biofuse_face.networks import Detection, Networks
 
 Vector = NDArray[np.float32]
 _THREAD = threading.local()
 # Where the faces are in the latest photos, since kind, quality and the refiner all need that.
-_DETECTIONS: dict[bytes, Vector] = {}
+_DETECTIONS: dict[object, Detection] = {}
+_TURNS = ("", "90° anticlockwise", "180°", "90° clockwise")
 
 
 class Face(Matcher):
@@ -40,18 +41,24 @@ class Face(Matcher):
         self.version = "yunet-{:.8}+sface-{:.8}".format(*(checksums[f.name] for f in self._files))
 
     def is_of_kind(self, sample: Sample) -> bool | None:
-        return bool(len(self._faces(sample)))
+        return bool(len(self._detection(sample).faces))
 
     def extract(self, sample: Sample) -> Vector:
         aligned = self._aligned(sample)
-        if (count := len(self._faces(sample))) > 1:
-            sample.note(f"{count} faces; took the one that is dominant by size and position")
+        faces, turns, _ = self._detection(sample)
+        note_turns(sample, turns)
+        if len(faces) > 1:
+            sample.note(f"{len(faces)} faces; took the one that is dominant by size and position")
         return self._networks().embed(aligned)
 
     def assess_quality(self, sample: Sample, template: Vector) -> Quality | None:
         from biofuse_face.quality import quality  # It imports OpenCV.
 
         return quality(self._face(sample), self._aligned(sample))
+
+    def detect_all(self, sample: Sample) -> Detection:
+        """Also the small faces of a group."""
+        return self._networks().detect(sample.rgb(), thorough=True)
 
     def _networks(self) -> Networks:
         from biofuse_face.networks import Networks  # It imports OpenCV.
@@ -61,19 +68,21 @@ class Face(Matcher):
             loaded[self._files] = Networks(*self._files)
         return loaded[self._files]
 
-    def _faces(self, sample: Sample) -> Vector:
-        key = hashlib.sha256(sample.data).digest()
-        if (faces := _DETECTIONS.get(key)) is None:
+    def _detection(self, sample: Sample) -> Detection:
+        key = hashlib.sha256(sample.data).digest(), sample.stated_dpi
+        if (found := _DETECTIONS.get(key)) is None:
             if len(_DETECTIONS) >= parameters.REMEMBERED_DETECTIONS:
                 _DETECTIONS.clear()
-            faces = _DETECTIONS[key] = self._networks().detect(sample.rgb())
-        return faces
+            found = _DETECTIONS[key] = self._networks().detect(sample.rgb())
+        return found
 
     def _face(self, sample: Sample) -> Vector:
-        return dominant(self._faces(sample), *sample.grey().shape[::-1])
+        found = self._detection(sample)
+        return dominant(found.faces, *found.size)
 
     def _aligned(self, sample: Sample) -> NDArray[np.uint8]:
-        return self._networks().align(sample.rgb(), self._face(sample))
+        face, turns = self._face(sample), self._detection(sample).turns
+        return self._networks().align(sample.rgb(), face, turns)
 
     def score(self, probe: Vector, template: Vector) -> float:
         return float(probe @ template)
@@ -89,6 +98,14 @@ class Face(Matcher):
 
     def load(self, data: bytes) -> Vector:
         return np.frombuffer(data, "<f4")
+
+    def picture(self, template: Vector | None, sample: Sample | None) -> Picture | None:
+        return Picture(self._aligned(sample)) if sample else None
+
+
+def note_turns(sample: Sample, turns: int) -> None:
+    if turns:
+        sample.note(f"the photo was not upright; turned it by {_TURNS[turns]}")
 
 
 def dominant(faces: Vector, width: int, height: int) -> Vector:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +15,15 @@ from biofuse_face import parameters
 Image = NDArray[Any]
 #: Rows of x, y, width, height, five landmarks' x and y, and confidence.
 Faces = NDArray[np.float32]
+
+
+class Detection(NamedTuple):
+    #: In the pixels of the turned photo.
+    faces: Faces
+    #: Quarter turns anticlockwise that make the photo upright.
+    turns: int
+    #: The width and height of the turned photo.
+    size: tuple[int, ...]
 
 
 class Networks:
@@ -28,20 +38,53 @@ class Networks:
         # FaceRecognizerSF.feature throws on the quantised model.
         self._recogniser = cv2.dnn.readNet(str(recogniser))
 
-    def detect(self, rgb: Image) -> Faces:
-        longest = max(rgb.shape[:2])
-        scales = {min(1.0, side / longest) for side in parameters.SIDES}
-        faces = np.concatenate([self._detect_at(rgb, scale) for scale in sorted(scales)])
-        if not len(faces) and longest > parameters.SIDES[-1]:
-            faces = self._detect_at(rgb, min(1.0, parameters.LAST_RESORT_SIDE / longest))
-        kept = cv2.dnn.NMSBoxes(faces[:, :4].tolist(), faces[:, -1].tolist(), 0, parameters.OVERLAP)
-        return faces[np.array(kept, dtype=int)]
+    def detect(self, rgb: Image, *, thorough: bool = False) -> Detection:
+        """The faces of the photo as it is, unless they are clearly better seen with it turned.
 
-    def align(self, rgb: Image, face: Faces) -> Image:
+        The detector finds most faces that are upside down too, but with less confidence.
+        `thorough` looks for small faces even if there are larger ones.
+        """
+        resized = cache(partial(_resized, rgb))
+        longest = max(rgb.shape[:2])
+        scales = sorted({min(1.0, side / longest) for side in parameters.SIDES})
+        finest = min(1.0, parameters.LAST_RESORT_SIDE / longest)
+
+        def search(turns: int, scales: list[float]) -> Faces:
+            found = [self._detect_at(np.rot90(resized(s), turns), s) for s in scales]
+            return _distinct(np.concatenate(found))
+
+        def detection(faces: Faces, turns: int) -> Detection:
+            return Detection(faces, turns, np.rot90(rgb, turns).shape[1::-1])
+
+        def best(scales: list[float]) -> Detection:
+            faces = search(0, scales)
+            chosen = detection(faces, 0)
+            needed = (
+                _confidence(faces) + parameters.TURN_MARGIN if len(faces) else parameters.TURNED
+            )
+            for tried, sure in (
+                ([2], parameters.NOT_UPSIDE_DOWN),
+                ([1, 3], parameters.NOT_ON_SIDE),
+            ):
+                for turns in tried if _confidence(chosen.faces) < sure else ():
+                    if _confidence(faces := search(turns, scales)) > needed:
+                        chosen, needed = detection(faces, turns), _confidence(faces)
+            return chosen
+
+        found = best(scales)
+        if finest in scales or (len(found.faces) and not thorough):
+            return found
+        if not len(found.faces):
+            return best([finest])
+        faces = np.concatenate([found.faces, search(found.turns, [finest])])
+        return detection(_distinct(faces), found.turns)
+
+    def align(self, rgb: Image, face: Faces, turns: int = 0) -> Image:
         """The face at 112 by 112 pixels, with its eyes and mouth where the recogniser expects."""
         # Aligning samples single pixels, which would alias a large face.
         scale = min(1.0, parameters.ALIGNED_FACE_WIDTH / float(face[2]))
-        return self._aligner.alignCrop(_resized(rgb, scale), face * np.float32(scale))
+        upright = np.ascontiguousarray(np.rot90(_resized(rgb, scale), turns))
+        return self._aligner.alignCrop(upright, face * np.float32(scale))
 
     def embed(self, aligned: Image) -> NDArray[np.float32]:
         """A unit vector."""
@@ -49,8 +92,8 @@ class Networks:
         vector = np.array(self._recogniser.forward(), dtype=np.float32).ravel()
         return vector / np.linalg.norm(vector)
 
-    def _detect_at(self, rgb: Image, scale: float) -> Faces:
-        bgr = cv2.cvtColor(_resized(rgb, scale), cv2.COLOR_RGB2BGR)
+    def _detect_at(self, resized: Image, scale: float) -> Faces:
+        bgr = cv2.cvtColor(np.ascontiguousarray(resized), cv2.COLOR_RGB2BGR)
         # Given a very thin image, OpenCV 4 reports faces that are not there.
         bgr = cv2.copyMakeBorder(
             bgr,
@@ -65,6 +108,15 @@ class Networks:
         faces = np.array([] if found is None else found, dtype=np.float32).reshape(-1, 15)
         faces[:, :14] /= scale
         return faces
+
+
+def _distinct(faces: Faces) -> Faces:
+    kept = cv2.dnn.NMSBoxes(faces[:, :4].tolist(), faces[:, -1].tolist(), 0, parameters.OVERLAP)
+    return faces[np.array(kept, dtype=int)]
+
+
+def _confidence(faces: Faces) -> float:
+    return float(faces[:, -1].max(initial=0))
 
 
 def _resized(image: Image, scale: float) -> Image:

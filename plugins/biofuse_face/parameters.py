@@ -5,6 +5,14 @@ CONFIDENCE, OVERLAP = 0.6, 0.3
 #: Pixels along the longer side at which a photo is searched, and once more if that finds nothing.
 #: YuNet sees faces of about 10 to 300 pixels.
 SIDES, LAST_RESORT_SIDE = (288, 720), 1600
+#: The confidence at which a photo is not tried upside down, and at which it is not tried on either
+#: side. On LFW and ORL, also enlarged, faces reach 0.91 upside down and 0.84 on their side.
+NOT_UPSIDE_DOWN, NOT_ON_SIDE = 0.92, 0.88
+#: The confidence that turning must add, and that it must give if no face is found without it.
+#: Chosen on LFW and degraded copies of it.
+TURN_MARGIN, TURNED = 0.01, 0.8
+#: What is kept on each side of one face of a group, as a share of its size. Chosen.
+GROUP_MARGIN = 0.6
 #: Pixels that a thinner image is padded to: twice YuNet's coarsest stride.
 LEAST_SIDE = 64
 #: Pixels that a wider face is scaled down to before it is aligned. Chosen, to avoid aliasing.

@@ -5,6 +5,7 @@ from PIL import Image
 
 import biofuse
 from biofuse import Sample
+from biofuse_face.groups import GroupPhoto
 from biofuse_face.matcher import Face
 from tools import datasets, faces
 
@@ -78,3 +79,41 @@ def test_of_two_faces_it_takes_a_dominant_one_or_refuses(face, photos):
 
 def test_the_version_names_the_models(face):
     assert face.version == "yunet-8f2383e4+sface-fb143eea"
+
+
+@pytest.mark.parametrize("side", [250, 900])
+@pytest.mark.parametrize(("angle", "note"), [(90, "90° clockwise"), (180, "180°"), (270, "anti")])
+def test_a_turned_photo_with_no_exif_is_turned_upright(face, photos, side, angle, note):
+    for photo in (photo.resize((side, side)) for photo in photos):
+        upright, turned = saved(photo, "PNG"), saved(photo.rotate(angle), "PNG")
+        assert face.score(face.extract(turned), face.extract(upright)) > 0.99
+        assert not any("upright" in text for text in upright.notes)
+        assert note in turned.notes[0]
+
+
+def test_a_fingerprint_is_no_face_however_it_is_turned(face, data):
+    prints = sorted((data / "fingerprints/minex/a").iterdir())[::40]
+    assert not any(face.is_of_kind(Sample.read(file)) for file in prints)
+    assert GroupPhoto().split(Sample.read(prints[0])) is None
+    assert GroupPhoto().split(Sample(b"FMR\0")) is None
+
+
+@pytest.mark.parametrize(("angle", "orientation"), [(0, 1), (90, 6), (90, 1), (180, 1), (270, 1)])
+def test_each_face_of_a_group_is_a_part_with_its_box(face, photos, angle, orientation):
+    large, small = (photo.crop((65, 45, 185, 205)) for photo in photos)
+    group, mark = Image.new("RGB", (700, 600), "grey"), Image.new("L", (700, 600))
+    group.paste(large.resize((360, 480)), (100, 50))
+    group.paste(small.resize((75, 100)), (430, 250))
+    mark.putpixel((280, 290), 1)
+    mark.putpixel((467, 300), 2)
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    photo, marks = (saved(i.rotate(angle, expand=True), "PNG", exif=exif) for i in (group, mark))
+    parts, found = GroupPhoto().split(photo), []
+    for part in parts:
+        left, top, width, height = part.box
+        found.append(marks.grey()[top : top + height, left : left + width].max())
+        assert face.score(face.extract(part), face.extract(saved(photos[found[-1] - 1]))) > 0.7
+        assert (part.trait, part.notes) == ("face", [])
+    assert sorted(found) == [1, 2]
+    assert parts[0].box < parts[1].box
