@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from biofuse.arrays import Floats, Ints
+from biofuse.engine.degenerate import DegenerateGroup
 from biofuse.engine.models import GuideModel, ScoreModel
 from biofuse.engine.ratios import Line
 from biofuse.engine.tails import Tail
@@ -112,7 +113,14 @@ class Channel:
     #: In a large gallery, `owners` lists only the best-screened. These count the rest.
     unlisted_people: int = 0
     unlisted_templates: int = 0
+    #: By row. These are judged by their group's scores, and not by the gallery's impostors alone.
+    degenerate: Mapping[int, DegenerateGroup] = field(default_factory=dict)
 
     @property
     def templates(self) -> int:
         return len(self.owners.person) + self.unlisted_templates
+
+    def without_groups(self) -> Channel:
+        """Only templates that score high against unrelated people still count as degenerate."""
+        alone = {row: group for row, group in self.degenerate.items() if len(group.samples) == 1}
+        return replace(self, degenerate=alone) if self.degenerate else self

@@ -24,6 +24,9 @@ class Policy:
     #: Traits that must each reach `fpir` alone.
     required: tuple[str, ...] = ()
     checks_conflicts: bool = True
+    #: Whether a group of degenerate templates is judged by its own scores. A search for duplicates
+    #: does without, since the group may be one person under many names.
+    discounts_groups: bool = True
     #: The most hypotheses to refine, if fewer than the refiners allow.
     most_refined: int | None = None
     #: Whether to give the best refined candidates all their scores, even if they are far from
@@ -53,6 +56,8 @@ class Verdict:
     rival: Rival | None = None
     #: Traits that do not support the best, and whose search alone ran out of budget or of people.
     unchecked: tuple[str, ...] = ()
+    #: Traits by which the best would pass, if their templates were not degenerate.
+    degenerate: tuple[str, ...] = ()
 
     @property
     def cut_short(self) -> bool:
@@ -95,6 +100,12 @@ class _Decider:
         outcome, leaders, accepted = self._on_sum_of_lines() if self._on_lines else self._in_full()
         if accepted:
             return Verdict(outcome=outcome, leaders=leaders, cause=None)
+        for one in leaders:
+            if traits := one.discounted(self._fusion, self._policy.fpir):
+                leaders = [one, *(other for other in leaders if other is not one)]
+                return Verdict(
+                    outcome=outcome, leaders=leaders, cause="uncertain", degenerate=traits
+                )
         near = parameters.UNCERTAIN_FACTOR * self._policy.fpir
         uncertain = bool(leaders) and leaders[0].stranger_chance <= min(
             near, (1 + self._policy.fpir) / 2
@@ -112,12 +123,15 @@ class _Decider:
             replace(
                 one,
                 evidence=float(fusion.evidence[h]),
-                stranger_chance=by_fpir.stranger_chance(fusion, h),
+                stranger_chance=max(
+                    by_fpir.stranger_chance(fusion, h),
+                    one.stranger_chance if one.discounted(fusion, 1.0) else 0.0,
+                ),
             )
             for h in fusion.ranked(1)
             if (one := assess(fusion, self._impostors, h)).traits
         ]
-        if threshold is None:
+        if threshold is None or any(one.discounted(fusion, 1.0) for one in leaders):
             return outcome, leaders, self._passes(leaders)
         return outcome, leaders, bool(leaders) and rule.match(fusion) is not None
 
@@ -129,7 +143,10 @@ class _Decider:
         fusion.budget -= reserved
         outcome = self._method.search(fusion, EvidenceRule(self._policy.fpir, self._impostors))
         fusion.budget += reserved
-        assessed = set(fusion.ranked(parameters.ASSESSED if len(fusion.channels) > 1 else 1))
+        # Degenerate templates may have the highest scores, and must not hide a mate's.
+        count = parameters.ASSESSED if len(fusion.channels) > 1 else 1
+        degenerate = sum(len(channel.degenerate) for channel in fusion.channels)
+        assessed = set(fusion.ranked(count + min(degenerate, parameters.MOST_REFINED)))
         leaders, refined = self._rank(assessed), 0
         for hypotheses in (
             shortlist.rounds(fusion, size) if size and not self._passes(leaders) else ()

@@ -28,6 +28,8 @@ class TraitEvidence:
     ratio: float
     #: The most that a low score counts against the person; None if quality is not measured.
     limit: float | None
+    #: If a degenerate template gave the score: the −log FMR that a sound one would have had.
+    undiscounted: float | None = None
 
     @property
     def supports(self) -> bool:
@@ -48,6 +50,14 @@ class Assessment:
     #: The chance that a stranger would do this well against anyone in the search.
     stranger_chance: float
     traits: dict[str, TraitEvidence]
+
+    def discounted(self, fusion: Fusion, fpir: float) -> tuple[str, ...]:
+        """The traits that would pass, if their templates were not degenerate."""
+        return tuple(
+            trait
+            for trait, own in self.traits.items()
+            if own.undiscounted and chance_in(own.undiscounted, fusion.hypotheses) <= fpir
+        )
 
     def chance_alone(self, fusion: Fusion, trait: str) -> float:
         """The stranger chance of one trait by itself."""
@@ -107,7 +117,24 @@ def _weigh(
         # A small gallery's tail is a bound that has no negative levels to map back to.
         ratio = ratios[lead]
     qualities = [quality(person) for m in ratios if (quality := channels[m].quality)]
-    return TraitEvidence(lead, best, ratio, _limit(min(qualities)) if qualities else None)
+    limit = _limit(min(qualities)) if qualities else None
+    if (ceiling := min(_ceiling(fusion, m, person) for m in ratios)) < best:
+        # Such a score does not speak for the person, but neither does it speak against them.
+        ratio = min(ratio, max(tail.level_at(ceiling), 0.0))
+        return TraitEvidence(lead, ceiling, ratio, limit, undiscounted=best)
+    return TraitEvidence(lead, best, ratio, limit)
+
+
+def _ceiling(fusion: Fusion, m: int, person: int) -> float:
+    """On the −log FMR of the person's best score, if a degenerate template gave it."""
+    channel = fusion.channels[m]
+    if not channel.degenerate:
+        return math.inf
+    rows = channel.owners.rows(np.array([person]))
+    scores = fusion.scores(m)[rows]
+    at = int(np.nanargmax(scores))
+    group = channel.degenerate.get(int(rows[at]))
+    return group.neg_log_fmr(float(scores[at])) if group else math.inf
 
 
 def _limit(quality: float) -> float:

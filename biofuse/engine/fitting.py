@@ -14,6 +14,7 @@ import numpy as np
 
 from biofuse.arrays import Floats, Ints, positions
 from biofuse.engine import parameters
+from biofuse.engine.degenerate import DegenerateGroup
 from biofuse.engine.models import GuideModel, ScoreModel, equal_error_rate, fit_guide, fit_scores
 from biofuse.engine.tails import (
     MARKOV_BOUND,
@@ -63,11 +64,18 @@ class TrainingScores:
     column_samples: Ints
     start: StartingModel
     screen: ScreenValues | None = None
+    #: Their scores are left out of the fit.
+    degenerate: tuple[DegenerateGroup, ...] = ()
+
+    @property
+    def degenerate_samples(self) -> list[int]:
+        return [sample for group in self.degenerate for sample in group.samples]
 
     def impostor_pairs(self) -> tuple[Ints, Floats]:
         """A key and a score for each pair of samples. One scored both ways counts once."""
         rows, columns = self.row_samples[:, None], self.column_samples
-        scored = np.isfinite(self.impostor)
+        left_out = self.degenerate_samples
+        scored = np.isfinite(self.impostor) & ~np.isin(rows, left_out) & ~np.isin(columns, left_out)
         keys = (np.minimum(rows, columns) << 32 | np.maximum(rows, columns))[scored]
         keys, first = np.unique(keys, return_index=True)
         return keys, self.impostor[scored][first].astype(np.float64)
@@ -105,6 +113,7 @@ class Model:
     implausible_pairs: int = 0
     #: The joint model of its family, which the family's first modality holds.
     joint: Joint | None = None
+    degenerate: tuple[DegenerateGroup, ...] = ()
 
 
 def fit(
@@ -204,4 +213,5 @@ def _fit_alone(training: TrainingScores, impostor: Floats) -> Model | None:
         {frozenset([training.name]): tail},
         fit_guide(screen.genuine, screen.impostor, screen.genuine_scores) if screen else None,
         implausible(impostor),
+        degenerate=training.degenerate,
     )

@@ -72,6 +72,33 @@ FEWEST_FOR_GROWTH = 600
 #: person under two names. Chosen: an exponential tail gets there in 1 gallery of 400.
 DUPLICATE_MARGIN = 6.0
 
+# Degenerate templates. `python -m tools.degenerate` measures these rules.
+
+#: Other people whom a degenerate template scores high against, at least. Chosen: so that one person
+#: under two or three names is only a duplicate.
+FEWEST_NEIGHBOURS = 3
+#: Nats added to what chance allows, and the least that a hub's scores must have. Chosen on LFW and
+#: MINEX, so that hardly any honest gallery has one.
+DEGENERATE_MARGIN, LEAST_HUB_EVIDENCE = 0.5, 2.0
+#: Nats by which a score's −log FMR among the other people must exceed its ratio. Chosen: that is
+#: about the difference for `face` and `sourceafis`.
+RARITY_MARGIN = 3.0
+#: Scores among the other people that give that FMR, at least. Chosen.
+FEWEST_USUAL = 10
+#: Neighbours tried for a clique, and the size beyond which no less is asked of one. Chosen.
+CLIQUE_CANDIDATES, CLIQUE_COUNTED = 12, 8
+#: A clique's weak pairs need this share of its strong ones' evidence, less so many nats. Chosen.
+WEAK_PAIR_SHARE, WEAK_PAIR_ALLOWANCE = 0.25, 3.0
+#: The chance that any sound template is added to a group that has been found. Chosen.
+JOINING_CHANCE = 0.1
+#: Other people's pairs that may score as high, as duplicates, before they count against it. Chosen.
+FEW_DUPLICATES = 4
+#: Cliques that a gallery may have; with more, only a group so many times their median size counts.
+#: Chosen on synthetic prints that share parts.
+MOST_CLIQUES, OUTSTANDING_SIZE = 3, 3
+#: Templates that stand for a larger group, and times that the suspects are drawn up. Chosen.
+GROUP_SAMPLE, DEGENERATE_ROUNDS = 8, 4
+
 # Pivots
 
 #: The numbers of pivots that a growing gallery steps through. Chosen: each new pivot is scored

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
 
 from biofuse.arrays import Floats, Ints
 from biofuse.engine.channel import Refinement
+from biofuse.engine.degenerate import DegenerateGroup
 from biofuse.engine.fitting import stated_tail
 from biofuse.engine.models import GuideModel, ScoreModel
 from biofuse.engine.pivots import PivotIndex
@@ -97,6 +101,21 @@ class ModalityIndex:
             self.screen.wait()
         if guide == "pivots" and (pivots := self.pivots()):
             pivots.guide(WhitenedCosine)
+
+    def degenerate_among(self, ids: Ints) -> dict[int, DegenerateGroup]:
+        """By their places in these template ids."""
+        if not (groups := self._degenerate):
+            return {}
+        places = np.flatnonzero(np.isin(ids, list(groups))).tolist()
+        return {place: groups[int(ids[place])] for place in places}
+
+    @cached_property
+    def _degenerate(self) -> dict[int, DegenerateGroup]:
+        found: dict[int, DegenerateGroup] = {}
+        for group in self.modality.model.degenerate if self.modality.model else ():
+            rows = self.members.rows
+            found |= dict.fromkeys(rows.ids[np.isin(rows.samples, group.samples)].tolist(), group)
+        return found
 
     def pivots(self) -> PivotIndex | None:
         return self._pivots.index(self.score_model.ratio, screened=bool(self.screen))

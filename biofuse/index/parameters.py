@@ -34,3 +34,12 @@ SCREEN_PAIRS, SCREEN_IMPOSTORS = 500, 1000
 DRIFT_SCORES, DRIFT_TEMPLATES = 3, 64
 #: How far such a score may move, in standard deviations of the stored ones.
 DRIFT_TOLERANCE = 0.1
+#: In the search for degenerate templates: those that are followed up, and if scores are cheap.
+SUSPECTS, CHEAP_SUSPECTS = 8, 64
+#: Templates up to which all pairs are scored if that is cheap, and up to which a degenerate group
+#: is scored against everyone; and the latter if scores are cheap.
+COMPARED_WHOLE, CHEAP_REACH = 5000, 200_000
+#: Impostor scores that a suspect's are compared with, at most.
+USUAL_SCORES = 20_000
+#: People whom a warning names, at most.
+NAMED = 20

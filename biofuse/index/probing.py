@@ -85,6 +85,7 @@ class Probing:
             quality=None if quality is None else self._pair_quality(listed, quality),
             unlisted_people=listed.unlisted_people,
             unlisted_templates=listed.unlisted_templates,
+            degenerate=index.degenerate_among(listed.ids),
         )
 
     def _screening(self, listed: Listed) -> Screening | None:

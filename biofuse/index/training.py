@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from biofuse.arrays import positions
 from biofuse.engine.fitting import RefinerScores, ScreenValues, TrainingScores
 from biofuse.engine.parameters import FEWEST_FOR_GUIDE
 from biofuse.index import parameters
+from biofuse.index.degenerate import degenerate_groups
 from biofuse.matchers.runner import JoinedSketches, Runner
 from biofuse.matchers.starting import starting_model
 from biofuse.storage import scores, segments, templates
@@ -28,16 +31,20 @@ def training_scores(store: Store, modality: Modality, runner: Runner) -> Trainin
         chosen = np.flatnonzero(np.isin(ids, scores.with_vectors(db, modality.id)))
         chosen = chosen[:: 1 + len(chosen) // parameters.MOST_FITTED]
         vectors = scores.read_vectors(db, ids[chosen], len(pivots))
-    return TrainingScores(
+    # Two people who have been merged keep the scores that they had against each other.
+    people, columns = np.concatenate([gallery.people, labelled.people]), positions(ids, pivots)
+    vectors = np.where(people[chosen, None] == people[columns], np.float32(np.nan), vectors)
+    training = TrainingScores(
         name=modality.name,
         templates=len(gallery.ids),
         genuine=pairs.scores,
         impostor=vectors,
         row_samples=samples[chosen],
-        column_samples=samples[positions(ids, pivots)],
+        column_samples=samples[columns],
         start=starting_model(runner),
         screen=_screen_values(store, runner, gallery, labelled, pairs),
     )
+    return replace(training, degenerate=degenerate_groups(store, modality, runner, training))
 
 
 def _screen_values(
@@ -61,20 +68,23 @@ def _screen_values(
 
 
 def refiner_scores(
-    store: Store, modality: Modality, runner: Runner, base: Modality
+    store: Store, modality: Modality, runner: Runner, base: TrainingScores
 ) -> RefinerScores:
+    """Without the shortlisted pairs that hold one of the refined matcher's degenerate samples."""
     with store.reading() as db:
         pairs, shortlists = (
             scores.read_pairs(db, modality.id),
             scores.read_shortlists(db, modality.id),
         )
+        left_out = templates.ids_of_samples(db, modality.id, base.degenerate_samples)
+    kept = ~np.isin(shortlists.probes, left_out) & ~np.isin(shortlists.templates, left_out)
     return RefinerScores(
         name=modality.name,
         base=base.name,
         genuine=pairs.scores,
-        probes=shortlists.probes,
-        scores=shortlists.scores,
-        base_scores=shortlists.base_scores,
-        compared=shortlists.compared,
+        probes=shortlists.probes[kept],
+        scores=shortlists.scores[kept],
+        base_scores=shortlists.base_scores[kept],
+        compared=shortlists.compared[kept],
         start=starting_model(runner),
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 
-from biofuse.engine.fitting import fit
+from biofuse.engine.fitting import TrainingScores, fit
 from biofuse.errors import BiofuseError
 from biofuse.index import parameters
 from biofuse.index.building import IndexBuilder, searches_by_pivots
@@ -12,8 +12,9 @@ from biofuse.index.drift import has_drifted, refuse_if_drifted
 from biofuse.index.shortlists import update_shortlists
 from biofuse.index.training import refiner_scores, training_scores
 from biofuse.matchers.runner import Runner, Runners
-from biofuse.storage import modalities, scores, segments, templates
+from biofuse.storage import modalities, people, scores, segments, templates
 from biofuse.storage.modalities import Modality
+from biofuse.storage.queries import Transaction
 from biofuse.storage.store import Store
 from biofuse.text import plural
 
@@ -94,14 +95,15 @@ def forget_drifted_scores(store: Store, modality: Modality, runner: Runner) -> l
 def _update_trait(store: Store, family: list[tuple[Modality, Runner]]) -> list[str]:
     runners = {modality.name: runner for modality, runner in family}
     incomplete = {m.name: IndexBuilder(store, m, runner).update() for m, runner in family}
+    trainings = {m.name: training_scores(store, m, r) for m, r in family if not m.is_refiner}
     refiners = []
     for modality, runner in family:
         if base := modality.base_among([member for member, _ in family]):
             incomplete[modality.name] += update_shortlists(
                 store, modality, runner, base, runners[base.name]
             )
-            refiners.append(refiner_scores(store, modality, runner, base))
-    models = fit([training_scores(store, m, r) for m, r in family if not m.is_refiner], refiners)
+            refiners.append(refiner_scores(store, modality, runner, trainings[base.name]))
+    models = fit(list(trainings.values()), refiners)
     warnings = [warning for own in incomplete.values() for warning in own]
     with store.writing() as db:
         for modality, _ in family:
@@ -124,4 +126,17 @@ def _update_trait(store: Store, family: list[tuple[Modality, Runner]]) -> list[s
                     "people scored like mates; `biofuse duplicates` finds people who are enrolled "
                     "twice"
                 )
+            if model.degenerate:
+                warnings.append(_degenerate(db, modality, trainings[modality.name]))
     return warnings
+
+
+def _degenerate(db: Transaction, modality: Modality, training: TrainingScores) -> str:
+    names = list(dict.fromkeys(name for _, name in people.owners(db, training.degenerate_samples)))
+    shown, others = names[: parameters.NAMED], len(names) - parameters.NAMED
+    more = f" and {others:,} more (see `biofuse info`)" * (others > 0)
+    return (
+        f"degenerate {modality.trait} samples, which score like mates against several other people "
+        f"in {modality.name}: {', '.join(shown)}{more}; they were left out of the calibration and "
+        "will rarely match, so replace them, or merge them if they are of one person"
+    )
