@@ -14,19 +14,23 @@ from biofuse.errors import (
     SampleError,
 )
 from biofuse.gallery.api import Gallery
+from biofuse.gallery.comparing import compare
+from biofuse.gallery.examining import Enrolled
 from biofuse.gallery.options import Options
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
 from biofuse.matchers.conformance import check_matcher
 from biofuse.matchers.contract import (
     Calibration,
     Matcher,
+    Picture,
     Quality,
+    Reader,
     Screen,
     ScreenCalibration,
     hookimpl,
 )
 from biofuse.matchers.downloads import download
-from biofuse.matchers.kinds import assess_quality
+from biofuse.matchers.kinds import assess_quality, assess_samples
 from biofuse.matchers.process import is_short_run
 from biofuse.matchers.registry import register
 from biofuse.samples.sample import Sample
@@ -36,6 +40,7 @@ from biofuse.scores.table import ScoreTable
 __all__ = [
     "BiofuseError",
     "Calibration",
+    "Enrolled",
     "Enrollment",
     "Gallery",
     "GalleryError",
@@ -46,14 +51,18 @@ __all__ = [
     "MatcherError",
     "NotFound",
     "Options",
+    "Picture",
     "Quality",
+    "Reader",
     "Sample",
     "SampleError",
     "ScoreTable",
     "Screen",
     "ScreenCalibration",
     "assess_quality",
+    "assess_samples",
     "check_matcher",
+    "compare",
     "download",
     "hookimpl",
     "is_short_run",

@@ -1,5 +1,6 @@
 import ast
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -65,3 +66,16 @@ def test_only_storage_holds_sql():
     ]
     holding = {path.parent.name for path in sources if sql.search(path.read_text("utf-8"))}
     assert holding == {"storage"}
+
+
+def test_no_parameter_is_set_twice():
+    """The second value would silently replace the first, and ruff does not report it."""
+    for path in [*ROOT.glob("biofuse/*/parameters.py"), *ROOT.glob("plugins/*/parameters.py")]:
+        names = Counter(
+            node.id
+            for statement in ast.parse(path.read_text("utf-8")).body
+            if not isinstance(statement, ast.AugAssign)
+            for node in ast.walk(statement)
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        )
+        assert not [name for name, count in names.items() if name.isupper() and count > 1], path

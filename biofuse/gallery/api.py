@@ -4,35 +4,34 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from biofuse import cluster, workers
+from biofuse import cluster
 from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, FEWEST_GENUINE
 from biofuse.errors import GalleryError, InputError
+from biofuse.gallery.answering import answer_each
 from biofuse.gallery.assignment import Assignment
 from biofuse.gallery.audit import AuditTrail
 from biofuse.gallery.dropping import drop_modalities
-from biofuse.gallery.duplicates import find_duplicates, queue_pairs
+from biofuse.gallery.duplicates import find_duplicates, queue_pairs, refit_after_pairs
 from biofuse.gallery.enroll import Enroller
+from biofuse.gallery.examining import Examiner
 from biofuse.gallery.exchange import Exchange
 from biofuse.gallery.export import Export, Exporter
 from biofuse.gallery.fields import changed
 from biofuse.gallery.identify import (
     ProbeSearch,
     Request,
-    extract_ahead,
-    screen_ahead,
-    search_current,
 )
 from biofuse.gallery.inventory import read_info
 from biofuse.gallery.options import Options
 from biofuse.gallery.pairing import as_named
-from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET, PROBES_A_PASS
+from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET
 from biofuse.gallery.planning import Plan
 from biofuse.gallery.probe import Probe, enrolled_probe
 from biofuse.gallery.records import Records
@@ -41,6 +40,7 @@ from biofuse.gallery.results import Answers, Duplicates, Enrollment, GalleryInfo
 from biofuse.gallery.review import ReviewQueue
 from biofuse.gallery.state import GalleryState, Person, find_person
 from biofuse.gallery.tokens import Tokens
+from biofuse.gallery.unpacking import each_face
 from biofuse.index.cluster_shards import ClusterShards
 from biofuse.index.update import bring_up_to_date
 from biofuse.samples.attempts import Attempt, Samples, attempt_of, labelled_samples, read_inputs
@@ -61,13 +61,14 @@ class Gallery:
     """One gallery file. Threads may share it, and it sees other processes' changes at once.
 
     With `create`, a file that does not exist is made when it is first needed.
-    Matchers start on first use; do not fork the process after that.
+    Matchers start on first use; in a process forked after that, it raises an error.
 
     With the address of a Dask `scheduler`, its workers extract the samples, and hold and search
     the gallery's index until the gallery is closed.
 
     `key` opens an encrypted gallery, and encrypts a new one. By default it is `BIOFUSE_KEY`.
-    `records`, `review`, `audit` and `tokens` are the gallery's registry.
+    `records`, `review`, `audit` and `tokens` are the gallery's registry. `examine` shows and
+    compares samples.
     """
 
     def __init__(
@@ -83,6 +84,7 @@ class Gallery:
         state = self._state = GalleryState(self.path, create=create, key=key)
         self.records, self.review = Records(state), ReviewQueue(state)
         self.audit, self.tokens = AuditTrail(state), Tokens(state)
+        self.examine = Examiner(state)
         try:
             state.modalities()
             self._cluster = self._connections.enter_context(cluster.connected(scheduler))
@@ -119,6 +121,7 @@ class Gallery:
         strict: bool = False,
         check: bool | None = None,
         fields: Mapping[str, Mapping[str, str]] | None = None,
+        trait: str | None = None,
     ) -> Enrollment:
         """Add the samples in a folder or a manifest, or in a mapping from people.
 
@@ -126,6 +129,7 @@ class Gallery:
         may be wrong is listed in the result's `suspects`, and queued for review. With `strict`,
         such a person is refused whole instead. `check` turns the search on or off; by default a
         run of over 5,000 samples has none. `fields` are free text, by person and field.
+        `trait` is that of the files that name none. A file may hold several of a person's samples.
 
         Files that fail are reported, and the rest go on. A matcher is written
         `[TRAIT=]NAME[:KEY=VALUE,...]`. Extraction runs on all cores, or on `executor`. An
@@ -137,7 +141,7 @@ class Gallery:
         given = {person_name(name): changed({}, own) for name, own in (fields or {}).items()}
         requests = [matchers] if isinstance(matchers, str) else matchers
         assignment = Assignment(requests, self._state.modalities())
-        listing = _listing(samples, pattern, assignment)
+        listing = _listing(samples, pattern, assignment).with_trait(trait)
         plan = Plan.of(listing.samples, assignment, self._state.runners, dpi, self._stored_trait)
         if dry_run:
             report = replace(plan.preview(), passed_over=tuple(listing.passed_over))
@@ -211,18 +215,32 @@ class Gallery:
         dpi: float | None = None,
         claimed: str | None = None,
         executor: Executor | None = None,
+        trait: str | None = None,
+        all_faces: bool = False,
     ) -> Answers:
         """One answer for each attempt in files, folders and `TRAIT=FILE` strings, in order.
 
         With `claimed`, each attempt is verified against that person alone. Each answer is of the
-        gallery as it is when the iteration reaches it.
+        gallery as it is when the iteration reaches it. `trait` is that of the files that name none.
+        With `all_faces`, each face of a photo is an attempt, and its answer has a `box`.
         """
         texts = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         suffixes = Assignment([], self._state.modalities()).suffixes()
         attempts, passed_over = read_inputs([os.fspath(text) for text in texts], pattern, suffixes)
         request = Request.of(options, None if claimed is None else person_name(claimed))
-        answers = self._answers(attempts, request, dpi, executor)
+        named = [attempt.with_trait(trait) for attempt in attempts]
+        answers = self._answers(each_face(named) if all_faces else named, request, dpi, executor)
         return Answers(answers, len(attempts), tuple(passed_over))
+
+    def identify_faces(
+        self, photo: Samples, options: Options = _DEFAULTS, *, claimed: str | None = None
+    ) -> list[Identification]:
+        """One answer for each face in a photo, with its `box`. Each face is an attempt of its own.
+
+        A photo with no face gives one "failed" answer.
+        """
+        request = Request.of(options, None if claimed is None else person_name(claimed))
+        return list(self._answers(each_face([attempt_of(photo)]), request, None))
 
     def verify(
         self,
@@ -259,6 +277,7 @@ class Gallery:
         Options(fpir=fpir, miss_budget=miss_budget)
         pairs = find_duplicates(self._state.snapshot(), fpir, miss_budget)
         queue_pairs(self._state.store, pairs)
+        pairs.warnings += refit_after_pairs(self._state.store, self._state.runners) if pairs else ()
         return pairs
 
     def warm_up(self) -> None:
@@ -394,6 +413,10 @@ class Gallery:
         with self._state.store.reading() as db:
             return people.count(db)[0]
 
+    def revision(self) -> str:
+        """It changes whenever people, their records or their samples do. It is quick."""
+        return "{}.{}".format(*self._state.store.revision())
+
     def info(self) -> GalleryInfo:
         with self._state.store.reading() as db:
             return read_info(db, encrypted=self._state.store.encrypted)
@@ -428,8 +451,8 @@ class Gallery:
         traits = {modality.trait for modality in held if modality.kind == FINGERPRINT}
         if FINGERPRINT in traits and len(traits) > 1:
             warnings.append(
-                "some fingerprints name their finger and some do not; an attempt of several "
-                "named fingers is not compared with the unnamed ones"
+                "some fingerprints name their finger and some do not; an attempt's named "
+                "fingers are compared with the unnamed ones singly, which finds fewer people"
             )
         return replace(
             report, passed_over=tuple(listing.passed_over), warnings=(*report.warnings, *warnings)
@@ -437,26 +460,13 @@ class Gallery:
 
     def _answers(
         self,
-        attempts: Sequence[Attempt],
+        attempts: Iterable[Attempt],
         request: Request,
         dpi: float | None,
         executor: Executor | None = None,
     ) -> Iterator[Identification]:
-        """A block of attempts is extracted on all cores, and then each is searched in turn."""
         check_dpi(dpi)
-        # Sending one attempt to a worker takes longer than extracting it here.
-        executor = executor or (self._cluster if len(attempts) > 1 else None)
-        size = workers.ahead(executor)
-        for start in range(0, len(attempts), size):
-            block = [ProbeSearch(Probe.of(one, dpi)) for one in attempts[start : start + size]]
-            if len(block) > 1 or executor:
-                extract_ahead(self._state.snapshot(), block, request, executor)
-            while block:
-                together, block = block[:PROBES_A_PASS], block[PROBES_A_PASS:]
-                if len(together) > 1:
-                    screen_ahead(self._state.snapshot(), together, request)
-                while together:
-                    yield search_current(self._state.snapshot, together.pop(0), request).answer
+        return answer_each(self._state.snapshot, attempts, request, dpi, executor, self._cluster)
 
 
 def _listing(samples: PathLike | ByPerson, pattern: str | None, assignment: Assignment) -> Listing:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from biofuse.errors import InputError
+from biofuse.gallery.unpacking import Unpacker
 from biofuse.matchers.contract import ANY_KIND, Matcher
 from biofuse.matchers.kinds import default_matchers
 from biofuse.matchers.registry import Spec, registry
-from biofuse.samples.names import FINGERPRINT, KNOWN_TRAITS, trait_name
+from biofuse.samples.names import FINGERPRINT, KNOWN_TRAITS, spelled_as, trait_name
 from biofuse.storage.modalities import Modality
 
 
@@ -23,21 +24,23 @@ class Assignment:
         for request in requests:
             if "=" in request.partition(":")[0]:
                 trait, _, text = request.partition("=")
-                self._by_trait.setdefault(trait_name(trait), []).append(Spec.parse(text))
+                trait = spelled_as(trait_name(trait), [modality.trait for modality in known])
+                self._by_trait.setdefault(trait, []).append(Spec.parse(text))
             else:
                 self._general.append(Spec.parse(request))
         requested = self._general + [spec for specs in self._by_trait.values() for spec in specs]
         self._kinds = {spec: registry().find(spec.name).kind for spec in requested}
 
     def suffixes(self) -> set[str]:
-        """Those of the matchers that might serve a trait."""
+        """Those of the readers, and of the matchers that might serve a trait."""
         names = {spec.name for spec in self._kinds} | {known.spec.name for known in self._known}
-        return {
-            suffix.lower()
-            for name, matcher in registry().matchers.items()
-            if name in names or matcher.default
-            for suffix in matcher.suffixes
-        }
+        serving = [m for name, m in registry().matchers.items() if name in names or m.default]
+        return registry().suffixes(serving)
+
+    def unpacker(self, dpi: float | None) -> Unpacker:
+        specs = [*self._kinds, *(known.spec for known in self._known)]
+        traits = [*(known.trait for known in self._known), *self._by_trait]
+        return Unpacker(specs, dict.fromkeys(traits), dpi)
 
     def unnamed_traits(self) -> list[tuple[str, Spec]]:
         """The traits that a sample whose path names none may be, each with a matcher that can tell.

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from biofuse import progress, workers
 from biofuse.engine.adaptive import AdaptiveSearch
 from biofuse.engine.parameters import MISS_BUDGET
-from biofuse.errors import MatcherError
+from biofuse.errors import GalleryBusy, MatcherError
 from biofuse.gallery import parameters
 from biofuse.gallery.identify import ProbeSearch, Request, Result, screen_ahead
 from biofuse.gallery.options import Options, policy_of
@@ -17,7 +18,9 @@ from biofuse.gallery.pairing import across_traits
 from biofuse.gallery.probe import enrolled_probe
 from biofuse.gallery.results import Duplicate, Duplicates
 from biofuse.index.snapshot import Snapshot
-from biofuse.storage import audit, reviews
+from biofuse.index.update import bring_up_to_date
+from biofuse.matchers.runner import Runners
+from biofuse.storage import audit, modalities, reviews
 from biofuse.storage.people import find
 from biofuse.storage.store import Store
 from biofuse.text import plural
@@ -40,6 +43,7 @@ def request_for_duplicates(fpir: float, miss_budget: float = MISS_BUDGET) -> Req
     policy = replace(
         policy_of(options),
         checks_conflicts=False,
+        discounts_groups=False,
         most_refined=parameters.DUPLICATES_REFINED,
         scores_runners_up=False,
     )
@@ -70,6 +74,16 @@ def queue_pairs(store: Store, pairs: Duplicates) -> None:
                 if (first := find(db, pair.first)) and (second := find(db, pair.second)):
                     reviews.add(db, "duplicate", first, second)
             audit.record(db, "duplicates", f"found {plural(len(pairs), 'pair')}")
+
+
+def refit_after_pairs(store: Store, runners: Runners) -> tuple[str, ...]:
+    """Someone in several pairs may be degenerate. If the gallery is busy, its writer finds out."""
+    with store.reading() as db:
+        due = any(modality.stale for modality in modalities.read_all(db))
+    if due and store.writable:
+        with suppress(GalleryBusy), store.sole_writer(at_once=True):
+            return tuple(bring_up_to_date(store, runners))
+    return ()
 
 
 def find_duplicates(snapshot: Snapshot, fpir: float, miss_budget: float) -> Duplicates:

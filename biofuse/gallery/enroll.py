@@ -177,7 +177,7 @@ class Enroller:
             known=extractor.known,
             modalities=dict(committer.counts),
             failures=tuple(extractor.failures),
-            notes=tuple(extractor.notes),
+            notes=(*self.plan.notes, *extractor.notes),
             quality=tuple(committer.quality),
             warnings=tuple(warnings),
             suspects=tuple(committer.suspects),

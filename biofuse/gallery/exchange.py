@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from biofuse.engine.adaptive import information
 from biofuse.engine.parameters import MISS_BUDGET
-from biofuse.errors import InputError
+from biofuse.errors import InputError, SampleError
 from biofuse.gallery import parameters
 from biofuse.gallery.identify import ProbeSearch, Request, Result, extract_ahead, search_current
 from biofuse.gallery.options import Options
@@ -20,7 +20,7 @@ from biofuse.gallery.probe import Probe
 from biofuse.gallery.results import Identification
 from biofuse.index.snapshot import Snapshot
 from biofuse.samples.attempts import SampleLike, attempt_of
-from biofuse.samples.names import trait_name
+from biofuse.samples.names import spelled_as, trait_name
 from biofuse.samples.sample import check_dpi
 
 
@@ -65,11 +65,12 @@ class Exchange:
         """Any trait not yet given will do. A sample that fails, or is poor, may be given again."""
         check_dpi(dpi)
         with self._lock:
-            self.step = self._advance(trait_name(trait), sample, dpi)
+            self.step = self._advance(trait, sample, dpi)
             return self.step
 
     def _advance(self, trait: str, sample: SampleLike, dpi: float | None) -> Step:
         snapshot, presented = self._snapshot(), self.step.presented
+        trait = spelled_as(trait_name(trait), snapshot.traits)
         if self.step.decision != "present_another":
             raise InputError("this exchange has ended; start another")
         wanted = self._new_traits(presented) + self._retriable()
@@ -79,7 +80,13 @@ class Exchange:
             raise InputError(f"{trait} is not wanted now; present one of {', '.join(wanted)}")
         request = Request.of(self._share_of_fpir(trait, presented))
 
-        alone = ProbeSearch(Probe.of(attempt_of({trait: sample}), dpi), as_named)
+        probe = Probe.of(attempt_of({trait: sample}), snapshot, dpi)
+        # A step takes one sample, also from a file that holds several.
+        probe.samples[:] = [one for one in probe.samples if one.trait == trait][:1]
+        if not (probe.samples or probe.failures):
+            missing = SampleError(f"it holds no {trait}", cause="wrong_kind")
+            probe.failures.append((probe.label, missing))
+        alone = ProbeSearch(probe, as_named)
         (paired,) = extract_ahead(snapshot, [alone], request)
         if all(comparison.template is None for comparison in paired):
             return self._failed(trait, alone.run(snapshot, request).answer)

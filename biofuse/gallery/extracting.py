@@ -206,6 +206,8 @@ class Extractor:
         if failures:
             self.failed[new.planned.person] += 1
         self.notes += [Remark(name, note) for result in results for note in result.remarks]
+        if new.replaces and not failures:
+            self.notes.append(Remark(name, f"read at {new.dpi:g} dpi, it replaces its template"))
         # A stored sample is replaced only by one that every matcher could extract.
         partly = any(result.template is not None for result in results) and not new.replaces
         return partly or not failures

@@ -28,6 +28,7 @@ from biofuse.index.modality import ModalityIndex
 from biofuse.index.probing import Probing, screen_together
 from biofuse.index.search_set import SearchSet
 from biofuse.index.snapshot import Snapshot
+from biofuse.samples.names import spelled_as
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class ProbeSearch:
 
     def run(self, snapshot: Snapshot, request: Request) -> Result:
         """Pair, extract, load the indexes, search and decide, report."""
+        request = _as_spelled(snapshot, request)
         claimed = _check_request(snapshot, request)
         (paired,) = extract_ahead(snapshot, [self], request)
         reporter = Reporter(snapshot, self.probe, paired)
@@ -180,6 +182,8 @@ class ProbeSearch:
             )
             for one, guide in zip(comparisons, guides, strict=True)
         ]
+        if not request.policy.discounts_groups:
+            channels = [channel.without_groups() for channel in channels]
         fusion = Fusion(
             channels,
             penetration=request.options.penetration or 1,
@@ -288,6 +292,13 @@ def _unlisted(
     own = [one.index for one in comparisons if one.trait_guess == guess]
     listed = np.logical_or.reduce([people.listed(index.members).owners.enrolled for index in own])
     return snapshot.holders(index.modality for index in own) - int(listed.sum())
+
+
+def _as_spelled(snapshot: Snapshot, request: Request) -> Request:
+    if not request.policy.required:
+        return request
+    required = tuple(spelled_as(trait, snapshot.traits) for trait in request.policy.required)
+    return replace(request, policy=replace(request.policy, required=required))
 
 
 def _check_request(snapshot: Snapshot, request: Request) -> int | None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from biofuse.engine.parameters import FEWEST_GENUINE, POOR_QUALITY
 from biofuse.engine.pivots import search_pivots
-from biofuse.gallery.results import GalleryInfo, ModalityInfo
+from biofuse.gallery.results import DegenerateSample, GalleryInfo, ModalityInfo
 from biofuse.storage import modalities, people, reviews, scores, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.queries import Transaction, format_of
@@ -24,6 +24,12 @@ def read_info(db: Transaction, *, encrypted: bool) -> GalleryInfo:
         modalities=described,
         encrypted=encrypted,
         reviews=reviews.pending(db, 0, 0)[1],
+        degenerate=tuple(
+            DegenerateSample(person=name, sample=sample, trait=m.trait, modality=m.name)
+            for m in recorded
+            for group in (m.model.degenerate if m.model else ())
+            for sample, name in people.owners(db, list(group.samples))
+        ),
     )
 
 

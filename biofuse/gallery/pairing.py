@@ -47,18 +47,19 @@ def as_presented(snapshot: Snapshot, samples: Sequence[ProbeSample]) -> list[Com
     """As named, except that a lone trait is also tried as each trait that it could be.
 
     An unknown one could be any. A "right_index" may have been enrolled as a plain "fingerprint",
-    and the other way round.
+    and the other way round. Among several traits, each is also tried alone as those other traits.
     """
-    if len({sample.trait for sample in samples}) != 1:
-        return as_named(snapshot, samples)
-    trait = samples[0].trait
-    kind = KNOWN_TRAITS.get(trait or "")
-    return [
+    alone = [
         Comparison(sample, snapshot.index(m), (sample, m.trait))
         for sample in samples
         for m in snapshot.modalities
-        if trait in (None, m.trait) or (m.kind == kind and kind in (trait, m.trait))
+        if sample.trait in (None, m.trait)
+        or (m.kind == KNOWN_TRAITS.get(sample.trait or "") and m.kind in (sample.trait, m.trait))
     ]
+    if len({sample.trait for sample in samples}) == 1:
+        return alone
+    renamed = [one for one in alone if one.sample.trait != one.index.modality.trait]
+    return as_named(snapshot, samples) + renamed
 
 
 def across_traits(snapshot: Snapshot, samples: Sequence[ProbeSample]) -> list[Comparison]:

@@ -16,6 +16,10 @@ UNLISTED_AT_LEAST = 4
 LISTED_TENTATIVELY = 16
 #: Candidates refined before a screen's thorough pass is paid for: the first two rounds.
 REFINED_AFTER_QUICK_PASS = 16
+#: Templates in a gallery up to which a no-match is searched for again, mirrored.
+MOST_SEARCHED_MIRRORED = 20_000
+#: Share of mirrored members whose hint that search may lose by giving up.
+MIRRORED_MISS_BUDGET = 0.1
 #: Seconds between an enrollment's commits, which is about what an interruption loses.
 COMMIT_SECONDS = 1.0
 #: Samples that an enrollment looks up in one transaction.
@@ -56,6 +60,13 @@ OWN_COMPARED, MOST_OWN_PAIRS = 8, 1000
 OWN_EVIDENCE = 1.0
 #: Nats added to the threshold for two of one person's fingers, which are more alike than others.
 SAME_PERSON_MARGIN = 2.5
+
+# Comparing
+
+#: Samples of each side of a comparison, and the most alike pairs that refiners are asked about.
+MOST_COMPARED, COMPARED_IN_FULL = 32, 16
+#: Pixels along the longer side of a preview; and the least and most for a picture.
+PREVIEW_SIDE, PICTURE_SIDES = 320, (336, 900)
 
 # Records
 

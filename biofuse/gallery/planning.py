@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from pathlib import Path
 
 from biofuse import progress, workers
 from biofuse.errors import InputError, SampleError
@@ -18,7 +19,7 @@ from biofuse.matchers.registry import Spec
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import LabelledSample, Remark
 from biofuse.samples.pixels import IMAGE_SUFFIXES
-from biofuse.samples.sample import Sample, SampleSource, load, name_of
+from biofuse.samples.sample import SampleSource, load, name_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,8 @@ class Plan:
 
     samples: list[PlannedSample]
     specs: dict[str, list[Spec]]
+    #: What the readers said of the files.
+    notes: Sequence[Remark] = ()
 
     @classmethod
     def of(
@@ -45,6 +48,7 @@ class Plan:
         stored_trait: Callable[[bytes], str | None] = lambda _: None,
     ) -> Plan:
         """`stored_trait` gives, by its digest, the trait of a sample that the gallery has."""
+        samples, notes = assignment.unpacker(dpi).for_enrollment(samples)
         unnamed = [labelled.sample for labelled in samples if not labelled.label.trait]
         found = iter(_traits_by_kind(unnamed, assignment, runners, dpi, stored_trait))
         planned = [
@@ -54,7 +58,7 @@ class Plan:
         planned.sort(key=lambda sample: first_seen[sample.person])
         traits = dict.fromkeys(sample.trait for sample in planned)
         assignment.check_traits(traits)
-        return cls(planned, {trait: assignment.specs(trait) for trait in traits})
+        return cls(planned, {trait: assignment.specs(trait) for trait in traits}, notes)
 
     def only(self, traits: Collection[str], passed_over: list[Remark]) -> Plan:
         """Without the samples of other traits, which are added to `passed_over`."""
@@ -69,7 +73,8 @@ class Plan:
             for planned in self.samples
             if planned.trait not in traits
         ]
-        return Plan(kept, {trait: specs for trait, specs in self.specs.items() if trait in traits})
+        specs = {trait: specs for trait, specs in self.specs.items() if trait in traits}
+        return Plan(kept, specs, self.notes)
 
     def preview(self) -> Enrollment:
         names = (f"{s.trait}/{spec.name}" for s in self.samples for spec in self.specs[s.trait])
@@ -78,6 +83,7 @@ class Plan:
             added=len(self.samples),
             people=len({planned.person for planned in self.samples}),
             modalities=dict(Counter(names)),
+            notes=tuple(self.notes),
             preview=tuple((name_of(s.sample), s.person, s.trait) for s in first),
         )
 
@@ -110,7 +116,7 @@ def _traits_by_kind(
         )
 
     def start(source: SampleSource) -> Future[str]:
-        image = isinstance(source, Sample) or source.suffix.lower() in IMAGE_SUFFIXES
+        image = not isinstance(source, Path) or source.suffix.lower() in IMAGE_SUFFIXES
         return runners[first].start(look, source) if image else workers.done(usual)
 
     found = []

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from biofuse import workers
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import DamagedRecord, SampleError
+from biofuse.gallery.unpacking import Unpacker
 from biofuse.index.modality import ModalityIndex
 from biofuse.index.snapshot import Snapshot
 from biofuse.matchers.faults import Fault
@@ -17,7 +18,8 @@ from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner
 from biofuse.matchers.scorer import LoadedProbe
 from biofuse.samples.attempts import Attempt
-from biofuse.samples.sample import SampleSource, load, name_of
+from biofuse.samples.folders import Remark
+from biofuse.samples.sample import Box, Sample
 
 
 @dataclass(eq=False)
@@ -28,8 +30,7 @@ class ProbeSample:
     trait: str | None
     name: str
     #: None if only its templates are at hand.
-    sample: SampleSource | None = None
-    dpi: float | None = None
+    sample: Sample | None = None
     extractions: dict[Spec, Extraction] = field(default_factory=dict)
     #: Its share of the wall-clock time, since samples are extracted side by side.
     seconds: float = 0.0
@@ -58,12 +59,7 @@ class ProbeSample:
         if self.sample is None:
             return workers.done(Extraction(None, f"it has no template for {runner.spec.name}"))
         base = registry().base_of(runner.spec, self.extractions)
-        try:
-            return runner.submit(
-                load(self.sample, self.dpi), executor, self.template(base) if base else None
-            )
-        except SampleError as error:
-            return workers.done(Extraction.failed(error))
+        return runner.submit(self.sample, executor, self.template(base) if base else None)
 
 
 @dataclass(frozen=True)
@@ -72,15 +68,30 @@ class Probe:
 
     label: str
     samples: list[ProbeSample]
+    #: What the readers said of its files, and those that they could not read.
+    notes: list[Remark] = field(default_factory=list)
+    failures: list[tuple[str, SampleError]] = field(default_factory=list)
+    box: Box | None = None
 
     @property
     def seconds(self) -> float:
         return sum(sample.seconds for sample in self.samples)
 
     @classmethod
-    def of(cls, attempt: Attempt, dpi: float | None) -> Probe:
-        samples = attempt.all_samples()
-        return cls(attempt.label, [ProbeSample(t, name_of(s), s, dpi) for t, s in samples])
+    def of(cls, attempt: Attempt, snapshot: Snapshot, dpi: float | None) -> Probe:
+        """With every sample that its files hold."""
+        unpacker = Unpacker((m.spec for m in snapshot.modalities), snapshot.traits, dpi)
+        probe = cls(attempt.label, [], box=attempt.box)
+        for trait, source in attempt.all_samples():
+            started, contents = time.perf_counter(), unpacker.contents(source, trait)
+            each = (time.perf_counter() - started) / max(len(contents.parts), 1)
+            probe.notes.extend(contents.notes)
+            probe.failures.extend(contents.failures)
+            probe.samples.extend(
+                ProbeSample(part.trait, part.name, part.copy(), seconds=each, decode_seconds=each)
+                for part in contents.parts
+            )
+        return probe
 
 
 def extract(wanted: Iterable[tuple[ProbeSample, Runner]], executor: Executor | None = None) -> None:

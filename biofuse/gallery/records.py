@@ -9,7 +9,7 @@ from biofuse.errors import InputError, NotFound
 from biofuse.gallery import fields
 from biofuse.gallery.paging import Page, check_page
 from biofuse.gallery.state import GalleryState, Person, require_person
-from biofuse.samples.names import checked_name, folded, trait_name
+from biofuse.samples.names import checked_name, spelled_as, trait_name
 from biofuse.storage import audit, erasure, people, records, templates
 from biofuse.storage.queries import Transaction
 from biofuse.text import plural
@@ -65,22 +65,9 @@ class Records:
     ) -> Page[tuple[int, str]]:
         """As `page`, but only each one's id and name. Case and accents are ignored."""
         check_page(offset, limit)
-        words = folded(search).split()
-        with self._state.store.reading() as db:
-            names, values = people.enrolled_names(db), records.all_fields(db) if words else {}
-        keyed = [(folded(name), name, id_) for id_, name in names.items()]
-        if words:
-            texts = (
-                f"{key} {folded(' '.join(values[id_].values()))}" if id_ in values else key
-                for key, _, id_ in keyed
-            )
-            keyed = [
-                one
-                for one, text in zip(keyed, texts, strict=True)
-                if all(map(text.__contains__, words))
-            ]
-        shown = sorted(keyed)[offset:][:limit]
-        return Page(tuple((id_, name) for _, name, id_ in shown), len(keyed))
+        found = self._state.directory.find(self._state.store, search)
+        shown = found[offset : None if limit is None else offset + limit]
+        return Page(tuple((entry.id, entry.name) for entry in shown), len(found))
 
     def update(
         self,
@@ -123,8 +110,9 @@ class Records:
         if (trait is None) == (sample is None):
             raise InputError("give either a trait or a sample")
         with self._state.changing() as db:
-            id_, trait = require_person(db, person), trait and trait_name(trait)
+            id_ = require_person(db, person)
             own, whose = people.samples_of(db, id_), people.described(db, id_)
+            trait = trait and spelled_as(trait_name(trait), [one.trait for one in own])
             chosen = [one.id for one in own if one.trait == trait or one.id == sample]
             if not chosen:
                 held = ", ".join(f"{one.trait} (sample {one.id})" for one in own)

@@ -21,7 +21,9 @@ from biofuse.gallery.results import Enrollment
 from biofuse.index.update import forget_drifted_scores
 from biofuse.matchers.registry import Spec
 from biofuse.matchers.runner import Extraction, Runner, Runners
+from biofuse.matchers.splitting import split
 from biofuse.samples.folders import Remark
+from biofuse.samples.names import SLAPS
 from biofuse.samples.sample import Sample
 from biofuse.storage import audit, erasure, modalities, people, templates
 from biofuse.storage.modalities import Modality
@@ -38,6 +40,7 @@ class Reextractor:
     def __init__(self, store: Store, runners: Runners, moved_to: Path | None, drop: bool) -> None:
         self._store, self._runners, self._moved_to, self._drop = store, runners, moved_to, drop
         self._moved: dict[bytes, Path] | None = None
+        self._named: dict[str, list[Path]] = {}
         self._made: dict[str, list[StoredSample]] = {}
         self._failures: list[Remark] = []
         self._warnings: list[str] = []
@@ -150,7 +153,7 @@ class Reextractor:
         self, samples: list[StoredSample], runner: Runner, base: Modality | None
     ) -> Iterator[tuple[tuple[StoredSample, Path | None], list[Future[Extraction]]]]:
         for stored in samples:
-            if sample := _read(stored.path, stored) or _read(self._moved_file(stored), stored):
+            if sample := next(filter(None, (_read(p, stored) for p in self._files(stored))), None):
                 with self._store.reading() as db:
                     template = templates.of_sample(db, stored.id, base.id) if base else None
                 yield (stored, sample.path), [runner.submit(sample, base=template)]
@@ -158,20 +161,36 @@ class Reextractor:
                 gone = Extraction(None, "the file is gone or has changed")
                 yield (stored, None), [workers.done(gone)]
 
-    def _moved_file(self, stored: StoredSample) -> Path | None:
+    def _files(self, stored: StoredSample) -> Iterator[Path | None]:
+        """Where it may be. A file of several samples that has moved is found by its name."""
+        yield stored.path
         if self._moved is None:
             self._moved = {}
             for path in self._moved_to.absolute().rglob("*") if self._moved_to else ():
                 with suppress(SampleError):
                     if path.is_file():
                         self._moved[hashlib.sha256(Sample.read(path).data).digest()] = path
-        return self._moved.get(stored.digest)
+                        self._named.setdefault(path.name, []).append(path)
+        yield self._moved.get(stored.digest)
+        yield from self._named.get(stored.path.name, ()) if stored.path else ()
 
 
 def _read(path: Path | None, stored: StoredSample) -> Sample | None:
-    """None unless the file is the very one that was enrolled."""
+    """None unless the file is, or holds, the very sample that was enrolled."""
     try:
-        sample = Sample.read(path, dpi=stored.dpi) if path else None
+        whole = Sample.read(path, dpi=stored.dpi) if path else None
     except SampleError:
         return None
-    return sample if sample and hashlib.sha256(sample.data).digest() == stored.digest else None
+    for sample in _with_parts(whole, stored.trait) if whole else ():
+        if hashlib.sha256(sample.data).digest() == stored.digest:
+            return sample
+    return None
+
+
+def _with_parts(whole: Sample, trait: str) -> Iterator[Sample]:
+    """The gallery does not record what the file was named as, so each name is tried."""
+    yield whole
+    for named in (None, trait, *SLAPS):
+        sample = whole.copy()
+        sample.path, sample.trait = whole.path, named
+        yield from split(sample).parts

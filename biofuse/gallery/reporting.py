@@ -28,17 +28,14 @@ class Reporter:
 
     def __init__(self, snapshot: Snapshot, probe: Probe, paired: Sequence[Comparison]) -> None:
         self._snapshot, self._probe, self._paired = snapshot, probe, paired
-        self._failures: dict[str, SampleCause] = {}
-        self._notes: list[str] = []
+        self._failures = {f"{name}: {error}": error.cause for name, error in probe.failures}
+        self._notes = [f"{note.path}: {note.reason}" for note in probe.notes]
+        unpaired = []
         for sample in probe.samples:
             own = [
                 comparison.index.modality for comparison in paired if comparison.sample is sample
             ]
-            if not own and snapshot.traits:
-                failure = (
-                    f"nobody has enrolled {sample.trait}; there is {', '.join(snapshot.traits)}"
-                )
-                self._failures[f"{sample.name}: {failure}"] = "wrong_kind"
+            unpaired += [] if own else [sample]
             results = [sample.extractions[spec] for spec in dict.fromkeys(m.spec for m in own)]
             failed = [result for result in results if result.template is None]
             # A sample of unknown trait is expected to be refused by matchers of other kinds.
@@ -48,12 +45,24 @@ class Reporter:
                     for result in failed
                     if result.cause == "matcher_error" and len({m.kind for m in own}) == 1
                 ]
+            elif not sample.trait:
+                failed = [result for result in failed if result.recognised] or failed
             self._failures |= {f"{sample.name}: {r.failure}": r.cause for r in failed}
             self._notes += [f"{sample.name}: {note}" for r in results for note in r.remarks]
+        if unpaired and snapshot.traits:
+            name = unpaired[0].name if len(unpaired) == 1 else probe.label
+            traits = ", ".join(dict.fromkeys(str(sample.trait) for sample in unpaired))
+            failure = f"{name}: nobody has enrolled {traits}; there is {', '.join(snapshot.traits)}"
+            self._failures[failure] = "wrong_kind"
 
     def nothing_compared(self, claimed: str | None) -> Identification:
         if claimed is not None and any(one.template is not None for one in self._paired):
-            self._failures[f"{claimed} has enrolled none of these traits"] = "wrong_kind"
+            snapshot, person = self._snapshot, self._snapshot.person(claimed) or 0
+            held = (
+                m.trait for m in snapshot.modalities if len(snapshot.members(m).of_person(person))
+            )
+            failure = f"{claimed} has enrolled none of these traits"
+            self._failures[f"{failure}, only {', '.join(dict.fromkeys(held))}"] = "wrong_kind"
         failed = [cause for cause in _CAUSES if cause in self._failures.values()]
         answer = Identification(
             probe=self._probe.label,
@@ -156,6 +165,12 @@ class Reporter:
             return (
                 "poor_sample" if poor else "uncertain",
                 f"{best} does not pass by the required {traits} alone",
+            )
+        if verdict.degenerate:
+            best = searched.name(verdict.leaders[0].hypothesis)
+            return "uncertain", (
+                f"it scores high against the {', '.join(verdict.degenerate)} of {best}, but so do "
+                "several other people, since that sample is degenerate; see `biofuse info`"
             )
         if all(comparison.sample.poor for comparison in comparisons):
             return "poor_sample", None

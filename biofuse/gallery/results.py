@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from biofuse.errors import SampleCause
 from biofuse.samples.folders import Remark
+from biofuse.samples.sample import Box
 
 Cause = Literal["stranger", "uncertain", "conflict"] | SampleCause
 
@@ -62,23 +63,37 @@ class Identification:
     stranger_chance: float = 1.0
     #: From 0 to 100 by trait, where the matcher measures it.
     quality: dict[str, int] = field(default_factory=dict)
+    #: With `all_faces`: the face's left, top, width and height in its photo, in pixels.
+    box: Box | None = None
 
     @property
     def penetration(self) -> float:
         return self.scores_computed / self.scores_possible if self.scores_possible else 0.0
 
+    def with_work_of(self, other: Identification) -> Identification:
+        """With the scores and the search time of a further search, which checked this answer."""
+        seconds = other.seconds.search
+        return replace(
+            self,
+            scores_computed=self.scores_computed + other.scores_computed,
+            scores_possible=self.scores_possible + other.scores_computed,
+            seconds=replace(self.seconds, search=self.seconds.search + seconds),
+            stages=self.stages and replace(self.stages, matcher=self.stages.matcher + seconds),
+        )
+
     def as_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         fields = {**asdict(self), "penetration": self.penetration}
-        if self.reason is None:
-            del fields["reason"]
+        for optional in ("reason", "box"):
+            if fields[optional] is None:
+                del fields[optional]
         return fields
 
 
 class DecisionAlone(Identification):
     """What the service tells a `search` token. The other fields keep their defaults."""
 
-    SHOWN = ("probe", "decision", "person", "cause", "reason", "quality")
+    SHOWN = ("probe", "decision", "person", "cause", "reason", "quality", "box")
 
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in super().as_dict().items() if name in self.SHOWN}
@@ -89,6 +104,7 @@ class Answers:
     """Identifications, each computed as the iteration reaches it."""
 
     _results: Iterator[Identification]
+    #: With `all_faces`, the photos.
     attempts: int
     passed_over: tuple[Remark, ...]
 
@@ -206,6 +222,17 @@ class ModalityInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DegenerateSample:
+    """One that scores like a mate against several other people, and so will rarely match."""
+
+    #: Both are None for a caller of the service who may only search.
+    person: str | None
+    sample: int | None
+    trait: str
+    modality: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class GalleryInfo:
     people: int
     #: Without the refiners'.
@@ -216,6 +243,7 @@ class GalleryInfo:
     encrypted: bool = False
     #: Entries that wait in the review queue.
     reviews: int = 0
+    degenerate: tuple[DegenerateSample, ...] = ()
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from biofuse.errors import NotFound
+from biofuse import workers
+from biofuse.errors import DamagedRecord, NotFound
+from biofuse.gallery.directory import Directory
 from biofuse.index.shards import LocalShards, Shards
 from biofuse.index.snapshot import Snapshot
 from biofuse.index.update import bring_up_to_date
@@ -28,7 +30,7 @@ class GalleryState:
     def __init__(self, path: Path, *, create: bool, key: str | None) -> None:
         self._path, self._key = path, key
         self.opened = None if create and not path.exists() else Store(path, create=create, key=key)
-        self.runners = Runners()
+        self.runners, self.directory = Runners(), Directory()
         self.shards: Shards = LocalShards()
         self._current: Snapshot | None = None
         self._lock = threading.RLock()
@@ -52,6 +54,7 @@ class GalleryState:
             return modalities.read_all(db)
 
     def snapshot(self) -> Snapshot:
+        workers.claim_process()
         store = self.store
         with self._lock:
             revision = store.revision()
@@ -70,12 +73,18 @@ class GalleryState:
         if self._current:
             # Erased templates leave the index now, and not at the next search.
             self.snapshot()
+        if self.directory.loaded:
+            # Erased names leave memory too. Another person's damaged record is no reason to fail.
+            try:
+                self.directory.follow(store)
+            except DamagedRecord:
+                self.directory = Directory()
 
-    def record_reading(self, action: str, result: str) -> None:
+    def record_reading(self, action: str, result: str, person: int | None = None) -> None:
         """For work that changes nothing, and so must not fail or migrate where it cannot write."""
         if self.store.writable and not self.store.outdated:
             with self.store.recording() as db:
-                audit.record(db, action, result)
+                audit.record(db, action, result, person)
 
 
 def find_person(db: Transaction, person: Person) -> int | None:

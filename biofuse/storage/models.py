@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from biofuse.engine.degenerate import DegenerateGroup
 from biofuse.engine.fitting import Model
 from biofuse.engine.models import Forecast, GuideModel, ScoreModel
 from biofuse.engine.ratios import Line
@@ -43,6 +44,10 @@ def from_json(text: str) -> Model:
         screen and GuideModel(Line(**screen["ratio"]), _forecast(screen["forecast"])),
         fields["implausible_pairs"],
         joint and Joint(joint["weights"], Tail(np.array(joint["tail"])), joint["fpir_weight"]),
+        tuple(
+            DegenerateGroup(tuple(group["samples"]), group["mean"], group["spread"])
+            for group in fields.get("degenerate", ())
+        ),
     )
 
 

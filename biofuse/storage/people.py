@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,9 +34,10 @@ class StoredSample:
         return str(self.path) if self.path else f"an uploaded sample of {self.person}"
 
 
-def enrolled_names(db: Transaction) -> dict[int, str]:
+def enrolled_names(db: Transaction, among: Iterable[int] | None = None) -> dict[int, str]:
     """Of everyone who can be identified, by id."""
-    return {row[0]: _checked_name(*row) for row in _name_rows(db, ENROLLED)}
+    only = (ENROLLED,) if among is None else (f"id {IN_LIST} AND {ENROLLED}", *listed(among))
+    return {row[0]: _checked_name(*row) for row in _name_rows(db, *only)}
 
 
 def find(db: Transaction, name: str) -> int | None:
@@ -251,3 +252,10 @@ def count_only_in(db: Transaction, modalities: list[int]) -> int:
              AND modality IN (SELECT id FROM modalities WHERE replaces IS NULL))""",
         listed(modalities),
     ).fetchone()[0]
+
+
+def owners(db: Transaction, samples: list[int]) -> list[tuple[int, str]]:
+    """The id of each of these samples that is still there, and whose it is."""
+    query = f"SELECT id, person FROM samples WHERE id {IN_LIST} ORDER BY id"
+    rows = db.execute(query, listed(samples)).fetchall()
+    return [(sample, name_of(db, person) or "") for sample, person in rows]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from biofuse.errors import DamagedRecord
 from biofuse.storage import contents, modalities, people, reviews, times
-from biofuse.storage.queries import Transaction, format_of
+from biofuse.storage.queries import IN_LIST, Transaction, format_of, listed
 
 
 def read_times(db: Transaction, person: int) -> tuple[str | None, str | None]:
@@ -23,9 +23,12 @@ def read_fields(db: Transaction, person: int) -> dict[str, str]:
     return next((_checked_fields(db, *row) for row in rows), {})
 
 
-def all_fields(db: Transaction) -> dict[int, dict[str, str]]:
+def all_fields(db: Transaction, among: Iterable[int] | None = None) -> dict[int, dict[str, str]]:
     """By id, of those who have any."""
-    return {row[0]: _checked_fields(db, *row) for row in _field_rows(db)}
+    rows = (
+        _field_rows(db) if among is None else _field_rows(db, f"AND r.id {IN_LIST}", *listed(among))
+    )
+    return {row[0]: _checked_fields(db, *row) for row in rows}
 
 
 def damaged_fields(db: Transaction) -> Iterator[str]:

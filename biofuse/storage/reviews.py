@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from biofuse.engine.parameters import FEWEST_NEIGHBOURS
 from biofuse.storage import times
 from biofuse.storage.queries import Transaction, format_of
 
@@ -34,6 +35,30 @@ def add(db: Transaction, cause: str, person: int, other: int | None) -> None:
         db.execute("INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, NULL)", row)
     elif cause == "duplicate":
         db.execute("UPDATE reviews SET cause = ? WHERE id = ?", (cause, *found))
+    if found is None and cause == "duplicate":
+        for one in (person, other):
+            _refit_if_much_duplicated(db, one)
+
+
+def _refit_if_much_duplicated(db: Transaction, person: int | None) -> None:
+    """One of their templates may be degenerate, which the next fit finds out."""
+    query = "SELECT count(*) FROM reviews WHERE (person = ?1 OR other = ?1) AND cause = 'duplicate'"
+    if db.execute(query, (person,)).fetchone()[0] == FEWEST_NEIGHBOURS:
+        db.execute(
+            """UPDATE modalities SET stale = 1
+               WHERE trait IN (SELECT trait FROM samples WHERE person = ?)""",
+            (person,),
+        )
+
+
+def much_duplicated(db: Transaction) -> dict[int, list[int]]:
+    """Those who were ever taken for several other people, the latest first, and for whom."""
+    found: dict[int, list[int]] = {}
+    query = "SELECT person, other FROM reviews WHERE cause = 'duplicate' ORDER BY id DESC"
+    for person, other in db.execute(query):
+        found.setdefault(person, []).append(other)
+        found.setdefault(other, []).append(person)
+    return {person: own for person, own in found.items() if len(own) >= FEWEST_NEIGHBOURS}
 
 
 def pending(db: Transaction, offset: int, limit: int | None) -> tuple[list[ReviewRow], int]:

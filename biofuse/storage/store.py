@@ -11,7 +11,9 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakSet
 
+from biofuse import workers
 from biofuse.errors import GalleryBusy, GalleryError
 from biofuse.storage import changes, connection, files, parameters
 from biofuse.storage.queries import Transaction, format_of
@@ -36,7 +38,7 @@ class Store:
 
     def __init__(self, path: Path, *, create: bool = False, key: str | None = None) -> None:
         self.path, self._key = path, key
-        self._turn = threading.RLock()
+        self._lock, self._left_to_parent = threading.RLock(), False
         self._writer = threading.Lock()
         self._verified = False
         #: How often the file has been changed by anything but this store.
@@ -58,10 +60,30 @@ class Store:
         except BaseException:
             self._db.close()
             raise
+        _OPEN.add(self)
 
     def close(self) -> None:
-        with self._turn:
-            self._db.close()
+        if not self._left_to_parent:
+            with self._turn:
+                self._db.close()
+
+    def after_fork(self) -> None:
+        """In the child. A thread that held a lock is gone, and its transaction is the parent's."""
+        idle = self._lock.acquire(blocking=False)
+        if idle:
+            self._lock.release()
+        if not idle or self._writer.locked() or workers.is_forked():
+            self._left_to_parent = True
+            _NEVER_CLOSED.append(self._db)
+
+    @property
+    def _turn(self) -> threading.RLock:
+        self._refuse_if_left()
+        return self._lock
+
+    def _refuse_if_left(self) -> None:
+        if self._left_to_parent:
+            raise GalleryError(workers.FORKED)
 
     def revision(self) -> tuple[int, int]:
         """A value that changes whenever the gallery does, also when its file is replaced."""
@@ -109,6 +131,7 @@ class Store:
 
         With `at_once` it raises `GalleryBusy` sooner than wait, or migrate the gallery.
         """
+        self._refuse_if_left()
         if at_once and (self._writer.locked() or self._position is None):
             raise GalleryBusy(f"{self.path} cannot be written at once")
         with (
@@ -282,6 +305,20 @@ class Store:
             finally:
                 if self._db.in_transaction:
                     self._db.execute("ROLLBACK")
+
+
+_OPEN: WeakSet[Store] = WeakSet()
+# Closing a connection would roll back the parent's transaction, in the file that both share.
+_NEVER_CLOSED: list[sqlite3.Connection] = []
+
+
+def _after_fork() -> None:
+    for store in _OPEN:
+        store.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _create(path: Path, key: str | None) -> None:

@@ -89,6 +89,11 @@ def last_id(db: Transaction) -> int:
     return db.execute("SELECT coalesce(max(id), 0) FROM template_rows").fetchone()[0]
 
 
+def ids_of_samples(db: Transaction, modality: int, samples: list[int]) -> list[int]:
+    query = f"SELECT id FROM templates WHERE sample {IN_LIST} AND +modality = ?"
+    return [id_ for (id_,) in db.execute(query, (*listed(samples), modality))]
+
+
 def modalities_of(db: Transaction, sample: int) -> set[int]:
     rows = db.execute("SELECT modality FROM templates WHERE sample = ?", (sample,))
     return {modality for (modality,) in rows}

@@ -5,8 +5,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import numpy as np
 import pytest
-from PIL import Image
 
 import biofuse
 from biofuse import Gallery, Options
@@ -262,8 +262,9 @@ def test_a_samples_own_dpi_and_path_serve_reextract(gallery, tmp_path, monkeypat
 
 
 def test_samples_decode_side_by_side(monkeypatch):
-    both_inside = threading.Barrier(2, timeout=10)
-    monkeypatch.setattr(pixels, "decode", lambda _: Image.new("L", (1 + both_inside.wait(), 1)))
+    both = threading.Barrier(2, timeout=30)
+    monkeypatch.setattr(pixels, "decode", lambda *_: np.zeros((1, both.wait() + 1), np.uint8))
+    image = pixels.encode(np.zeros((1, 1), np.uint8))
     with ThreadPoolExecutor(2) as pool:
-        decoded = pool.map(lambda data: biofuse.Sample(data).grey().size, [b"a", b"b"])
+        decoded = pool.map(lambda data: biofuse.Sample(data).grey().size, [image, image])
         assert sorted(decoded) == [1, 2]
