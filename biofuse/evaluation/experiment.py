@@ -12,7 +12,15 @@ from typing import Any
 
 from biofuse import progress, workers
 from biofuse.errors import InputError
-from biofuse.evaluation import diagnostics, metrics, parameters, report, timing, trials
+from biofuse.evaluation import (
+    diagnostics,
+    metrics,
+    parameters,
+    report,
+    sample_counts,
+    timing,
+    trials,
+)
 from biofuse.evaluation.corpus import Corpus, from_tables, modality_names
 from biofuse.evaluation.images import Images
 from biofuse.evaluation.presets import Preset
@@ -107,6 +115,9 @@ class Experiment:
         methods = {name: own.summary(trials.fpirs(settings)) for name, own in outcomes.items()}
         for name, reached in retrievals.items():
             methods[name]["retrieval"] = metrics.retrieval_curve(reached)
+        traits = {m.name: m.family if images else m.name for m in corpus.modalities}
+        attempt = sample_counts.describe(corpus, protocol.splits, traits)
+        fewer = self._with_fewer_samples(corpus, protocol, traits, attempt["most"])
         failures = metrics.failures(corpus)
         why = (
             "The gallery is too small for pivots."
@@ -129,6 +140,7 @@ class Experiment:
                 "split_seeds": [split.seed for split in protocol.splits],
                 "people": len(corpus.people),
                 "enrolled": len(first.enrolled),
+                "not_enrollable": int((~corpus.enrollable).sum()),
                 "pivots": first.pivots,
                 "fpir": settings.fpir,
                 "penetration": trials.budget(first, settings),
@@ -145,13 +157,18 @@ class Experiment:
                 }
                 for m in corpus.modalities
             },
+            "attempt": attempt,
+            "by_samples": sample_counts.table(
+                fewer, methods[trials.DEFAULT]["at_fpir"][0], attempt["most"]
+            ),
             "methods": methods,
             "left_out": {name: why for name in trials.TITLES if name not in methods},
             "default_minus": metrics.against_default(outcomes),
             "pivot_draws": diagnostics.spread(draws),
             "distributions": diagnostics.distributions(corpus, first, settings),
             "error_versus_discard": diagnostics.error_versus_discard(corpus),
-            "timing": images and timing.measure(images, first, settings, list(methods)),
+            "timing": images
+            and timing.measure(images, first, settings, list(methods), attempt["most"]),
         }
         results["paper"] = self.preset and metrics.beside_the_paper(results, self.preset.published)
         results["verdict"] = verdict(results)
@@ -173,16 +190,33 @@ class Experiment:
                 (diagnostics.pivot_draw, shared, first, self.settings, n)
                 for n in range(parameters.PIVOT_DRAWS)
             ]
-        jobs = ((None, [workers.call(self.executor, *task)]) for task in tasks)
-        with progress.bar("Searching", len(tasks), "rounds") as bar:
-            for _, (result,) in workers.in_order(jobs, workers.ahead(self.executor, locally=0)):
-                bar.update()
-                if isinstance(result, trials.Results):
-                    merged.extend(result)
-                else:
-                    draws.append(result)
+        for result in self._in_order("Searching", tasks):
+            if isinstance(result, trials.Results):
+                merged.extend(result)
+            else:
+                draws.append(result)
         outcomes = {name: metrics.Outcomes(own) for name, own in merged.trials.items()}
         return outcomes, {name: own for name, own in merged.retrievals.items() if own}, draws
+
+    def _with_fewer_samples(
+        self, corpus: Corpus, protocol: Protocol, traits: sample_counts.Traits, most: int
+    ) -> list[dict[int, list[trials.Trial]]]:
+        if not (counts := sample_counts.fewer_than(most)):
+            return []
+        shared = workers.share(self.executor, corpus)
+        tasks: list[tuple[Any, ...]] = [
+            (sample_counts.run_split, shared, split, self.settings, traits, counts)
+            for split in protocol.splits
+        ]
+        return self._in_order("Searching with fewer samples", tasks)
+
+    def _in_order(self, label: str, tasks: list[tuple[Any, ...]]) -> list[Any]:
+        jobs, results = ((None, [workers.call(self.executor, *task)]) for task in tasks), []
+        with progress.bar(label, len(tasks), "rounds") as bar:
+            for _, (result,) in workers.in_order(jobs, workers.ahead(self.executor, locally=0)):
+                bar.update()
+                results.append(result)
+        return results
 
     def _with_costs(self, corpus: Corpus) -> Corpus:
         names = [modality.name for modality in corpus.modalities]

@@ -1,9 +1,15 @@
-"""The report's plots, drawn from results.json alone."""
+"""The report's plots, drawn from results.json alone.
+
+Each is as wide as a phone. Methods often have the same curve, so each has a panel to itself, and
+the curve that it is compared with is a wide pale line that shows on both sides of it.
+"""
 
 from __future__ import annotations
 
+import textwrap
+import unicodedata
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +17,38 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from biofuse.evaluation.trials import DEFAULT, TITLES, UNLIMITED
+from biofuse.evaluation import parameters
+from biofuse.evaluation.trials import DEFAULT, EXHAUSTIVE, TITLES, UNLIMITED
+from biofuse.evaluation.verdict import success
 from biofuse.text import printable
 
 Json = dict[str, Any]
 _STYLE: Any = {
     "svg.hashsalt": "biofuse",
+    "svg.fonttype": "none",
     "text.parse_math": False,
-    "font.size": 9,
+    "font.size": parameters.PLOT_POINTS,
+    "axes.titlesize": "medium",
+    "figure.labelsize": "medium",
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.alpha": 0.25,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "legend.columnspacing": 1,
 }
 # Okabe and Ito's colours, which the colour-blind can tell apart.
-_COLOURS = ("#0072b2", "#000000", "#999999", "#e69f00", "#cc79a7", "#d55e00", "#009e73", "#56b4e9")
-_DASHES = ("-", ":", "-.", "--", "--", "-", "-", "-")
+_BLUE, _SKY, _ORANGE, _RED, _GREEN = "#0072b2", "#56b4e9", "#e69f00", "#d55e00", "#009e73"
+_LINE: Json = {"color": "#1c2530", "lw": 1.3, "zorder": 3}
+_BENEATH: Json = {"color": "#f3c566", "lw": 5.5, "zorder": 2}
+_GUIDE: Json = {"color": "#5a6672", "lw": 1, "ls": ":", "zorder": 2.5}
+_POINTS: Json = {"fmt": "o", "color": _BLUE, "ms": 5, "capsize": 4, "zorder": 3}
 _PERCENT = FuncFormatter(lambda share, _: f"{100 * share:g}%")
-_MOST_MODALITIES = 6
+#: Characters in a line of a panel's title.
+_TITLE_WIDTH = 16
 
 
 def draw_all(results: Json, folder: Path) -> list[str]:
@@ -40,7 +56,7 @@ def draw_all(results: Json, folder: Path) -> list[str]:
     drawn = []
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, draw in _FIGURES.items():
+        for name, draw in FIGURES.items():
             (folder / f"{name}.svg").unlink(missing_ok=True)
             if figure := draw(results):
                 figure.savefig(folder / f"{name}.svg", metadata={"Date": None})
@@ -48,159 +64,194 @@ def draw_all(results: Json, folder: Path) -> list[str]:
     return drawn
 
 
-def _single(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(8, 3.8), layout="constrained")
-    axes = figure.subplots()
-    axes.set(xlabel=xlabel, ylabel=ylabel)
-    return figure, axes
+def _wrapped(line: str) -> str:
+    """To a panel's width, and after the slash if it is a long modality's name."""
+    wide = any(unicodedata.east_asian_width(c) in "WF" for c in line)
+    width = _TITLE_WIDTH // 2 if wide else _TITLE_WIDTH
+    parts = line.replace("/", "/\n").split("\n") if len(line) > width else [line]
+    return "\n".join(textwrap.fill(part, width) for part in parts)
 
 
-def _line(axes: Axes, name: str, x: Any, y: dict[str, Any], label: str | None = None) -> None:
-    """Only the default has its band, since eight would hide each other."""
-    at = list(TITLES).index(name)
-    width = 2.4 if name == DEFAULT else 1.3
-    axes.plot(
-        x, y["estimate"], _DASHES[at], color=_COLOURS[at], lw=width, label=label or TITLES[name]
-    )
-    if name == DEFAULT:
-        axes.fill_between(x, y["low"], y["high"], color=_COLOURS[at], alpha=0.15, lw=0)
+def _panels(
+    titles: Iterable[str], xlabel: str, ylabel: str, *, shared: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """Two across. With `shared` they have one scale, in percent unless the caller changes it."""
+    wrapped = ["\n".join(map(_wrapped, title.split("\n"))) for title in titles]
+    across, down = min(2, len(wrapped)), -(-len(wrapped) // 2)
+    row = 1.3 + 0.17 * max(title.count("\n") for title in wrapped) + 0.25 * (not shared)
+    height = 1 + max(down * row, 1.9)
+    figure = Figure(figsize=(parameters.PLOT_INCHES, height), layout="constrained")
+    grid = list(figure.subplots(down, across, sharex=shared, sharey=shared, squeeze=False).flat)
+    if len(grid) > len(wrapped):
+        grid.pop().remove()
+        grid[-2].tick_params(labelbottom=True)
+    for axes, title in zip(grid, wrapped, strict=True):
+        axes.set_title(title)
+        axes.locator_params(nbins=3)
+        if shared:
+            axes.xaxis.set_major_formatter(_PERCENT)
+            axes.yaxis.set_major_formatter(_PERCENT)
+    figure.supxlabel(xlabel)
+    figure.supylabel(ylabel)
+    return figure, grid
 
 
-def _finish(figure: Figure, axes: Axes, *, percent_x: bool = True) -> Figure:
-    axes.yaxis.set_major_formatter(_PERCENT)
-    if percent_x:
-        axes.xaxis.set_major_formatter(_PERCENT)
-    figure.legend(loc="outside right upper")
+def _with_legend(figure: Figure) -> Figure:
+    handles: Json = {}
+    for axes in figure.axes:
+        handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    figure.legend(handles=list(handles.values()), loc="outside upper center", ncols=2)
     return figure
 
 
-def _rare(axes: Axes, axis: str) -> None:
-    """Logarithmic down to 0.1%, and linear from there to zero."""
-    getattr(axes, f"set_{axis}scale")("symlog", linthresh=0.001, linscale=0.4)
-    getattr(axes, f"set_{axis}lim")(-0.0001, 1.05)
+def _rare(axes: Axes, axis: str, ticks: tuple[float, ...] = (0, 0.001, 0.01, 0.1, 1)) -> None:
+    """Logarithmic down to 0.1%, and linear from there to zero, with room for a line at each end."""
+    axes.set(**{f"{axis}lim": (-0.0004, 1.7)})
+    getattr(axes, f"set_{axis}scale")("symlog", linthresh=0.001, linscale=0.8)
+    own = getattr(axes, f"{axis}axis")
+    own.set_ticks(ticks)
+    own.set_minor_locator(NullLocator())
+    own.set_major_formatter(_PERCENT)
+
+
+def _bars(rates: list[Json]) -> tuple[Any, Any]:
+    """The estimates and their distances to each end of the interval, as `errorbar` takes them."""
+    y, low, high = (np.array([r[key] for r in rates]) for key in ("estimate", "low", "high"))
+    return y, np.maximum([y - low, high - y], 0)
+
+
+def _by_method(
+    curves: dict[str, tuple[Any, Json]], xlabel: str, ylabel: str, notes: Json | None = None
+) -> Figure:
+    titles = [TITLES[name] + (f"\n{notes[name]}" if notes else "") for name in curves]
+    figure, panels = _panels(titles, xlabel, ylabel)
+    across, default = curves[DEFAULT]
+    for axes, (x, y) in zip(panels, curves.values(), strict=True):
+        axes.plot(x, y["estimate"], label="this method", **_LINE)
+        axes.fill_between(x, y["low"], y["high"], color=_SKY, alpha=0.3, lw=0, label="95% range")
+        axes.plot(across, default["estimate"], label=TITLES[DEFAULT], **_BENEATH)
+    return figure
+
+
+def _samples(results: Json) -> Figure | None:
+    rows = results["by_samples"]
+    if len(rows) < 2:
+        return None
+    unit = "Samples" if results["timing"] else "Score files"
+    figure, (axes,) = _panels([""], f"{unit} an attempt", "Your people found")
+    counts = [str(row["samples"]) for row in rows]
+    axes.errorbar(range(len(rows)), *_bars([success(row["fnir"]) for row in rows]), **_POINTS)
+    axes.set_xticks(range(len(rows)), counts)
+    axes.set_xlim(-0.5, len(rows) - 0.5)
+    axes.update_datalim([(0, 1)])
+    axes.autoscale_view(scalex=False)
+    axes.locator_params("y", nbins=6, steps=[1, 2, 5, 10])
+    return figure
 
 
 def _retrieval(results: Json) -> Figure:
-    figure, axes = _single("Penetration", "Genuine templates not yet scored")
-    for name, method in results["methods"].items():
-        if curve := method.get("retrieval"):
-            _line(axes, name, curve["penetration"], curve["error"])
-    _rare(axes, "y")
-    axes.set_xlim(0, 1)
-    return _finish(figure, axes)
+    curves = {
+        name: (curve["penetration"], curve["error"])
+        for name, method in results["methods"].items()
+        if (curve := method.get("retrieval"))
+    }
+    figure = _by_method(curves, "Penetration", "Mates not yet scored")
+    _rare(figure.axes[0], "y")
+    return _with_legend(figure)
 
 
 def _tradeoff(results: Json) -> Figure:
-    figure, axes = _single("FAR(N): strangers accepted", "FRR(N): members not identified")
+    curves, notes = {}, {}
     for name, method in results["methods"].items():
         sweep = method["sweep"]
         start = int(np.argmin(sweep["frr"]["estimate"]))
         frr = {key: values[start:] for key, values in sweep["frr"].items()}
-        label = f"{TITLES[name]} ({method['mean_scores_at_eer']:,.0f} scores)"
-        _line(axes, name, sweep["far"]["estimate"][start:], frr, label)
-    axes.plot([0, 1], [0, 1], color="#cccccc", lw=0.8, zorder=0)
-    _rare(axes, "x")
-    _rare(axes, "y")
-    return _finish(figure, axes)
+        curves[name] = (sweep["far"]["estimate"][start:], frr)
+        notes[name] = f"{method['mean_scores_at_eer']:,.0f} scores"
+    figure = _by_method(curves, "FAR(N): strangers let in", "FRR(N): members not found", notes)
+    for axes in figure.axes:
+        axes.plot([0, 1], [0, 1], label="equal errors", **_GUIDE)
+    _rare(figure.axes[0], "x", (0, 0.01, 1))
+    _rare(figure.axes[0], "y")
+    return _with_legend(figure)
 
 
 def _cmc(results: Json) -> Figure:
-    figure, axes = _single("Rank", "Mates at or above that rank")
-    for name, method in results["methods"].items():
-        ranks = min(len(method["cmc"]["estimate"]), results["protocol"]["enrolled"])
-        _line(
-            axes,
-            name,
-            np.arange(1, ranks + 1),
-            {key: y[:ranks] for key, y in method["cmc"].items()},
-        )
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _finish(figure, axes, percent_x=False)
+    ranks = min(parameters.RANKS, results["protocol"]["enrolled"])
+    curves = {
+        name: (np.arange(1, ranks + 1), {key: y[:ranks] for key, y in method["cmc"].items()})
+        for name, method in results["methods"].items()
+    }
+    figure = _by_method(curves, "Rank", "Right person at that rank or better")
+    ticks = sorted({1, (ranks + 1) // 2, ranks})
+    figure.axes[0].set_xticks(ticks, map(str, ticks))
+    figure.axes[0].margins(y=0.08)
+    return _with_legend(figure)
 
 
 def _fpir(results: Json) -> Figure:
-    figure, axes = _single("FPIR asked for", "FPIR measured")
-    for name, colour, nudge in ((DEFAULT, _COLOURS[0], 0.94), ("exhaustive", _COLOURS[1], 1.06)):
-        points = results["methods"][name]["at_fpir"]
-        asked = np.array([point["asked"] for point in points])
-        y, low, high = (
-            np.array([p["fpir"][key] for p in points]) for key in ("estimate", "low", "high")
-        )
-        axes.errorbar(
-            asked * nudge,
-            y,
-            [y - low, high - y],
-            fmt="o",
-            color=colour,
-            capsize=3,
-            label=TITLES[name],
-        )
-    line = np.geomspace(asked.min() / 2, asked.max() * 2)
-    axes.plot(line, line, color="#999999", lw=1, label="as asked")
-    axes.set_xscale("log")
-    _rare(axes, "y")
-    return _finish(figure, axes)
+    names = (DEFAULT, EXHAUSTIVE)
+    figure, panels = _panels([TITLES[name] for name in names], "FPIR asked for", "FPIR measured")
+    for axes, name in zip(panels, names, strict=True):
+        points = sorted(results["methods"][name]["at_fpir"], key=lambda point: point["asked"])
+        asked, places = np.array([point["asked"] for point in points]), np.arange(len(points))
+        axes.errorbar(places, *_bars([p["fpir"] for p in points]), label="measured", **_POINTS)
+        axes.hlines(asked, places - 0.35, places + 0.35, label="asked for", **_BENEATH)
+        labels = [_PERCENT(share) for share in asked]
+        axes.set_xticks(places, labels, rotation=90 * (len(points) > 3))
+    _rare(panels[0], "y")
+    return _with_legend(figure)
 
 
 def _discard(results: Json) -> Figure | None:
-    if not results["error_versus_discard"]:
+    curves = results["error_versus_discard"]
+    if not curves:
         return None
-    figure, axes = _single("Genuine pairs discarded, lowest quality first", "False non-matches")
-    for colour, (name, curve) in zip(
-        _COLOURS, results["error_versus_discard"].items(), strict=False
-    ):
+    figure, panels = _panels(map(printable, curves), "Pairs left out, poorest first", "FNMR")
+    for axes, curve in zip(panels, curves.values(), strict=True):
         shares, start = np.array(curve["discarded"]), curve["fnmr"][0]
-        axes.plot(shares, curve["fnmr"], color=colour, label=printable(name))
+        axes.plot(shares, curve["fnmr"], label="measured", **_LINE)
         ideal = np.maximum(start - shares, 0) / (1 - shares)
-        axes.plot(shares, ideal, ":", color=colour, lw=1)
-    axes.set_ylim(0, max(axes.get_ylim()[1], 0.01))
-    return _finish(figure, axes)
+        axes.plot(shares, ideal, label="best possible", **_BENEATH)
+    top = max(0.01, *(max(curve["fnmr"]) for curve in curves.values()))
+    panels[0].set_ylim(-0.08 * top, 1.08 * top)
+    return _with_legend(figure)
 
 
 def _penetration(results: Json) -> Figure:
-    figure, axes = _single("Penetration", "Attempts")
     bars = {DEFAULT: results["methods"][DEFAULT]["penetration_histogram"]}
     if UNLIMITED in results["methods"]:
         bars[UNLIMITED] = results["methods"][UNLIMITED]["penetration_histogram_at_eer"]
-    for place, (name, shares) in enumerate(bars.items()):
-        width = 0.9 / len(shares) / len(bars)
-        left = np.arange(len(shares)) / len(shares) + place * width
-        axes.bar(left, shares, width, align="edge", color=_COLOURS[5 * place], label=TITLES[name])
-    return _finish(figure, axes)
-
-
-def _panels(results: Json, draw: Callable[[Axes, Json], None], ylabel: str) -> Figure | None:
-    rows = [row for row in results["distributions"].items() if row[1]][:_MOST_MODALITIES]
-    if not rows:
-        return None
-    # One kind of value for several modalities reads better across the page than down it.
-    cells = [(name, *item) for name, kinds in rows for item in kinds.items()]
-    across = max(len(kinds) for _, kinds in rows)
-    across = across if across > 1 else min(2, len(cells))
-    down = -(-len(cells) // across)
-    figure = Figure(figsize=(8, 0.5 + 2.1 * down), layout="constrained")
-    for at, (name, kind, histograms) in enumerate(cells):
-        axes = figure.add_subplot(down, across, at + 1)
-        draw(axes, histograms)
-        axes.set(xlabel=kind, ylabel=ylabel if at % across == 0 else None)
-        axes.set_title(printable(name), fontsize=9)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    figure, panels = _panels([TITLES[name] for name in bars], "Penetration", "Attempts")
+    for axes, shares in zip(panels, bars.values(), strict=True):
+        axes.stairs(shares, np.linspace(0, 1, len(shares) + 1), fill=True, color=_BLUE)
     return figure
 
 
+def _by_modality(results: Json, draw: Callable[[Axes, Json], None], ylabel: str) -> Figure | None:
+    rows = [row for row in results["distributions"].items() if row[1]]
+    cells = {
+        f"{printable(name)}\n{kind}": histograms
+        for name, kinds in rows[: parameters.MOST_MODALITIES_PLOTTED]
+        for kind, histograms in kinds.items()
+    }
+    if not cells:
+        return None
+    figure, panels = _panels(cells, "Value", ylabel, shared=False)
+    for axes, histograms in zip(panels, cells.values(), strict=True):
+        draw(axes, histograms)
+    return _with_legend(figure)
+
+
 def _frequencies(axes: Axes, histograms: Json) -> None:
-    for kind, total, colour in zip(
-        ("genuine", "impostor"), histograms["totals"], ("#0072b2", "#d55e00"), strict=True
+    """Mates upward and impostors downward, so that neither covers the other."""
+    for kind, label, sign, colour in (
+        ("genuine", "mates (up)", 1, _BLUE),
+        ("impostor", "impostors (down)", -1, _RED),
     ):
-        axes.stairs(
-            np.divide(histograms[kind], total),
-            histograms["edges"],
-            fill=True,
-            alpha=0.55,
-            color=colour,
-            label=kind,
-        )
-    axes.yaxis.set_major_formatter(_PERCENT)
+        heights = sign * np.divide(histograms[kind], max(1, *histograms[kind]))
+        axes.stairs(heights, histograms["edges"], fill=True, color=colour, label=label)
+    axes.set_yticks([])
 
 
 def _ratios(axes: Axes, histograms: Json) -> None:
@@ -211,14 +262,10 @@ def _ratios(axes: Axes, histograms: Json) -> None:
     seen = np.log(
         genuine[both] / impostor[both] * histograms["totals"][1] / histograms["totals"][0]
     )
-    axes.plot(centres, seen, "o", ms=3, color="#0072b2", label="seen in the test pairs")
+    axes.plot(centres, seen, "o", ms=2.5, label="seen in the test", **_LINE)
     span = np.array([centres[0], centres[-1]] if len(centres) > 1 else edges[[0, -1]])
     axes.plot(
-        span,
-        histograms["slope"] * span + histograms["intercept"],
-        "k",
-        lw=1,
-        label="fitted in training",
+        span, histograms["slope"] * span + histograms["intercept"], label="calibration", **_BENEATH
     )
 
 
@@ -226,34 +273,31 @@ def _timing(results: Json) -> Figure | None:
     seconds = results["timing"] and results["timing"]["seconds"]
     if not seconds:
         return None
-    figure, axes = _single("Mean wall-clock time of an attempt (ms)", "")
+    figure, (axes,) = _panels([""], "Mean time of an attempt (ms)", "", shared=False)
+    figure.set_figheight(1.4 + 0.36 * len(seconds))
+    names = [_wrapped(TITLES[name]) for name in seconds]
     left = np.zeros(len(seconds))
     for stage, colour in zip(
-        seconds[DEFAULT], ("#999999", "#56b4e9", "#009e73", "#d55e00", "#000000"), strict=True
+        seconds[DEFAULT], ("#999999", _SKY, _GREEN, _ORANGE, "#000000"), strict=True
     ):
         widths = np.array([1e3 * stages[stage] for stages in seconds.values()])
-        axes.barh(
-            [TITLES[name] for name in seconds],
-            widths,
-            left=left,
-            color=colour,
-            label=stage.replace("_", "-"),
-        )
+        axes.barh(names, widths, left=left, color=colour, label=stage.replace("_", "-"))
         left += widths
     axes.invert_yaxis()
     axes.set_xlim(0, 1.05 * left.max())
-    figure.legend(loc="outside right upper")
-    return figure
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    return _with_legend(figure)
 
 
-_FIGURES: dict[str, Callable[[Json], Figure | None]] = {
+FIGURES: dict[str, Callable[[Json], Figure | None]] = {
+    "samples": _samples,
     "retrieval": _retrieval,
     "frr-far": _tradeoff,
     "cmc": _cmc,
     "fpir": _fpir,
     "error-versus-discard": _discard,
     "penetration": _penetration,
-    "distributions": lambda results: _panels(results, _frequencies, "Pairs"),
-    "log-likelihood-ratios": lambda results: _panels(results, _ratios, "Log-likelihood ratio"),
+    "distributions": lambda results: _by_modality(results, _frequencies, "Pairs"),
+    "log-likelihood-ratios": lambda results: _by_modality(results, _ratios, "Log-likelihood ratio"),
     "timing": _timing,
 }

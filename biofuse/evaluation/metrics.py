@@ -61,7 +61,7 @@ class Outcomes:
             "penetration": float(np.mean(scores / possible)),
             "penetration_members": float(np.mean((scores / possible)[self.member])),
             "penetration_histogram": _histogram(scores / possible),
-            "at_fpir": [self._operating_point(at, fpir) for at, fpir in enumerate(fpirs)],
+            "at_fpir": [self.operating_point(at, fpir) for at, fpir in enumerate(fpirs)],
             "cmc": _curve(found, self.members),
             **self._sweep(possible),
         }
@@ -72,7 +72,7 @@ class Outcomes:
             name: stats.Decisions.by_person(events, self.members) for name, events in wrong.items()
         }
 
-    def _operating_point(self, at: int, fpir: float) -> Json:
+    def operating_point(self, at: int, fpir: float) -> Json:
         members, strangers = self.named[self.member, at], self.named[~self.member, at]
         return {
             "asked": fpir,

@@ -24,3 +24,11 @@ SIGNIFICANT = 0.05
 SHORTLIST_MARGIN = 1.25
 #: The false-match rate at which error-versus-discard curves count false non-matches.
 DISCARD_FMR = 1e-3
+#: Attempts are also tried with one sample, two, and so on up to this many.
+MOST_SAMPLES_COMPARED = 4
+#: The width of an interval beyond which the report says that there are too few people to tell.
+WIDEST_USEFUL_INTERVAL = 0.2
+#: A plot's width in inches and its text in points: 12 pixels or more on a screen 390 pixels wide.
+PLOT_INCHES, PLOT_POINTS = 3.9, 10
+#: Modalities whose scores are plotted.
+MOST_MODALITIES_PLOTTED = 6

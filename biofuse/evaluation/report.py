@@ -9,10 +9,11 @@ from typing import Any
 
 import jinja2
 
+from biofuse.evaluation import parameters
 from biofuse.evaluation.figures import draw_all
 from biofuse.evaluation.trials import TITLES
-from biofuse.evaluation.verdict import interval
-from biofuse.text import duration, percent, printable
+from biofuse.evaluation.verdict import success
+from biofuse.text import duration, percent, plural, printable
 
 
 def write(results: dict[str, Any], folder: Path) -> None:
@@ -28,7 +29,9 @@ def write(results: dict[str, Any], folder: Path) -> None:
         trim_blocks=True,
     )
     environment.filters.update(
-        interval=interval, percent=percent, duration=duration, printable=printable
+        success=success, percent=percent, duration=duration, plural=plural, printable=printable
     )
-    page = environment.get_template("report.html").render(**results, figures=figures, titles=TITLES)
+    page = environment.get_template("report.html").render(
+        **results, figures=figures, titles=TITLES, parameters=parameters
+    )
     (folder / "report.html").write_text(page, "utf-8")

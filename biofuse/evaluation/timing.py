@@ -11,17 +11,23 @@ from typing import Any
 import numpy as np
 
 from biofuse import progress
-from biofuse.evaluation import parameters, trials
+from biofuse.errors import SampleError
+from biofuse.evaluation import parameters, sample_counts, trials
 from biofuse.evaluation.corpus import TEMPLATE
 from biofuse.evaluation.images import Images
 from biofuse.evaluation.protocol import Attempts, Settings, Split
 from biofuse.gallery.api import Gallery
 from biofuse.gallery.options import Options
-from biofuse.samples.sample import SampleSource
+from biofuse.samples.sample import SampleSource, load
 
 
-def measure(images: Images, split: Split, settings: Settings, methods: list[str]) -> dict[str, Any]:
-    """The first split is enrolled anew, and methods take turns on some of its attempts."""
+def measure(
+    images: Images, split: Split, settings: Settings, methods: list[str], most_samples: int
+) -> dict[str, Any]:
+    """The first split is enrolled anew, and methods take turns on some of its attempts.
+
+    The default takes a further turn for each smaller number of samples.
+    """
 
     def files(sample: int, person: int) -> dict[str, SampleSource]:
         return {
@@ -47,7 +53,9 @@ def measure(images: Images, split: Split, settings: Settings, methods: list[str]
         )
         for name in methods
     }
-    stages: dict[str, list[dict[str, float]]] = {name: [] for name in methods}
+    turns = [(name, most_samples) for name in methods]
+    turns += [(trials.DEFAULT, count) for count in sample_counts.fewer_than(most_samples)]
+    stages: dict[tuple[str, int], list[dict[str, float]]] = {turn: [] for turn in turns}
     with (
         tempfile.TemporaryDirectory() as scratch,
         Gallery(Path(scratch) / "g.db", create=True) as gallery,
@@ -64,18 +72,35 @@ def measure(images: Images, split: Split, settings: Settings, methods: list[str]
             gallery.calibrate(dict(listed(split.training)), dpi=images.dpi)
         with progress.bar("Timing", len(attempts), "attempts") as bar:
             for number, (_, samples) in enumerate([attempts[-1], *attempts]):
-                for name in np.roll(methods, number).tolist():
-                    answer = gallery.identify(samples, options[name], dpi=images.dpi)
+                order = rng.permutation(list(samples)).tolist()
+                for at in np.roll(np.arange(len(turns)), number).tolist():
+                    name, count = turns[at]
+                    kept = {t: file for t, file in samples.items() if t in order[:count]}
+                    answer = gallery.identify(kept, options[name], dpi=images.dpi)
                     # The first round pays for loading, which a running service does once.
                     if number and answer.stages:
-                        stages[name].append(asdict(answer.stages))
+                        stages[name, count].append(asdict(answer.stages))
                 bar.update(number > 0)
+    totals = {turn: [sum(row.values()) for row in rows] for turn, rows in stages.items() if rows}
     return {
         "attempts": len(attempts),
         "enroll_seconds": enrolling,
+        "from_images": any(_is_image(file) for _, own in attempts for file in own.values()),
+        "by_samples": {
+            str(count): {"mean": float(np.mean(own)), "fastest": min(own), "slowest": max(own)}
+            for (name, count), own in totals.items()
+            if name == trials.DEFAULT
+        },
         "seconds": {
             name: {stage: float(np.mean([row[stage] for row in rows])) for stage in rows[0]}
-            for name, rows in stages.items()
-            if rows
+            for (name, count), rows in stages.items()
+            if rows and count == most_samples
         },
     }
+
+
+def _is_image(source: SampleSource) -> bool:
+    try:
+        return load(source, None).grey().size > 0
+    except SampleError:
+        return False

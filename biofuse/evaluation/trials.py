@@ -168,8 +168,8 @@ def _as_deployed(
     trial.swept_scores[:] = counter.count
     if leaders and verdict.cause != "conflict":
         log_odds = verdict.leaders[0].evidence - math.log(fusion.hypotheses)
-        trial.swept[: np.searchsorted(SWEEP, log_odds)] = _named(leaders[0], counter)
-    trial.named[0] = _named(verdict.match, counter)
+        trial.swept[: np.searchsorted(SWEEP, log_odds)] = outcome(leaders[0], counter)
+    trial.named[0] = outcome(verdict.match, counter)
     # With every score of one trait known and nothing to refine, another search would be the same.
     one_trait = len({simulated.impostors.families[channel.name] for channel in channels}) == 1
     final = one_trait and fusion.spent == fusion.possible and not shortlist_size(fusion)
@@ -179,11 +179,11 @@ def _as_deployed(
         else:
             again = Fusion(simulated.channels(*attempt)[0], penetration=penetration)
             match = decide(again, method, simulated.impostors, Policy(fpir=fpir)).match
-        trial.named[at] = _named(match, counter)
+        trial.named[at] = outcome(match, counter)
     return trial
 
 
-def _named(person: int | None, counter: ScoreCounter) -> int:
+def outcome(person: int | None, counter: ScoreCounter) -> int:
     return NOBODY if person is None else RIGHT if person == counter.mate else WRONG
 
 
@@ -224,7 +224,7 @@ class _Recorder:
         self._trial.swept_scores[self._passed :] = self._counter.count
 
     def _close(self, fusion: Fusion, at: int) -> None:
-        self._trial.named[at] = _named(self._open.pop(at).match(fusion), self._counter)
+        self._trial.named[at] = outcome(self._open.pop(at).match(fusion), self._counter)
         if at == 0:
             ranked, mate = fusion.ranked(parameters.RANKS), self._counter.mate
             self._trial.rank = ranked.index(mate) + 1 if mate in ranked else 0
@@ -238,6 +238,6 @@ class _Recorder:
             log_odds = fusion.evidence[leader] - math.log(fusion.hypotheses)
         passed = int(np.searchsorted(SWEEP, log_odds))
         if passed > self._passed:
-            self._trial.swept[self._passed : passed] = _named(leader, self._counter)
+            self._trial.swept[self._passed : passed] = outcome(leader, self._counter)
             self._trial.swept_scores[self._passed : passed] = self._counter.count
             self._passed = passed

@@ -9,67 +9,27 @@ from biofuse.evaluation import parameters
 from biofuse.evaluation.trials import DEFAULT, EXHAUSTIVE, UNIMODAL
 from biofuse.text import duration, percent, plural
 
+Json = dict[str, Any]
 
-def interval(rate: dict[str, float]) -> str:
+
+def interval(rate: Json) -> str:
     return f"{percent(rate['estimate'])} ({percent(rate['low'])} to {percent(rate['high'])})"
 
 
-def verdict(results: dict[str, Any]) -> dict[str, Any]:
-    ours, protocol = results["methods"][DEFAULT], results["protocol"]
-    point, differences = ours["at_fpir"][0], results["default_minus"]
-    asked, fpir, fnir = point["asked"], point["fpir"], point["fnir"]
-    found = {"estimate": 1 - fnir["estimate"], "low": 1 - fnir["high"], "high": 1 - fnir["low"]}
-    sentences = [
-        f"With {protocol['enrolled']:,} people enrolled, biofuse identifies {interval(found)} of "
-        f"members' attempts and accepts {interval(fpir)} of strangers' attempts. "
-        f"It computes {percent(ours['penetration'])} of the scores of a full scan."
-    ]
-    settings = ["--fpir", f"{asked:g}"]
+def success(errors: Json) -> Json:
+    """An error rate's complement, with its interval."""
+    return errors | {
+        "estimate": 1 - errors["estimate"],
+        "low": 1 - errors["high"],
+        "high": 1 - errors["low"],
+    }
 
-    if ours["rank1"]["estimate"] > found["estimate"] + 0.1:
-        loosest = max(ours["at_fpir"], key=lambda other: other["asked"])
-        sentences.append(
-            f"The right person comes first in {percent(ours['rank1']['estimate'])} of attempts, so "
-            "many misses are scores too low to rule out a stranger. More traits help, and so does "
-            f"more data; at an FPIR of {percent(loosest['asked'])} it identifies "
-            f"{percent(1 - loosest['fnir']['estimate'])}."
-        )
-    lost = differences[EXHAUSTIVE]["fnir"]
-    if lost["estimate"] > 0 and lost["p_value"] < parameters.SIGNIFICANT:
-        sentences.append(
-            f"A full scan misses {100 * lost['estimate']:.1f} points fewer (p = "
-            f"{lost['p_value']:.2g}), so the settings below never give up early."
-        )
-        settings += ["--miss-budget", "0"]
-    elif ours["penetration"] > 0.99:
-        sentences.append("At this size and cost, scanning is the quickest search.")
-    else:
-        sentences.append("A full scan is not measurably more accurate.")
-    if len(results["modalities"]) > 1:
-        gain = differences[UNIMODAL]["fnir"]
-        sentences.append(
-            f"Fusing the modalities misses {-100 * gain['estimate']:.1f} points fewer than the "
-            "best one alone."
-            if gain["estimate"] < 0 and gain["p_value"] < parameters.SIGNIFICANT
-            else "Fusing the modalities is not measurably better than the best one alone."
-        )
 
-    if fpir["low"] > asked:
-        sentences.append(
-            f"That is more strangers than the {percent(asked)} asked for. Look for people who are "
-            "in the data under two names; until then, use the stricter rate below."
-        )
-        settings[1] = f"{asked**2 / fpir['estimate']:.1g}"
-    elif fpir["high"] > 2 * asked:
-        sentences.append(
-            f"With {plural(fpir['people'], 'stranger')}, the {percent(asked)} asked for cannot be "
-            "confirmed; "
-            "that rate rests on the extrapolated tail of the impostor scores."
-        )
-    if timing := results["timing"] and results["timing"]["seconds"]:
-        default, scan = (sum(timing[name].values()) for name in (DEFAULT, EXHAUSTIVE))
-        against = f", and {duration(scan)} with a full scan" if ours["penetration"] < 0.9 else ""
-        sentences.append(f"An attempt takes {duration(default)} from its files{against}.")
+def verdict(results: Json) -> Json:
+    """`sentences` is for the terminal. The report words the answers itself, and adds `advice`."""
+    protocol, point = results["protocol"], results["methods"][DEFAULT]["at_fpir"][0]
+    cautions = _cautions(point)
+    advice, settings = _advice(results)
     dpi = f" --dpi {protocol['dpi']:g}" if protocol["dpi"] else ""
     matchers = "".join(f" --matcher {shlex.quote(request)}" for request in protocol["matchers"])
     commands = [
@@ -78,8 +38,106 @@ def verdict(results: dict[str, Any]) -> dict[str, Any]:
     ]
     if labelled := protocol["calibration_samples"]:
         commands.insert(1, f"biofuse calibrate GALLERY LABELLED{dpi}")
-        sentences.append(
+        advice.append(
             f"These rates need `biofuse calibrate` on about {plural(labelled, 'further attempt')} "
             "by known people."
         )
-    return {"sentences": sentences, "deploy": commands[-1], "commands": commands}
+    return {
+        "sentences": [*_answers(results), *cautions.values(), *advice],
+        "cautions": cautions,
+        "advice": advice,
+        "deploy": commands[-1],
+        "commands": commands,
+    }
+
+
+def _answers(results: Json) -> list[str]:
+    ours, attempt, timing = results["methods"][DEFAULT], results["attempt"], results["timing"]
+    point, unit = ours["at_fpir"][0], "sample" if timing else "score file"
+    samples = "up to " * (attempt["fewest"] < attempt["most"]) + plural(attempt["most"], unit)
+    fewer = "; ".join(
+        f"with {row['samples']}, {interval(success(row['fnir']))}"
+        for row in results["by_samples"][:-1]
+    )
+    speed = "Speed was not measured" + ("." if timing else ", since score files hold no images.")
+    if seconds := timing and timing["by_samples"].get(str(attempt["most"])):
+        source = "images" if timing["from_images"] else "files, which are not images"
+        speed = f"An attempt takes {duration(seconds['mean'])} from its {source}."
+    return [
+        f"With {results['protocol']['enrolled']:,} people enrolled, biofuse identifies "
+        f"{interval(success(point['fnir']))} of members' attempts and accepts "
+        f"{interval(point['fpir'])} of strangers' attempts. "
+        f"It computes {percent(ours['penetration'])} of the scores of a full scan.",
+        f"An attempt had {samples}." + f" Identified {fewer}." * bool(fewer),
+        speed,
+    ]
+
+
+def _cautions(point: Json) -> dict[str, str]:
+    """What the data cannot tell, or tells against us, about those `found` and those `let_in`."""
+    asked, fpir, fnir = point["asked"], point["fpir"], point["fnir"]
+    cautions = {}
+    if fnir["high"] - fnir["low"] > parameters.WIDEST_USEFUL_INTERVAL:
+        cautions["found"] = (
+            f"Too few people ({fnir['people']:,}) were tested to tell closely "
+            "how many will be found."
+        )
+    if fpir["low"] > asked:
+        cautions["let_in"] = f"More strangers were let in than the {percent(asked)} asked for."
+    elif fpir["high"] > 2 * asked:
+        cautions["let_in"] = (
+            f"Too few strangers ({fpir['people']:,}) were tested to confirm the "
+            f"{percent(asked)} limit asked for."
+        )
+    return cautions
+
+
+def _advice(results: Json) -> tuple[list[str], list[str]]:
+    """Sentences that need no term beyond the report's opening, and the flags for `identify`."""
+    ours, differences = results["methods"][DEFAULT], results["default_minus"]
+    point = ours["at_fpir"][0]
+    asked, fpir = point["asked"], point["fpir"]
+    advice, settings = [], ["--fpir", f"{asked:g}"]
+    if fpir["low"] > asked:
+        advice.append(
+            "Look for people who are in the data under two names, since they count as strangers "
+            "let in. Until then, use the stricter limit below."
+        )
+        settings[1] = f"{asked**2 / fpir['estimate']:.1g}"
+    if ours["rank1"]["estimate"] > 1 - point["fnir"]["estimate"] + 0.1:
+        loosest = max(ours["at_fpir"], key=lambda other: other["asked"])
+        advice.append(
+            f"The right person is the best guess in {percent(ours['rank1']['estimate'])} of "
+            "attempts, but is often not alike enough to rule out a stranger. More traits help, and "
+            "so does more data."
+            + (
+                f" If {percent(loosest['asked'])} of strangers may be let in, "
+                f"{percent(1 - loosest['fnir']['estimate'])} of your people are found."
+            )
+            * (loosest is not point)
+        )
+    lost = differences[EXHAUSTIVE]["fnir"]
+    if lost["estimate"] > 0 and lost["p_value"] < parameters.SIGNIFICANT:
+        advice.append(
+            f"Making every comparison finds {100 * lost['estimate']:.1f} more of every 100, so the "
+            "commands below never give up early. That is slower than the search measured here."
+        )
+        settings += ["--miss-budget", "0"]
+    elif ours["penetration"] > 0.99:
+        advice.append("At this size biofuse compares with everyone, since that is quickest.")
+    else:
+        advice.append(
+            f"biofuse skips {percent(1 - ours['penetration'])} of the possible comparisons. Making "
+            "them all does not find measurably more people."
+        )
+    if len(results["modalities"]) > 1:
+        gain = differences[UNIMODAL]["fnir"]
+        better = gain["estimate"] < 0 and gain["p_value"] < parameters.SIGNIFICANT
+        more = (
+            f"finds {-100 * gain['estimate']:.1f} more of every 100"
+            if better
+            else "does not find measurably more"
+        )
+        single = "trait" if len(results["attempt"]["traits"]) > 1 else "kind of comparison"
+        advice.append(f"biofuse {more} than a plain search on the best single {single}.")
+    return advice, settings

@@ -171,6 +171,7 @@ def test_the_casia_preset_on_synthetic_prints(cli, tmp_path):
     assert "27 attempts by members and 5 by strangers" in results["protocol"]["account"][3]
     assert results["methods"]["default"]["rank1"]["estimate"] == 1
     assert results["paper"][0]["paper"] == 40
+    assert results["timing"]["from_images"]
 
 
 def test_bssr1_set_1(data, cli, tmp_path):

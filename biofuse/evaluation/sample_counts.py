@@ -1,0 +1,96 @@
+"""How many samples an attempt had, and what the default does with fewer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from biofuse.engine.decision import Policy, decide
+from biofuse.engine.fusion import Fusion
+from biofuse.engine.methods import method_named
+from biofuse.evaluation import metrics, parameters
+from biofuse.evaluation.corpus import Corpus
+from biofuse.evaluation.protocol import Settings, Split, needs_labels
+from biofuse.evaluation.simulation import SimulatedGallery
+from biofuse.evaluation.trials import DEFAULT, Trial, outcome
+
+Json = dict[str, Any]
+#: Each modality's trait, by name. A score file is a trait of its own.
+Traits = Mapping[str, str]
+
+
+def fewer_than(most: int) -> range:
+    """The smaller numbers of samples that are tried."""
+    return range(1, min(most, parameters.MOST_SAMPLES_COMPARED + 1))
+
+
+def describe(corpus: Corpus, splits: list[Split], traits: Traits) -> Json:
+    """The traits and the numbers of samples in the tested attempts."""
+    offered = [
+        _offered(corpus, traits, *attempt) for split in splits for attempt in _attempts(split)
+    ]
+    counts = [len(own) for own in offered]
+    return {
+        "traits": sorted({trait for own in offered for trait in own}),
+        "fewest": min(counts),
+        "most": max(counts),
+        "mean": float(np.mean(counts)),
+    }
+
+
+def run_split(
+    corpus: Corpus, split: Split, settings: Settings, traits: Traits, counts: range
+) -> dict[int, list[Trial]]:
+    """Every attempt again, cut to each count, on a gallery of just the traits that are left.
+
+    The traits stand in a random circle, and each attempt takes its own from a random place in it.
+    So no count gains by picking the best traits, and few galleries have to be fitted. A sample that
+    gave no template is drawn like any other.
+    """
+    rng = np.random.default_rng(split.seed)
+    circle = rng.permutation(sorted(set(traits.values())))
+    groups: dict[frozenset[str], list[tuple[int, int, int]]] = {}
+    for sample, person in _attempts(split):
+        offered = _offered(corpus, traits, sample, person)
+        order = [t for t in np.roll(circle, rng.integers(len(circle))).tolist() if t in offered]
+        for count in counts:
+            groups.setdefault(frozenset(order[:count]), []).append((count, sample, person))
+    method, policy = method_named(DEFAULT), Policy(fpir=settings.fpir)
+    found: dict[int, list[Trial]] = {count: [] for count in counts}
+    for kept, attempts in groups.items():
+        part = replace(corpus, modalities=[m for m in corpus.modalities if traits[m.name] in kept])
+        simulated = SimulatedGallery(
+            part, split, settings, as_enrolled=not needs_labels(corpus, settings)
+        )
+        for count, sample, person in attempts:
+            channels, counter = simulated.channels(sample, person)
+            match = None
+            if channels:
+                match = decide(Fusion(channels), method, simulated.impostors, policy).match
+            member = counter.mate is not None
+            found[count].append(Trial(person, member, named=[outcome(match, counter)]))
+    return found
+
+
+def table(by_split: list[dict[int, list[Trial]]], whole: Json, most: int) -> list[Json]:
+    """An operating point for each count. The last is `whole`, the default's with every sample."""
+    rows = []
+    for count in fewer_than(most):
+        outcomes = metrics.Outcomes([trial for found in by_split for trial in found[count]])
+        rows.append({"samples": count, **outcomes.operating_point(0, whole["asked"])})
+    return [*rows, {"samples": most, **whole}]
+
+
+def _attempts(split: Split) -> list[tuple[int, int]]:
+    return [
+        attempt
+        for own in (split.members, split.strangers)
+        for attempt in zip(own.samples.tolist(), own.people.tolist(), strict=True)
+    ]
+
+
+def _offered(corpus: Corpus, traits: Traits, sample: int, person: int) -> list[str]:
+    return sorted({traits[m.name] for m in corpus.modalities if m.offered[sample, person]})
