@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from importlib.metadata import version
-from importlib.resources import files
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -16,16 +14,10 @@ from biofuse.server.exchanges import Exchanges
 from biofuse.server.guard import Guard, Limits
 from biofuse.server.logs import Logged
 from biofuse.server.metrics import Measured, Metrics
+from biofuse.server.page_files import add_page
 from biofuse.server.refusals import explained
 from biofuse.server.routes import router
 from biofuse.server.uploads import BodyLimit
-
-_PAGE = {
-    "/": ("index.html", "text/html"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/page.css": ("page.css", "text/css"),
-}
-_POLICY = "default-src 'self'; img-src blob: data:; base-uri 'none'; frame-ancestors 'none'"
 
 
 def create_app(gallery: Gallery, limits: Limits) -> FastAPI:
@@ -39,8 +31,7 @@ def create_app(gallery: Gallery, limits: Limits) -> FastAPI:
     app.state.gallery, app.state.limits = gallery, limits
     app.state.exchanges, app.state.metrics = Exchanges(), Metrics(gallery)
     app.include_router(router)
-    for path, (name, media_type) in _PAGE.items():
-        app.get(path, include_in_schema=False, name="page")(_static(name, media_type))
+    add_page(app)
     app.add_exception_handler(BiofuseError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
     app.add_middleware(BodyLimit, limits.upload_bytes)
@@ -52,13 +43,6 @@ def create_app(gallery: Gallery, limits: Limits) -> FastAPI:
     # A gallery's first token may be made at any time, and until then none may be needed.
     document["security"] = [{"token": []}] if limits.token else [{"token": []}, {}]
     return app
-
-
-def _static(name: str, media_type: str) -> Callable[[], Response]:
-    content = (files("biofuse.server") / "page" / name).read_bytes()
-    return lambda: Response(
-        content, media_type=media_type, headers={"Content-Security-Policy": _POLICY}
-    )
 
 
 async def _explain(request: Request, error: Exception) -> Response:

@@ -51,12 +51,20 @@ class ServedGallery:
         pattern: str | None = None,
         dpi: float | None = None,
         claimed: str | None = None,
+        trait: str | None = None,
+        all_faces: bool = False,
     ) -> Answers:
         check_dpi(dpi)
         attempts, passed_over = read_inputs(inputs, pattern, _suffixes())
         route = "identify" if claimed is None else _route("verify", claimed)
         query = _query(options) | {"dpi": dpi}
-        answers = (self._answer(route, query, attempt) for attempt in attempts)
+        if all_faces:
+            route, query = "faces", _query(options) | {"person": claimed}
+        answers = (
+            answer
+            for attempt in attempts
+            for answer in self._answers(route, query, attempt.with_trait(trait))
+        )
         return Answers(answers, len(attempts), tuple(passed_over))
 
     def enroll(
@@ -66,9 +74,10 @@ class ServedGallery:
         pattern: str | None = None,
         dpi: float | None = None,
         strict: bool = False,
+        trait: str | None = None,
     ) -> Enrollment:
         check_dpi(dpi)
-        listing = list_samples(folder, pattern, _suffixes())
+        listing = list_samples(folder, pattern, _suffixes()).with_trait(trait)
         by_person: dict[str, list[tuple[str | None, SampleSource]]] = {}
         for one in listing.samples:
             by_person.setdefault(one.label.person, []).append((one.label.trait, one.sample))
@@ -96,27 +105,33 @@ class ServedGallery:
         total = _total([Enrollment(warnings=tuple(listing.warnings)), *reports])
         return replace(total, people=people, passed_over=tuple(listing.passed_over))
 
-    def _answer(self, route: str, query: Mapping[str, Any], attempt: Attempt) -> Identification:
+    def _answers(
+        self, route: str, query: Mapping[str, Any], attempt: Attempt
+    ) -> list[Identification]:
         unread: list[Remark] = []
         files = list(_read(attempt.all_samples(), unread))
         problems = [f"{remark.path}: {remark.reason}" for remark in unread]
         try:
             if files:
-                answer = _identification(self._connection.post(route, query, files))
-                return replace(answer, probe=attempt.label, warnings=(*problems, *answer.warnings))
+                body = self._connection.post(route, query, files)
+                return [
+                    replace(answer, probe=attempt.label, warnings=(*problems, *answer.warnings))
+                    for answer in map(_identification, body.get("faces", [body]))
+                ]
         except Refused as refusal:
             if refusal.status != 413:
                 raise
             problems.append(f"too large for the service: {refusal}")
         except (KeyError, TypeError):
             raise self._connection.not_a_service("with no identification") from None
-        return Identification(
+        failed = Identification(
             probe=attempt.label,
             decision="failed",
             cause="unreadable",
             reason="; ".join(problems),
             seconds=Seconds(extract=0.0, search=0.0),
         )
+        return [failed]
 
     def _enroll(
         self, route: str, files: _Files, query: Mapping[str, Any], fields: Mapping[str, str] | None
@@ -145,7 +160,7 @@ def _unread(person: str, failures: list[Remark], *, strict: bool, stored: bool) 
 
 
 def _suffixes() -> set[str]:
-    return {s.lower() for matcher in registry().matchers.values() for s in matcher.suffixes}
+    return registry().suffixes(registry().matchers.values())
 
 
 def _route(start: str, person: str) -> str:

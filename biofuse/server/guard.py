@@ -18,7 +18,7 @@ from biofuse.server.refusals import explained
 
 # They hold nothing of the gallery, and a browser must load them before it can send a token.
 _OPEN_PATHS = ("/", "/page.js", "/page.css", "/health", "/ready", "/docs", "/openapi.json")
-_OPEN_PREFIX = "/static-offline-docs/"
+_OPEN_PREFIXES = ("/modules/", "/static-offline-docs/")
 _HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -76,7 +76,7 @@ class Guard:
         if not (local := is_loopback(name)) and await self._tokens.is_open():
             raise HTTPException(403, "without a token, only localhost may be asked for")
         if scope["method"] in ("GET", "HEAD") and (
-            path in _OPEN_PATHS or path.startswith(_OPEN_PREFIX)
+            path in _OPEN_PATHS or path.startswith(_OPEN_PREFIXES)
         ):
             return Caller("anyone", "none")
         elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")

@@ -8,6 +8,8 @@ import ipaddress
 UNKNOWN_TRAIT = "sample"
 #: The multipart field of an enrollment that holds the person's free fields, as JSON.
 FIELDS = "fields"
+#: The multipart field that gives each file its own resolution, as JSON.
+RESOLUTIONS = "resolutions"
 
 
 def is_loopback(host: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fastapi import HTTPException, Request
@@ -15,32 +16,38 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from biofuse.errors import InputError
 from biofuse.samples.attempts import Samples
-from biofuse.samples.names import trait_name
-from biofuse.samples.sample import Sample
+from biofuse.samples.names import USUAL_TRAITS, trait_name
+from biofuse.samples.sample import Sample, check_dpi
 from biofuse.server import parameters
-from biofuse.server.protocol import FIELDS, UNKNOWN_TRAIT
+from biofuse.server.protocol import FIELDS, RESOLUTIONS, UNKNOWN_TRAIT
 
 Uploads = list[tuple[str, Sample]]
 _FILE = {"type": "string", "format": "binary"}
-_FIELDS = TypeAdapter(dict[str, str])
+_TEXT = {"type": "string", "default": ""}
+_FIELDS, _RESOLUTIONS = TypeAdapter(dict[str, str]), TypeAdapter(list[float | None])
 
 
-def _body(description: str, **parts: object) -> dict[str, Any]:
-    """For the OpenAPI document, since field names are the gallery's own traits."""
+def _body(description: str, traits: Sequence[str], **parts: object) -> dict[str, Any]:
+    """For the OpenAPI document. It needs no token, so it names the usual traits only."""
+    files = dict.fromkeys([UNKNOWN_TRAIT, *traits], _FILE)
     schema = {
         "type": "object",
-        "properties": {UNKNOWN_TRAIT: _FILE, **parts},
+        "properties": {**files, **parts, RESOLUTIONS: _TEXT},
         "additionalProperties": _FILE,
     }
+    description += f" `{RESOLUTIONS}` is a JSON list, with each file's dpi or null."
     content = {"multipart/form-data": {"schema": schema}}
-    return {"requestBody": {"required": True, "description": description, "content": content}}
+    return {
+        "requestBody": {"required": bool(traits), "description": description, "content": content}
+    }
 
 
 _NAMING = f"Each file's field is its trait, or `{UNKNOWN_TRAIT}` if that is unknown."
-BODY = _body(_NAMING)
+BODY = _body(_NAMING, USUAL_TRAITS)
 ENROLLMENT = _body(
-    f"{_NAMING} `{FIELDS}` is a JSON object of text.", **{FIELDS: {"type": "string"}}
+    f"{_NAMING} `{FIELDS}` is a JSON object of text.", USUAL_TRAITS, **{FIELDS: _TEXT}
 )
+COMPARISON = _body("Up to two files, in fields of any name.", (), other=_FILE)
 
 
 class Form(NamedTuple):
@@ -99,10 +106,11 @@ async def read_form(request: Request) -> Form:
             408, f"the upload took over {parameters.UPLOAD_SECONDS} seconds"
         ) from None
     try:
-        uploads, fields = [], None
+        uploads, texts = [], {}
         for field, file in form.multi_items():
-            if field == FIELDS and isinstance(file, str):
-                fields = _fields_in(file)
+            if isinstance(file, str) and (field in (FIELDS, RESOLUTIONS) or not file):
+                # A form sends an empty text for each field that was left alone.
+                texts[field] = file
                 continue
             if isinstance(file, str) or not trait_name(field):
                 raise InputError(
@@ -115,7 +123,21 @@ async def read_form(request: Request) -> Form:
         raise InputError(
             f"send at least one file, in a field named by its trait or `{UNKNOWN_TRAIT}`"
         )
-    return Form(uploads, fields)
+    if texts.get(RESOLUTIONS, "").strip():
+        _give_resolutions(uploads, texts[RESOLUTIONS])
+    return Form(uploads, _fields_in(texts[FIELDS]) if FIELDS in texts else None)
+
+
+def _give_resolutions(uploads: Uploads, text: str) -> None:
+    try:
+        given = list(zip(uploads, _RESOLUTIONS.validate_json(text), strict=True))
+    except ValueError:
+        raise InputError(
+            f"`{RESOLUTIONS}` must be a JSON list with a dpi or null for each file, as [500, null]"
+        ) from None
+    for (_, sample), dpi in given:
+        check_dpi(dpi)
+        sample.given_dpi = dpi
 
 
 def _fields_in(text: str) -> dict[str, str]:

@@ -1,71 +1,406 @@
+"""The page, in a real browser, against the real service and SourceAFIS."""
+
 import os
+import re
 import shutil
+from pathlib import Path
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.support.ui import WebDriverWait
+from PIL import Image
+from selenium.common import WebDriverException
+from selenium.webdriver import Keys
+
+import biofuse
+from tests import browsers
 
 pytestmark = pytest.mark.slow
+both_widths = pytest.mark.parametrize("width", [browsers.DESKTOP, browsers.PHONE])
 
 NAME = "<img src=x onerror=alert(1)> Zoë/#?"
+FIELD = "</td><script>alert(2)</script>"
+TOKEN = "a long enough secret"
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    with browsers.chromium(tmp_path_factory.mktemp("profile")) as started:
+        yield started
 
 
 @pytest.fixture
-def browser(tmp_path, monkeypatch):
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    monkeypatch.setenv("SE_AVOID_STATS", "true")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync"]
-    flags += ["disable-background-networking", "disable-component-update"]
-    for flag in [*flags, f"user-data-dir={tmp_path / 'profile'}", "window-size=1100,800"]:
-        options.add_argument(f"--{flag}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
+def visit(driver, serve):
+    """Each service has a new port, so the browser keeps nothing from another test."""
+
+    def start(width=browsers.DESKTOP, path="", **limits):
+        page = browsers.Page(driver, width)
+        page.client = serve(**limits)
+        driver.get(f"{page.client.base_url}/{path}")
+        return page
+
+    yield start
+    driver.get("about:blank")
+    driver.get_log("browser")
 
 
-def test_enroll_identify_and_remove(serve, browser, fixtures):
-    client = serve(token="a long enough secret")
+@pytest.fixture
+def prints(fixtures):
+    return lambda folder, trait="right_index": fixtures / "prints" / folder / f"{trait}.png"
 
-    def part(id_):
-        return browser.find_element("id", id_)
 
-    def shows(id_, text):
-        WebDriverWait(browser, 60).until(lambda _: text in part(id_).text)
+@pytest.fixture
+def enrolled(gallery, fixtures):
+    gallery.enroll(fixtures / "prints/enroll")
+    return gallery
 
-    def choose(folder):
-        part("files").send_keys("\n".join(map(str, (fixtures / "prints" / folder).iterdir())))
 
-    browser.get(str(client.base_url))
-    shows("message", "token")
-    part("token").send_keys("a long enough secret\n")
-    shows("summary", "0 people")
+def test_axe_core_is_at_hand():
+    if "BIOFUSE_AXE" not in os.environ:
+        pytest.skip("accessibility was not checked: set BIOFUSE_AXE to axe-core's axe.min.js")
+    assert "axe-core" in Path(os.environ["BIOFUSE_AXE"]).read_text("utf-8")
 
-    choose("enroll/ada")
-    for item in browser.find_elements("css selector", "#samples li"):
-        item.find_element("tag name", "input").send_keys(item.text.removesuffix(".png"))
-    part("name").send_keys(NAME + "\n")
-    shows("message", "Enrolled 2 samples")
-    choose("enroll/ben")
-    part("name").send_keys("ben\n")
-    shows("summary", "2 people, 4 templates")
 
-    for folder, decision in {"probes/stranger": "No match", "probes/ada": f"Match: {NAME}"}.items():
-        choose(folder)
-        part("identify").click()
-        shows("decision", decision)
-    assert "of 4 scores" in part("work").text
-    assert len(browser.find_elements("css selector", "#candidates tr")) == 2
-    if path := os.environ.get("BIOFUSE_SCREENSHOT"):
-        browser.save_screenshot(path)
+@both_widths
+def test_enrolling(visit, gallery, prints, tmp_path, width):
+    Image.open(prints("enroll/ada")).save(scan := tmp_path / "scan.tif", dpi=(500, 500))
+    (broken := tmp_path / "broken.png").write_bytes(b"no image")
+    page = visit(width)
+    page.go("Enroll")
+    page.choose(scan)
+    page.shows("Fingerprint. Quality")
+    assert page.find(".part img").get_property("naturalWidth") > 100
+    page.type("Name", NAME + "\n")
+    page.shows("Choose which finger scan.tif shows")
+    page.select("Shows", "Right index")
+    page.click("Left index")
+    page.choose(shutil.copy(prints("enroll/ada", "left_index"), tmp_path / "second.png"))
+    page.shows("Left index. Quality")
+    page.choose(broken)
+    page.shows("Not usable")
+    assert len(page.all("li.card")) == 3
+    page.click("Add a field")
+    page.press("note", Keys.TAB, FIELD)
+    page.go("People")
+    page.go("Enroll")
+    page.click("Enroll")
+    page.shows("broken.png cannot be used")
+    page.check("enroll")
+    assert gallery.count() == 0
 
-    browser.find_element("css selector", "#people button").click()
-    browser.switch_to.alert.accept()
-    shows("summary", "1 person")
-    loaded = browser.execute_script(
-        "return performance.getEntriesByType('resource').map(r => r.name)"
+    page.click("Remove broken.png")
+    page.click("Enroll")
+    page.shows(f"{NAME} is enrolled")
+    record = gallery.records.show(NAME)
+    assert [one.trait for one in record.samples] == ["right_index", "left_index"]
+    assert record.fields == {"note": FIELD}
+
+    page.choose(prints("probes/ada"))
+    page.lacks("is enrolled")
+    page.type("Name", "again\n")
+    page.shows("May be enrolled already")
+    page.click("Compare")
+    page.shows("These match")
+    page.check("duplicate")
+    assert gallery.people() == [NAME]
+    page.click("Same person")
+    page.shows("Stored 1 sample")
+    assert len(gallery.records.show(NAME).samples) == 3
+    loaded = page.driver.execute_script("return performance.getEntriesByType('resource')")
+    assert all(one["name"].startswith(str(page.client.base_url)) for one in loaded)
+
+
+def test_adding_to_a_record_asks_first_and_keeps_its_fields(visit, gallery, prints):
+    gallery.enroll({"ada": {"right_index": prints("enroll/ada")}}, fields={"ada": {"born": "1980"}})
+    page = visit(path="#enroll")
+    page.choose(prints("enroll/ben", "left_index"))
+    page.type("Name", "ada\n")
+    page.shows("nothing can show that it is the same person")
+    page.click("Cancel")
+    page.click("Clear")
+
+    page.go("People")
+    page.click("ada")
+    page.type("Name", "half typed")
+    page.click("Add samples")
+    page.shows("ada has a record already")
+    page.choose(prints("probes/ada"))
+    page.click("Add a field")
+    page.press("Born", Keys.TAB, "2011")
+    gallery.records.rename("ada", "Ada")
+    page.click("Enroll")
+    page.shows('Born stays "1980"')
+    (record,) = gallery.records.page()
+    assert (record.name, record.fields, len(record.samples)) == ("Ada", {"born": "1980"}, 2)
+    page.driver.back()
+    assert page.control("Name").get_property("value") == "half typed"
+
+
+def test_a_slow_check_cannot_mix_two_people(visit, gallery, prints):
+    page = visit(path="#enroll")
+    page.driver.execute_script(
+        """const real = fetch, held = new Promise((resolve) => { window.release = resolve; });
+        fetch = (url, ...rest) => (/quality/.test(url) ? held : Promise.resolve())
+          .then(() => real(url, ...rest));"""
     )
-    assert all(url.startswith(str(client.base_url)) for url in loaded)
+    page.choose(prints("enroll/ada"))
+    page.type("Name", "ada\n")
+    page.shows("Enrolling")
+    with pytest.raises(WebDriverException):
+        page.find("button", "Clear").click()
+    page.driver.execute_script("release()")
+    page.shows("ada is enrolled")
+    assert gallery.identify(prints("probes/ada")).person == "ada"
+
+
+def test_a_resolution_is_one_files_own(visit, gallery, prints, tmp_path):
+    image = Image.open(prints("enroll/ada"))
+    image.resize((2 * image.width, 2 * image.height)).save(large := tmp_path / "right_index.png")
+    page = visit(path="#enroll")
+    page.choose(large)
+    page.type("Resolution", "1000\t")
+    page.choose(prints("enroll/ada", "left_index"))
+    assert page.control("Resolution", 1).get_property("value") == ""
+    page.type("Name", "ada\n")
+    page.shows("ada is enrolled")
+    page.choose(prints("enroll/ben"))
+    assert page.control("Resolution").get_property("value") == ""
+    page.click("Clear")
+    for trait in ("right_index", "left_index"):
+        assert gallery.identify({trait: prints("probes/ada", trait)}).person == "ada"
+
+
+@both_widths
+def test_identifying_and_verifying(visit, enrolled, prints, width):
+    enrolled.records.rename("ada", NAME)
+    page = visit(width)
+    page.choose(prints("probes/ada"))
+    page.click("Identify")
+    page.shows(f"This is {NAME}")
+    page.find("summary").click()
+    page.shows("sourceafis")
+    page.check("identify")
+
+    page.choose(prints("probes/stranger"))
+    page.lacks("This is")
+    assert len(page.all("li.card")) == 1
+    page.click("Identify")
+    page.shows("Not enrolled")
+    page.click("Add a sample of this person")
+    page.choose(prints("probes/stranger", "left_index"))
+    assert len(page.all("li.card")) == 2
+    page.type("The name that they claim", "ben\n")
+    page.shows("No, this is not ben")
+    page.type("The name that they claim", "nobody\n")
+    page.shows("nobody is not enrolled")
+    page.type("The name that they claim", "cy")
+    page.choose(prints("probes/ben"))
+    assert len(page.all("li.card")) == 1
+    assert page.control("The name that they claim").get_property("value") == "cy"
+    page.type("The name that they claim", "ben\n")
+    page.shows("Yes, this is ben")
+
+    page.go("Step by step")
+    page.click("Start")
+    asked = page.find("h2", "Give this next").text.partition(": ")[2]
+    page.choose(Path(__file__))
+    page.shows("That was not used")
+    page.check("steps")
+    page.choose(prints("probes/ben", asked.lower().replace(" ", "_")))
+    page.shows("This is ben")
+
+
+@both_widths
+def test_records_review_and_comparing(visit, enrolled, prints, cli, tmp_path, width):
+    page = visit(width, "#people")
+    page.shows("3 people")
+    (tmp_path / "new/twin").mkdir(parents=True)
+    shutil.copy(prints("probes/ben"), tmp_path / "new/twin")
+    cli("enroll", enrolled.path, tmp_path / "new")
+    page.find("main a", "twin")
+    page.check("people")
+
+    page.go("Review")
+    page.click("Compare")
+    page.shows("These match")
+    page.check("review")
+    page.click("Same person: keep ben")
+    page.check("confirm")
+    page.click("Merge")
+    page.shows("Nothing waits")
+
+    page.go("People")
+    page.type("Find", "BEN")
+    page.shows("1 person found")
+    page.click("ben")
+    page.shows("merge: merged")
+    page.click("Show")
+    page.until(lambda: page.find("figure img").get_property("naturalWidth"))
+    page.type("Name", NAME)
+    page.click("Add a field")
+    page.press(FIELD, Keys.TAB, FIELD)
+    page.click("Save")
+    page.shows("Saved")
+    page.check("record")
+    assert enrolled.records.show(NAME).fields == {FIELD: FIELD}
+    page.click("Remove this trait")
+    page.click("Remove")
+    page.shows("Removed 2 right index samples")
+    page.type("Find their other record", "cy")
+    page.click("cy")
+    page.click("Merge")
+    page.shows("Merged")
+    page.click("Remove: Right index")
+    page.click("Remove")
+    page.shows("Removed Right index")
+    assert [one.trait for one in enrolled.records.show(NAME).samples] == ["left_index"] * 2
+    page.click("Erase this person")
+    page.click("Erase")
+    page.find("h1", "People")
+    assert enrolled.people() == ["ada"]
+
+    page.go("Compare")
+    page.choose(prints("probes/stranger"))
+    page.type("Or someone enrolled", "ada", at=1)
+    page.click("ada")
+    page.shows("These do not match")
+    page.choose(prints("probes/ada"))
+    page.shows("These match")
+    page.check("compare")
+
+
+@both_widths
+def test_tokens_roles_and_administration(visit, enrolled, prints, tmp_path, width):
+    page = visit(width, token=TOKEN)
+    downloads = {"behavior": "allow", "downloadPath": str(tmp_path / "saved")}
+    page.driver.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
+    page.type("Token", "wröng\n")
+    page.shows("That token is wrong")
+    page.check("sign-in")
+    page.type("Token", TOKEN + "\n")
+    page.go("Admin")
+    page.driver.refresh()
+    page.shows("Ready")
+    page.click("Check the trail")
+    page.shows("The trail is intact")
+    page.click("Download a backup")
+    with biofuse.Gallery(page.until(lambda: next(tmp_path.glob("saved/*.db"), None))) as copy:
+        assert copy.count() == 3
+    page.type("For whom", NAME + "\n")
+    secret = page.control("Copy this token").get_property("value")
+    page.check("admin")
+
+    page.click("Sign out")
+    page.type("Token", secret + "\n")
+    page.shows("role search")
+    assert [link.text for link in page.all("nav a")] == ["Identify", "Step by step"]
+    page.choose(prints("probes/ada"))
+    page.click("Identify")
+    page.shows("This is ada")
+    assert not page.all("button", "Open the record")
+
+    enrolled.tokens.revoke(NAME)
+    page.type("Token", enrolled.tokens.add("desk", "enroll")[1] + "\n")
+    page.go("People")
+    page.click("ada")
+    page.shows("Add samples")
+    assert not page.all("nav a", "Admin")
+    assert not page.all("main button")
+
+
+def test_going_on_with_a_suspect_and_settling_it(visit, enrolled, prints):
+    page = visit(path="#enroll")
+    page.choose(prints("probes/ada"))
+    page.type("Name", "twin\n")
+    page.click("Enroll anyway")
+    page.shows("waits in the review queue")
+    page.go("Review")
+    page.click("Different people")
+    assert enrolled.review.pending().total == 1
+    page.click("Settle")
+    page.shows("Nothing waits")
+    assert enrolled.count() == 4
+
+
+def test_the_first_token_does_not_lock_its_maker_out(visit, gallery):
+    page = visit(path="#admin")
+    page.shows("until the first token is made")
+    page.type("For whom", "me\n")
+    page.shows("role admin")
+    assert [token.role for token in gallery.tokens.list()] == ["admin"]
+
+
+def test_by_keyboard_alone(visit, gallery, prints, tmp_path):
+    """Only the system's file dialog is left out, since no driver can reach it."""
+    page = visit(token=TOKEN)
+    page.find("h1", "Sign in")
+    page.press(TOKEN, Keys.ENTER)
+    page.find("h1", "Identify")
+
+    def follow(screen):
+        page.tab_to(screen).send_keys(Keys.ENTER)
+        page.find("h1", screen)
+
+    follow("Enroll")
+    page.tab_to("Not chosen")
+    page.press(*[Keys.ARROW_LEFT] * 4)
+    page.shows("The next file shows: Right index")
+    page.tab_to("Drop").send_keys(shutil.copy(str(prints("enroll/ada")), str(tmp_path / "a.png")))
+    page.tab_to("Name").send_keys("ada", Keys.ENTER)
+    page.shows("ada is enrolled")
+    page.tab_to("Open the record").send_keys(Keys.ENTER)
+    page.shows("Right index")
+    page.tab_to("Erase this person").send_keys(Keys.ENTER)
+    page.press(Keys.ESCAPE)
+    follow("People")
+    page.tab_to("Find").send_keys("ad")
+    page.shows("1 person found")
+    page.tab_to("ada").send_keys(Keys.ENTER)
+    page.shows("Add samples")
+    page.tab_to("Erase this person").send_keys(Keys.ENTER)
+    page.tab_to("Erase").send_keys(Keys.SPACE)
+    page.until(lambda: gallery.count() == 0)
+
+
+def test_no_message_of_ours_reaches_the_page_with_a_flag(visit):
+    root = Path(biofuse.__file__).parent.parent
+    sources = [path for top in ("biofuse", "plugins") for path in (root / top).rglob("*.py")]
+    flag = r"(?: --[a-z]|`biofuse )"
+    lines = (line for path in sources for line in path.read_text("utf-8").splitlines())
+    messages = [text for line in lines for text in re.findall(rf'"([^"]*{flag}[^"]*)"', line)]
+    script = """const [messages, done] = arguments;
+        import("./modules/wording.js").then((module) => done(messages.map(module.inPageTerms)));"""
+    shown = visit().driver.execute_async_script(script, [*messages, "too small; set --dpi"])
+    assert len(messages) > 30
+    assert not [text for text in shown if re.search(flag, f" {text}")]
+    assert shown[-1] == "too small; set the resolution under the file"
+
+
+def test_enrolling_named_traits_from_the_documentation(visit, gallery, prints):
+    page = visit(path="docs#/enroll/enroll_people__person__post")
+    page.click("Try it out")
+    page.find("input[placeholder=person]").send_keys("ada")
+    for trait in ("right_index", "left_index"):
+        field = page.find(f"tr[data-property-name={trait}] input[type=file]")
+        field.send_keys(str(prints("enroll/ada", trait)))
+    page.click("Execute")
+    page.shows('"added": 2')
+    assert sorted(gallery.traits()) == ["left_index", "right_index"]
+
+
+def test_a_face_from_the_camera_and_a_wsq_preview(serve, gallery, data, face_models, tmp_path):
+    first, second = sorted((data / "faces/lfw/Aaron_Peirsol").iterdir())[:2]
+    video = shutil.copy(first, tmp_path / "video.mjpeg")
+    camera = ["use-fake-ui-for-media-stream", "use-fake-device-for-media-stream"]
+    with browsers.chromium(
+        tmp_path / "profile", *camera, f"use-file-for-fake-video-capture={video}"
+    ) as driver:
+        page = browsers.Page(driver)
+        driver.get(f"{serve().base_url}/#enroll")
+        page.click("Take a photo")
+        page.click("Take the photo")
+        page.shows("Face. Quality")
+        page.click("Right thumb")
+        page.choose(min((data / "fingerprints/wsq").glob("*.wsq")))
+        assert page.find(".part img", at=1).get_property("naturalWidth") > 100
+        page.type("Name", "ann\n")
+        page.shows("Stored 2 samples")
+    assert gallery.identify({"face": second}).person == "ann"

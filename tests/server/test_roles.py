@@ -21,16 +21,22 @@ ROUTES = {
     "GET /": "anyone",
     "GET /page.js": "anyone",
     "GET /page.css": "anyone",
+    "GET /modules/{name}": "anyone",
     "GET /docs": "anyone",
     "GET /openapi.json": "anyone",
     "GET /docs/oauth2-redirect": "search",  # Swagger UI adds it. It is a fixed page.
     "POST /identify": "search",
     "POST /verify/{person}": "search",
+    "POST /faces": "search",
     "POST /exchanges": "search",
     "POST /exchanges/{id}": "search",
     "DELETE /exchanges/{id}": "search",
     "GET /info": "search",
     "GET /me": "search",
+    "GET /status": "search",
+    "POST /quality": "search",
+    "POST /compare": "enroll",
+    "GET /records/{id}/samples/{sample}/picture": "admin",
     "GET /metrics": "search",
     "POST /people/{person}": "enroll",
     "GET /people": "enroll",
@@ -79,7 +85,10 @@ def test_every_route_has_a_row(gallery):
 
 
 def test_every_route_against_every_role(serve, as_role):
-    client, values = serve(), dict.fromkeys(["id", "other", "sample", "trait", "person"], 999)
+    client, values = (
+        serve(),
+        dict.fromkeys(["id", "other", "sample", "trait", "person", "name"], 999),
+    )
     for route, lowest in ROUTES.items():
         method, path = route.format(**values).split()
         for role in ROLES:
@@ -88,6 +97,13 @@ def test_every_route_against_every_role(serve, as_role):
                 assert status in (200, 204, 404, 422), (route, role)
             else:
                 assert status == (401 if role == "anyone" else 403), (route, role)
+
+
+def test_a_search_token_is_not_told_whose_samples_are_degenerate(gallery, serve, as_role):
+    gallery.enroll({f"bad{n}": {"a": toys.sample("fault", number=n)} for n in range(4)})
+    told, untold = (serve().get("/info", headers=as_role[role]) for role in ("enroll", "search"))
+    assert [one["person"] for one in told.json()["degenerate"]] == [f"bad{n}" for n in range(4)]
+    assert (len(untold.json()["degenerate"]), "bad" in untold.text) == (4, False)
 
 
 def test_a_search_token_gets_the_decision_alone(serve, as_role):

@@ -1,188 +1,129 @@
-"use strict";
+// The frame: signing in, moving between screens, and noticing when the gallery changes.
 
-const MOST_LISTED = 200;
-const $ = (id) => document.getElementById(id);
-let samples = [];
-let people = [];
-let traits = [];
-let busy = false;
+import { events, forgetToken, get, may, session, token } from "./modules/api.js";
+import { fill, h, Status } from "./modules/dom.js";
+import { adminScreen } from "./modules/screen-admin.js";
+import { compareScreen } from "./modules/screen-compare.js";
+import { enrollScreen } from "./modules/screen-enroll.js";
+import { identifyScreen } from "./modules/screen-identify.js";
+import { peopleScreen } from "./modules/screen-people.js";
+import { personScreen } from "./modules/screen-person.js";
+import { reviewScreen } from "./modules/screen-review.js";
+import { stepsScreen } from "./modules/screen-steps.js";
+import { signInView } from "./modules/sign-in.js";
+import { plural } from "./modules/wording.js";
 
-// Strings become text nodes, so a name is never read as markup.
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+const POLL_MILLISECONDS = 2000;
+const SCREENS = new Map([
+  ["identify", { title: "Identify", role: "search", make: identifyScreen }],
+  ["steps", { title: "Step by step", role: "search", make: stepsScreen }],
+  ["enroll", { title: "Enroll", role: "enroll", make: enrollScreen }],
+  ["people", { title: "People", role: "enroll", make: peopleScreen }],
+  ["person", { title: "Record", role: "enroll", make: personScreen, under: "people" }],
+  ["compare", { title: "Compare", role: "enroll", make: compareScreen }],
+  ["review", { title: "Review", role: "enroll", make: reviewScreen }],
+  ["admin", { title: "Admin", role: "admin", make: adminScreen }],
+]);
+
+const part = (id) => document.getElementById(id);
+const status = new Status();
+const signIn = signInView(enter);
+// A screen is kept while another is shown, so that nothing typed or chosen is lost.
+const made = new Map();
+let signedIn = false;
+let seen = null;
+
+function display(title, view) {
+  document.title = `${title} – biofuse`;
+  status.say("");
+  fill(part("title"), title);
+  fill(part("screen"), status.element, view);
 }
 
-const count = (n, one, many) => `${n.toLocaleString()} ${n === 1 ? one : many}`;
-
-const plain = (text) => text.toLowerCase().replace(/[\s_-]+/g, "_");
-
-function tell(lines, isError = false) {
-  $("message").textContent = lines.join("\n");
-  $("message").className = isError ? "error" : "";
-}
-
-async function ask(method, path, body) {
-  const headers = $("token").value ? { Authorization: `Bearer ${$("token").value}` } : {};
-  const response = await fetch(path, { method, body, headers });
-  $("unlock").hidden = response.status !== 401;
-  if (response.status === 401) throw new Error("Enter this server's token.");
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
-}
-
-async function act(action) {
-  busy = true;
-  showButtons();
+async function route() {
+  if (!signedIn) return;
+  const [asked, id = ""] = location.hash.slice(1).split("/");
+  const argument = /^\d+$/.test(id) ? id : null;
+  const allowed = SCREENS.has(asked) && may(SCREENS.get(asked).role);
+  const name = allowed && (argument || asked !== "person") ? asked : "identify";
+  const { title, make, under = name } = SCREENS.get(name);
+  if (!made.has(name)) made.set(name, make());
+  for (const link of part("screens").children) {
+    link.ariaCurrent = link.hash === `#${under}` ? "page" : null;
+  }
+  display(title, made.get(name).element);
+  part("title").focus();
   try {
-    await action();
+    await made.get(name).show?.(argument);
   } catch (error) {
-    tell([error.message], true);
+    status.fail(error);
   }
-  busy = false;
-  showButtons();
 }
 
-function showButtons() {
-  for (const id of ["identify", "clear", "enroll"]) $(id).disabled = busy || !samples.length;
+async function enter(me) {
+  // Another role must not see what the last one left on its screens.
+  if (session.role !== me.role) made.clear();
+  Object.assign(session, me);
+  const listed = [...SCREENS].filter(([, { role, under }]) => may(role) && !under);
+  const link = ([name, { title }]) => h("a", { href: `#${name}` }, title, h("span.count"));
+  fill(part("screens"), listed.map(link));
+  signedIn = true;
+  seen = null;
+  await poll();
+  await route();
 }
 
-function setSamples(files) {
-  for (const sample of samples) URL.revokeObjectURL(sample.image.src);
-  samples = [...files].map((file) => {
-    const guess = traits.find((trait) => `_${plain(file.name.replace(/\.[^.]*$/, ""))}_`.includes(`_${trait}_`));
-    const trait = element("input", { placeholder: "any trait", value: guess ?? "", ariaLabel: `Trait of ${file.name}` });
-    trait.setAttribute("list", "traits");
-    const image = element("img", { src: URL.createObjectURL(file), alt: "" });
-    return { file, trait, image };
-  });
-  $("samples").replaceChildren(...samples.map((s) => element("li", {}, s.image, s.file.name, s.trait)));
-  $("answer").hidden = true;
-  $("files").value = "";
-  tell([]);
-  showButtons();
+function askForToken() {
+  if (signedIn || token()) signIn.status.say("Sign in again. Your work on this page is kept.");
+  signedIn = false;
+  forgetToken();
+  fill(part("screens"));
+  fill(part("summary"));
+  part("sign-out").hidden = true;
+  display("Sign in", signIn.element);
+  signIn.focus();
 }
 
-function send(path) {
-  const form = new FormData();
-  for (const { file, trait } of samples) form.append(trait.value.trim() || "sample", file);
-  return ask("POST", $("dpi").value ? `${path}?dpi=${$("dpi").value}` : path, form);
-}
-
-const CAUSES = {
-  stranger: "nobody in the gallery",
-  uncertain: "near the threshold, so someone should look",
-  poor_sample: "too poor to tell, so take it again",
-};
-
-function inWords(chance) {
-  if (chance < 1e-9) return "Fewer than 1 stranger in a billion";
-  if (chance > 2 / 3) return "Most strangers";
-  return `About 1 stranger in ${Number((1 / chance).toPrecision(chance < 0.1 ? 2 : 1)).toLocaleString()}`;
-}
-
-async function identify() {
-  $("answer").hidden = true;
-  if (samples.length > 1 && samples.some(({ trait }) => !trait.value.trim())) {
-    throw new Error("To identify from several images together, name each one's trait.");
+async function poll() {
+  try {
+    const now = await get("status");
+    const role = token() ? `, role ${session.role}` : "";
+    fill(part("summary"), `${plural(now.people, "person", "people")}${role}`);
+    part("sign-out").hidden = !token();
+    const count = part("screens").querySelector('[href="#review"] .count');
+    if (count) fill(count, now.reviews > 0 && ` (${now.reviews.toLocaleString()})`);
+    if (seen === JSON.stringify(now)) return;
+    seen = JSON.stringify(now);
+    session.traits = now.traits;
+    events.dispatchEvent(new Event("changed"));
+  } catch (error) {
+    if (error.status !== 401) fill(part("summary"), "No answer from the service");
   }
-  tell(["Searching…"]);
-  const answer = await send("identify");
-  const { scores_computed: computed, scores_possible: possible, seconds } = answer;
-  $("decision").className = answer.decision;
-  $("decision").textContent = {
-    match: `Match: ${answer.person}`,
-    no_match: `No match: ${answer.reason ?? CAUSES[answer.cause]}`,
-    failed: `Failed: ${answer.reason}`,
-  }[answer.decision];
-  // A token with the role "search" gets the decision alone.
-  const { candidates = [], warnings = [] } = answer;
-  $("candidates").replaceChildren(...candidates.map(candidateRow));
-  $("ranking").hidden = !candidates.length;
-  $("work").textContent = possible
-    ? `${inWords(answer.stranger_chance)} would do this well. ` +
-      `Computed ${computed.toLocaleString()} of ${count(possible, "score", "scores")}, which saves ` +
-      `${Math.floor(100 * (1 - answer.penetration))}% of a full scan. Extracting took ` +
-      `${Math.round(1000 * seconds.extract)} ms, and searching ${Math.round(1000 * seconds.search)} ms.`
-    : "";
-  $("answer").hidden = false;
-  tell(warnings);
 }
 
-function candidateRow({ person, scores }) {
-  const listed = Object.entries(scores).map(([name, score]) => `${name} ${Number(score.toPrecision(3))}`);
-  return element("tr", {}, ...[person, listed.join("\n")].map((text) => element("td", {}, text)));
+async function keepPolling() {
+  if (signedIn && !document.hidden) await poll();
+  setTimeout(keepPolling, POLL_MILLISECONDS);
 }
 
-async function enroll() {
-  const name = $("name").value.trim();
-  tell(["Enrolling…"]);
-  const report = await send(`people/${encodeURIComponent(name)}`);
-  setSamples([]);
-  $("name").value = "";
-  await refresh();
-  const remarks = [...report.failures, ...report.notes].map(({ path, reason }) => `${path}: ${reason}`);
-  const known = report.known ? ` ${count(report.known, "was", "were")} already there.` : "";
-  const done = `Enrolled ${count(report.added, "sample", "samples")} of ${name}.${known}`;
-  const suspects = report.suspects.map(({ reason }) => `To be reviewed: ${reason}`);
-  tell([done, ...suspects, ...remarks, ...report.warnings], report.failures.length + suspects.length > 0);
-}
-
-async function remove(name) {
-  if (!confirm(`Erase ${name} for good?`)) return;
-  await ask("DELETE", `people/${encodeURIComponent(name)}`);
-  $("answer").hidden = true;
-  await refresh();
-  tell([`Removed ${name}.`]);
-}
-
-function showPeople() {
-  const wanted = $("filter").value.toLowerCase();
-  const found = people.filter((name) => name.toLowerCase().includes(wanted));
-  const row = (name) => {
-    const button = element("button", { onclick: () => act(() => remove(name)), ariaLabel: `Remove ${name}` }, "Remove");
-    return element("li", {}, element("span", {}, name), button);
-  };
-  $("people").replaceChildren(...found.slice(0, MOST_LISTED).map(row));
-  const unlisted = found.length - MOST_LISTED;
-  $("more").textContent = unlisted > 0 ? `and ${unlisted.toLocaleString()} more` : people.length ? "" : "Nobody yet.";
-}
-
-async function refresh() {
-  const info = await ask("GET", "info");
-  const { role } = await ask("GET", "me");
-  people = role === "search" ? [] : (await ask("GET", "people")).people;
-  traits = [...new Set(info.modalities.map(({ trait }) => trait))];
-  $("traits").replaceChildren(...traits.map((value) => element("option", { value })));
-  $("summary").textContent = `${count(info.people, "person", "people")}, ${count(info.templates, "template", "templates")}`;
-  showPeople();
-  if (role === "search") $("more").textContent = "This token may only search.";
-  tell([]);
-}
-
-function onSubmit(id, action) {
-  $(id).onsubmit = (event) => {
-    event.preventDefault();
-    act(action);
-  };
-}
-
-onSubmit("unlock", refresh);
-onSubmit("enrollment", enroll);
-$("identify").onclick = () => act(identify);
-$("clear").onclick = () => setSamples([]);
-$("files").onchange = () => setSamples($("files").files);
-$("filter").oninput = showPeople;
-document.ondragover = (event) => {
-  event.preventDefault();
-  $("drop").classList.add("over");
+part("sign-out").onclick = () => {
+  forgetToken();
+  made.clear();
+  location.reload();
 };
-document.ondragleave = () => $("drop").classList.remove("over");
-document.ondrop = (event) => {
-  event.preventDefault();
-  $("drop").classList.remove("over");
-  setSamples(event.dataTransfer.files);
-};
-act(refresh);
+events.addEventListener("refused", askForToken);
+addEventListener("hashchange", route);
+addEventListener("beforeunload", (event) => {
+  if ([...made.values()].some((screen) => screen.unsaved?.())) event.preventDefault();
+});
+// A file that misses its place would otherwise replace the page.
+for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
+
+get("me")
+  .then(enter)
+  .catch((error) => {
+    if (error.status === 401) return;
+    display("The service cannot be used", null);
+    status.fail(error);
+  })
+  .finally(keepPolling);

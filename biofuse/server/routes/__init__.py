@@ -3,7 +3,14 @@
 from fastapi import APIRouter, Depends, Request
 
 from biofuse.errors import InputError
-from biofuse.server.routes import administration, enrolling, monitoring, records, searching
+from biofuse.server.routes import (
+    administration,
+    enrolling,
+    examining,
+    monitoring,
+    records,
+    searching,
+)
 
 
 async def _no_unknown_options(request: Request) -> None:
@@ -33,6 +40,6 @@ router = APIRouter(
         }.items()
     },
 )
-for _part in (searching, enrolling, records, administration, monitoring):
+for _part in (searching, enrolling, examining, records, administration, monitoring):
     for _own in _part.ROUTERS:
         router.include_router(_own)

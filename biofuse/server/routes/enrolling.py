@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse
 
 from biofuse.errors import InputError
 from biofuse.gallery.results import Enrollment
-from biofuse.samples.names import KNOWN_TRAITS, person_name
+from biofuse.samples.names import KNOWN_TRAITS, person_name, spelled_as
 from biofuse.server import uploads
 from biofuse.server.protocol import UNKNOWN_TRAIT
 from biofuse.server.refusals import refusal
@@ -29,7 +29,8 @@ def enroll(
 ) -> Response:
     """Enroll a person, or add to their samples. Files that fail are listed, and the rest go on."""
     traits = gallery.traits()
-    unknown = {trait for trait, _ in form.files} - {UNKNOWN_TRAIT, *traits, *KNOWN_TRAITS}
+    known = [UNKNOWN_TRAIT, *traits, *KNOWN_TRAITS]
+    unknown = {spelled_as(trait, known) for trait, _ in form.files} - set(known)
     if unknown and not new_trait:
         raise InputError(
             f"a file's field is its trait, and {min(unknown)} is not known; use "

@@ -1,4 +1,7 @@
-"""The state of the service and of its gallery. None of it is about a person."""
+"""The state of the service and of its gallery."""
+
+from dataclasses import replace
+from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -11,9 +14,27 @@ ROUTERS = _search, _anyone = for_role("search"), APIRouter(tags=["no token"])
 
 
 @_search.get("/info")
-def info(gallery: Served) -> GalleryInfo:
-    """As `biofuse info --json`."""
-    return gallery.info()
+def info(request: Request, gallery: Served) -> GalleryInfo:
+    """As `biofuse info --json`. A `search` token is not told whose samples are degenerate."""
+    found = gallery.info()
+    if request.state.caller.may("enroll"):
+        return found
+    nameless = (replace(one, person=None, sample=None) for one in found.degenerate)
+    return replace(found, degenerate=tuple(nameless))
+
+
+@_search.get("/status")
+def status(gallery: Served) -> dict[str, Any]:
+    """The numbers of `people` and `reviews`, the `traits`, and a `revision` that changes with them.
+
+    It is quick at any size, so a page may ask every few seconds.
+    """
+    return {
+        "revision": gallery.revision(),
+        "people": gallery.count(),
+        "reviews": gallery.review.pending(limit=1).total,
+        "traits": gallery.traits(),
+    }
 
 
 @_search.get("/me")

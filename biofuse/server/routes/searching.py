@@ -101,6 +101,22 @@ def verify(
     return JSONResponse(_recorded(request, "verify", answer, person_name(person)))
 
 
+@router.post("/faces", openapi_extra=uploads.BODY)
+def identify_faces(
+    request: Request,
+    gallery: Served,
+    options: Chosen,
+    files: Files,
+    person: Annotated[str | None, Query(description="Verify each face against them")] = None,
+) -> dict[str, list[dict[str, Any]]]:
+    """One answer for each face in a photo, with its `box`, as `identify --all-faces` gives."""
+    if person is not None and person not in gallery:
+        raise HTTPException(404, f"{person} is not enrolled")
+    answers = gallery.identify_faces(uploads.one_attempt(files), options, claimed=person)
+    action, claimed = ("identify", None) if person is None else ("verify", person_name(person))
+    return {"faces": [_recorded(request, action, answer, claimed) for answer in answers]}
+
+
 @router.post("/exchanges")
 def start_exchange(
     request: Request,

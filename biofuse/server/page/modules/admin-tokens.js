@@ -1,0 +1,91 @@
+// Making and revoking tokens.
+
+import { call, get, keepToken, session, token } from "./api.js";
+import {
+  button,
+  confirmed,
+  fill,
+  form,
+  h,
+  labelled,
+  own,
+  panel,
+  refill,
+  Status,
+  table,
+} from "./dom.js";
+import { when } from "./wording.js";
+
+const ROLES = {
+  search: "search: identify and verify",
+  enroll: "enroll: also enroll, and read records",
+  admin: "admin: everything",
+};
+const FIRST = "Anyone on this computer may use the service until the first token is made.";
+
+export function tokensPanel() {
+  const status = new Status();
+  const [list, secret, about] = [h("div"), h("div"), h("p")];
+  const name = h("input", { autocomplete: "off", required: true });
+  const role = h("select");
+
+  async function load() {
+    const { tokens } = await get("tokens");
+    const open = !token();
+    // The first token locks the service, and any role but admin would lock this user out.
+    const roles = Object.entries(ROLES).filter(([value]) => !open || value === "admin");
+    if (role.options.length !== roles.length) {
+      fill(
+        role,
+        roles.map(([value, text]) => h("option", { value }, text)),
+      );
+    }
+    fill(about, open && `${FIRST} It is an admin's, and this page signs in with it.`);
+    const titles = ["Name", "Role", "Made", "State"];
+    refill(list, tokens.length > 0 && table(titles, tokens.map(row)));
+  }
+
+  const row = (one) => [
+    [own(one.name), ` (token ${one.id})`],
+    one.role,
+    when(one.created),
+    one.revoked
+      ? `Revoked ${when(one.revoked)}`
+      : button("Revoke", () => revoke(one), "plain", { "aria-label": `Revoke ${one.name}` }),
+  ];
+
+  async function add() {
+    const made = await call("POST", "tokens", { json: { name: name.value, role: role.value } });
+    if (!token()) {
+      keepToken(made.token);
+      session.actor = `token ${made.id}`;
+    }
+    name.value = "";
+    const shown = h("input.secret", { value: made.token, readOnly: true });
+    fill(secret, labelled("Copy this token now. It is not shown again.", shown));
+    shown.focus();
+    shown.select();
+    await load();
+  }
+
+  async function revoke({ id, name: holder }) {
+    const mine = session.actor === `token ${id}`;
+    const outcome = mine
+      ? "You are signed in with it, and will be signed out."
+      : "It stops at once.";
+    if (!(await confirmed(["Revoke ", own(holder), "?"], outcome, "Revoke"))) return;
+    status.run("Revoking…", async () => {
+      await call("DELETE", `tokens/${id}`);
+      await load();
+      return "Revoked.";
+    });
+  }
+
+  const inputs = [labelled("For whom", name), labelled("Role", role)];
+  const making = form(
+    () => status.run("", add),
+    h("div.row", inputs, h("button.primary", "Make a token")),
+  );
+  const element = panel("Tokens", about, list, making, secret, status.element);
+  return { element, load, hideSecret: () => fill(secret) };
+}

@@ -1,0 +1,44 @@
+// Two samples side by side, as the Compare screen, the review queue and enrollment show them.
+
+import { call, upload } from "./api.js";
+import { h, own } from "./dom.js";
+import { chanceInWords, inPageTerms, plural, qualityInWords, scoresInWords } from "./wording.js";
+
+const HEADLINES = {
+  match: ["good", "These match"],
+  uncertain: ["warn", "Not sure"],
+  no_match: ["no", "These do not match"],
+};
+const KEY = "A line joins two ridge endings or forks that agree. An open ring has no partner.";
+const BY_CHANCE = " Any two prints have a few such pairs by chance.";
+
+/** `cards` are chosen files, and `records` are "ID" or "ID/SAMPLE". There are two in all. */
+export async function comparisonView(cards, records) {
+  const body = cards.length ? upload(cards) : undefined;
+  const result = await call("POST", "compare", { body, query: { record: records } });
+  const [style, headline] = HEADLINES[result.decision] ?? ["warn", "The matcher cannot decide"];
+  const { stranger_chance: chance, matched_marks: marks, pairs_tried: pairs, samples } = result;
+  const sides = samples.map(({ name, quality }) =>
+    h("span", own(inPageTerms(name)), h("br"), `Quality ${qualityInWords(quality)}`),
+  );
+  const alt = `${samples[0].name} beside ${samples[1].name}, with ${plural(marks, "pair")} joined`;
+  return h(
+    `section.answer.${style}`,
+    { tabIndex: -1 },
+    h("h2", headline),
+    h(
+      "p",
+      chance !== null && chanceInWords(chance),
+      pairs > 1 && ` Of ${pairs} pairs of samples, this is the most alike.`,
+    ),
+    h(
+      "figure",
+      result.picture
+        ? h("img", { src: result.picture, alt })
+        : h("p", "The gallery keeps no picture of these samples."),
+      h("figcaption.sides", sides),
+    ),
+    marks > 0 && h("p.muted", KEY, result.decision !== "match" && BY_CHANCE),
+    h("p.muted", `Matchers' scores: ${scoresInWords(result.scores)}`),
+  );
+}

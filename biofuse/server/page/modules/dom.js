@@ -1,0 +1,150 @@
+// Building elements. Strings only ever become text nodes, so a name cannot become markup.
+
+import { inPageTerms } from "./wording.js";
+
+/** `h("p.note", { hidden: true }, "text")`. The properties may be left out. */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  const properties = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(properties)) {
+    if (name.includes("-")) element.setAttribute(name, value);
+    else element[name] = value;
+  }
+  return fill(element, children);
+}
+
+/** Replaces an element's content. False, null, undefined and "" are left out. */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+export const labelled = (text, control) => h("label.field", h("span", text), control);
+
+/** A user's text, isolated so that its writing direction cannot reorder the words around it. */
+export const own = (text) => h("bdi", text);
+
+export const button = (text, onclick, style = "plain", properties = {}) =>
+  h(`button.${style}`, { type: "button", onclick, ...properties }, text);
+
+export function form(onsubmit, ...children) {
+  const submit = (event) => {
+    event.preventDefault();
+    onsubmit();
+  };
+  return h("form", { onsubmit: submit }, children);
+}
+
+/** On a narrow screen each row becomes a block, with its columns' titles beside the cells. */
+export function table(titles, rows) {
+  const cell = (content, at) => h("td", { "data-title": titles[at] }, h("div", content));
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        titles.map((title) => h("th", { scope: "col" }, title)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", row.map(cell))),
+    ),
+  );
+}
+
+export const facts = (pairs) =>
+  h(
+    "dl",
+    pairs.filter(Boolean).map(([term, value]) => [h("dt", term), h("dd", value)]),
+  );
+
+export const panel = (title, ...children) => h("section.panel", h("h2", title), children);
+
+export function pager(offset, size, total, go) {
+  if (total <= size) return null;
+  const step = (text, to, disabled) => button(text, () => go(to), "plain", { disabled });
+  const last = Math.min(offset + size, total);
+  return h(
+    "p.row",
+    step("Previous", Math.max(offset - size, 0), offset === 0),
+    `${(offset + 1).toLocaleString()} to ${last.toLocaleString()} of ${total.toLocaleString()}`,
+    step("Next", offset + size, last >= total),
+  );
+}
+
+/** Refills a list, and leaves the keyboard's focus on the control that has the same label. */
+export function refill(element, ...children) {
+  const active = element.contains(document.activeElement) ? document.activeElement : null;
+  const label = (control) => control.getAttribute("aria-label") ?? control.textContent;
+  fill(element, children);
+  if (!active) return;
+  const controls = [...element.querySelectorAll("a, button:enabled, select, input")];
+  element.tabIndex = -1;
+  (controls.find((one) => label(one) === label(active)) ?? element).focus({ preventScroll: true });
+}
+
+/** A line that says what is going on, or what went wrong. It runs one action at a time. */
+export class Status {
+  element = h("p.status", { role: "status" });
+  #running = false;
+
+  say(text, style = "") {
+    this.element.className = `status ${style}`;
+    fill(this.element, text);
+  }
+
+  fail(error) {
+    this.say(inPageTerms(error.message), "bad");
+    this.element.scrollIntoView({ block: "nearest" });
+  }
+
+  /** What the action returns is said when it ends. */
+  async run(doing, action) {
+    if (this.#running) return;
+    this.#running = true;
+    this.say(doing);
+    try {
+      this.say(await action(), "good");
+    } catch (error) {
+      this.fail(error);
+    } finally {
+      this.#running = false;
+    }
+  }
+}
+
+/** Resolves to whether the user agreed. The safe choice has the focus. */
+export function confirmed(question, consequence, verb) {
+  return new Promise((resolve) => {
+    const dialog = h(
+      "dialog",
+      { "aria-labelledby": "question" },
+      h("h2", { id: "question" }, question),
+      h("p", consequence),
+      h(
+        "p.row",
+        button("Cancel", () => dialog.close(), "plain", { autofocus: true }),
+        button(verb, () => dialog.close("yes"), "danger"),
+      ),
+    );
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    };
+    document.body.append(dialog);
+    dialog.showModal();
+  });
+}
+
+/** Gives each call a check of whether it is still the latest, so a slow answer can be dropped. */
+export function latestOnly() {
+  let latest = 0;
+  return () => {
+    const turn = ++latest;
+    return () => turn === latest;
+  };
+}

@@ -1,0 +1,62 @@
+// Searching the records as the user types, a page at a time.
+
+import { get, onChange } from "./api.js";
+import { h, labelled, latestOnly, own, pager, refill, Status, table } from "./dom.js";
+import { traitName } from "./traits.js";
+import { plural } from "./wording.js";
+
+const TYPING_MILLISECONDS = 150;
+
+export const recordLink = (id, name) => h("a", { href: `#person/${id}` }, own(name));
+
+export const fieldsInWords = (fields) =>
+  Object.entries(fields).map(([name, value]) => h("div", own(name), ": ", own(value)));
+
+/** `first(record)` fills a row's first cell. With `whenTyped`, nobody is listed until then. */
+export function finder(label, first, { size = 50, whenTyped = false } = {}) {
+  const status = new Status();
+  const list = h("div");
+  const input = h("input", { type: "search", autocomplete: "off" });
+  const element = h("div", labelled(label, input), status.element, list);
+  const turn = latestOnly();
+  let offset = 0;
+  let timer = null;
+
+  async function load(from = offset) {
+    const isLatest = turn();
+    const search = input.value.trim();
+    if (whenTyped && !search) {
+      status.say("");
+      refill(list);
+      return;
+    }
+    try {
+      const { records, total } = await get("records", { search, offset: from, limit: size });
+      if (!isLatest()) return;
+      if (from && !records.length) return await load(0);
+      offset = from;
+      status.say(`${plural(total, "person", "people")}${search && " found"}`);
+      const titles = ["Name", "Fields", "Samples"];
+      refill(list, total > 0 && table(titles, records.map(row)), pager(from, size, total, load));
+    } catch (error) {
+      if (isLatest()) status.fail(error);
+    }
+  }
+
+  function row(record) {
+    const traits = new Set(record.samples.map(({ trait }) => traitName(trait)));
+    return [first(record), fieldsInWords(record.fields), [...traits].join(", ")];
+  }
+
+  function clear() {
+    input.value = "";
+    load(0);
+  }
+
+  input.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(load, TYPING_MILLISECONDS, 0);
+  };
+  onChange(element, load);
+  return { element, load, clear };
+}

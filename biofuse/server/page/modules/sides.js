@@ -1,0 +1,64 @@
+// Choosing one side of a comparison.
+
+import { get, may } from "./api.js";
+import { chooser } from "./chooser.js";
+import { button, fill, h, labelled, own, panel } from "./dom.js";
+import { finder } from "./finder.js";
+import { SampleCard } from "./sample.js";
+import { traitName } from "./traits.js";
+
+/** Its value is what the route takes: "ID" for whichever sample is most alike, or "ID/SAMPLE". */
+export function sampleSelect({ id, name, samples }, onchange) {
+  const options = samples
+    .filter(({ enrolled }) => enrolled)
+    .map((one) => h("option", { value: `${id}/${one.id}` }, `${traitName(one.trait)} (${one.id})`));
+  const select = h("select", { onchange }, h("option", { value: id }, "The most alike"), options);
+  return { select, element: labelled(["Sample of ", own(name)], select) };
+}
+
+/** A file, or for an admin someone who is enrolled. */
+export class Side {
+  card = null;
+  #select = null;
+  #chosen = h("div");
+
+  constructor(title, changed) {
+    this.changed = changed;
+    const pick = (record) => () => {
+      const { select, element } = sampleSelect(record, changed);
+      this.#set(null, select, element);
+      people.clear();
+      select.focus();
+    };
+    const people = finder("Or someone enrolled", (one) => button(own(one.name), pick(one)), {
+      size: 5,
+      whenTyped: true,
+    });
+    const take = ([file], trait = "") => {
+      const card = new SampleCard(file, trait, { changed, removed: () => this.#set(null, null) });
+      this.#set(card, null, h("ul.cards", card.element));
+    };
+    const files = chooser("Drop a file here, or choose it", take, { multiple: false });
+    this.element = panel(title, files, may("admin") && people.element, this.#chosen);
+  }
+
+  get record() {
+    return this.#select?.value;
+  }
+
+  /** Drops someone who has been erased or merged meanwhile. */
+  async refresh() {
+    const chosen = this.record;
+    if (!chosen) return;
+    await get(`records/${chosen.split("/")[0]}`).catch((error) => {
+      if (error.status === 404 && chosen === this.record) this.#set(null, null);
+    });
+  }
+
+  #set(card, select, view) {
+    this.card = card;
+    this.#select = select;
+    fill(this.#chosen, view);
+    this.changed();
+  }
+}
