@@ -14,6 +14,7 @@ import click
 from biofuse.cli import (
     audit,
     calibrate,
+    compare,
     copies,
     demo,
     drop,
@@ -68,7 +69,7 @@ def main() -> None:
 
 
 for _command in (
-    *(module.command for module in (demo, enroll, calibrate, identify, verify, quality)),
+    *(module.command for module in (demo, enroll, calibrate, identify, verify, quality, compare)),
     *records.COMMANDS,
     *(module.command for module in (remove, duplicates, review, audit, tokens, serve)),
     *copies.COMMANDS,

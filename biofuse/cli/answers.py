@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 import click
 
-from biofuse import Identification, progress
+from biofuse import Identification, InputError, progress
+from biofuse.cli import sheet
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
 from biofuse.gallery.results import Answers, DecisionAlone
 from biofuse.text import duration, percent, plural
@@ -18,8 +20,12 @@ _CAUSES = {
 }
 
 
-def show_all(answers: Answers, *, as_json: bool, list_passed_over: bool) -> None:
+def show_all(answers: Answers, *, as_json: bool, as_csv: bool, list_passed_over: bool) -> None:
     """Print each answer as it comes, and exit with 1 unless all matched."""
+    if as_json and as_csv:
+        raise InputError("give --json or --csv, not both")
+    if as_csv:
+        sheet.start()
     report_passed_over(answers.passed_over, listed=list_passed_over)
     decisions: Counter[str] = Counter()
     computed = possible = 0
@@ -29,6 +35,8 @@ def show_all(answers: Answers, *, as_json: bool, list_passed_over: bool) -> None
                 complain(f"Warning: {warning}")
             if as_json:
                 say_json(answer.as_dict())
+            elif as_csv:
+                sheet.add(answer)
             else:
                 show(answer)
             decisions[answer.decision] += 1
@@ -37,17 +45,21 @@ def show_all(answers: Answers, *, as_json: bool, list_passed_over: bool) -> None
                 possible + answer.scores_possible,
             )
             bar.update()
-    if answers.attempts > 1 and not as_json:
+    attempts = decisions.total()
+    if attempts > 1 and not (as_json or as_csv):
         say(
-            f"{plural(answers.attempts, 'attempt')}: {decisions['match']:,} matched, "
+            f"{plural(attempts, 'attempt')}: {decisions['match']:,} matched, "
             f"{decisions['no_match']:,} not matched, {decisions['failed']:,} failed"
             + (f"; {computed:,} of {possible:,} scores computed." if possible else ".")
         )
-    if decisions["match"] < answers.attempts:
+    if decisions["match"] < attempts:
         raise click.exceptions.Exit(INCOMPLETE)
 
 
 def show(answer: Identification) -> None:
+    if answer.box:
+        left, top, width, height = answer.box
+        answer = replace(answer, probe=f"{answer.probe} ({width}×{height} at {left}, {top})")
     if answer.decision == "failed":
         say(f"{answer.probe}: FAILED ({answer.cause}): {answer.reason}", fg="red")
         return
@@ -55,7 +67,7 @@ def show(answer: Identification) -> None:
         outcome = f"MATCH {answer.person}" if answer.person else f"NO MATCH ({answer.cause})"
         say(f"{answer.probe}: {outcome}", fg="green" if answer.person else "yellow")
         return
-    chance = _in_words(answer.stranger_chance)
+    chance = chance_in_words(answer.stranger_chance)
     if answer.decision == "match":
         say(f"{answer.probe}: MATCH {answer.person} ({chance})", fg="green")
     else:
@@ -85,7 +97,7 @@ def show(answer: Identification) -> None:
     )
 
 
-def _in_words(chance: float) -> str:
+def chance_in_words(chance: float) -> str:
     if chance < 1e-9:
         return "fewer than 1 stranger in a billion would do this well"
     if chance > 2 / 3:

@@ -2,12 +2,14 @@ from __future__ import annotations
 
 import shlex
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 from PIL import Image
 
 from biofuse import Gallery, InputError, progress
+from biofuse.cli import serve
 from biofuse.cli.output import INCOMPLETE, say, say_table
 from biofuse.text import duration, percent
 
@@ -18,24 +20,34 @@ _MARKER = "SYNTHETIC.txt"
 
 @click.command("demo")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
-def command(folder: Path | None) -> None:
+@click.option("--serve", "serving", is_flag=True, help="Then open the demo gallery in the page.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N")
+def command(folder: Path | None, serving: bool, port: int) -> None:
     """Enroll synthetic fingerprints, then identify members and strangers.
 
     With DIR, the images and the gallery are kept there to try other commands on.
     """
-    if folder is None:
-        with tempfile.TemporaryDirectory() as scratch:
-            _run(Path(scratch))
-        say("Run `biofuse demo DIR` to keep the images and the gallery.")
-        return
-    if folder.exists() and any(folder.iterdir()) and not (folder / _MARKER).exists():
+    if folder and folder.exists() and any(folder.iterdir()) and not (folder / _MARKER).exists():
         raise InputError(f"{folder} is not empty; name a new folder for the demo")
-    _run(folder)
-    gallery, probe = folder / "gallery.db", folder / "probes" / "person-01" / "right_index.png"
-    say(f"Next, try: {shlex.join(['biofuse', 'identify', str(gallery), str(probe)])}")
+    if serving:
+        serve.check_installed()
+    with nullcontext(folder) if folder else tempfile.TemporaryDirectory() as place:
+        all_right = _run(Path(place))
+        gallery, probes = Path(place) / "gallery.db", Path(place) / "probes"
+        if serving:
+            say(f"In the page, try the images in {probes}")
+            context = click.get_current_context()
+            context.invoke(serve.command, gallery=gallery, port=port, browse=True)
+        elif folder:
+            probe = probes / "person-01" / "right_index.png"
+            say(f"Next, try: {shlex.join(['biofuse', 'identify', str(gallery), str(probe)])}")
+        else:
+            say("Run `biofuse demo DIR` to keep the images and the gallery.")
+    if not all_right:
+        raise click.exceptions.Exit(INCOMPLETE)
 
 
-def _run(folder: Path) -> None:
+def _run(folder: Path) -> bool:
     say(f"Drawing two synthetic fingers for each of {_PEOPLE} people and {_STRANGERS} strangers...")
     _draw(folder)
     with Gallery(folder / "gallery.db", create=True) as gallery:
@@ -62,8 +74,7 @@ def _run(folder: Path) -> None:
         f"{right} of {len(answers)} answers are right. The search computed {computed:,} of "
         f"{possible:,} scores, and saved {percent(1 - computed / possible)} of a full scan's."
     )
-    if right < len(answers):
-        raise click.exceptions.Exit(INCOMPLETE)
+    return right == len(answers)
 
 
 def _draw(folder: Path) -> None:

@@ -17,6 +17,7 @@ from biofuse.text import plural
 @click.command("enroll")
 @options.arguments("FOLDER")
 @options.pattern
+@options.trait
 @options.matchers
 @options.dpi
 @click.option(
@@ -35,6 +36,7 @@ from biofuse.text import plural
 def command(
     arguments: tuple[str, ...],
     pattern: str | None,
+    trait: str | None,
     matchers: tuple[str, ...],
     dpi: float | None,
     strict: bool,
@@ -66,12 +68,15 @@ def command(
                 dry_run=dry_run,
                 strict=strict,
                 check=check,
+                trait=trait,
             )
     else:
         with served(
             server, matcher=matchers, dry_run=dry_run, no_check=check is False, scheduler=scheduler
         ) as remote:
-            report = remote.enroll(Path(folder), pattern=pattern, dpi=dpi, strict=strict)
+            report = remote.enroll(
+                Path(folder), pattern=pattern, dpi=dpi, strict=strict, trait=trait
+            )
     conclude(report, "Would enroll" if dry_run else "Enrolled", list_passed_over, as_json)
 
 

@@ -15,6 +15,8 @@ from biofuse.engine.parameters import MISS_BUDGET
 @click.command("identify")
 @options.arguments("INPUT...")
 @options.pattern
+@options.trait
+@options.all_faces
 @options.dpi
 @options.fpir
 @options.threshold
@@ -42,11 +44,14 @@ from biofuse.engine.parameters import MISS_BUDGET
 @click.option("--top", default=3, show_default=True, metavar="K", help="Candidates to show.")
 @options.list_passed_over
 @options.as_json
+@options.as_csv
 @options.scheduler
 @options.server
 def command(
     arguments: tuple[str, ...],
     pattern: str | None,
+    trait: str | None,
+    all_faces: bool,
     dpi: float | None,
     fpir: float | None,
     threshold: float | None,
@@ -59,6 +64,7 @@ def command(
     top: int,
     list_passed_over: bool,
     as_json: bool,
+    as_csv: bool,
     scheduler: str | None,
     server: str | None,
 ) -> None:
@@ -86,7 +92,9 @@ def command(
         if server is None
         else served(server, scheduler=scheduler)
     ) as opened:
-        answers = opened.identify_all(inputs, chosen, pattern=pattern, dpi=dpi)
+        answers = opened.identify_all(
+            inputs, chosen, pattern=pattern, dpi=dpi, trait=trait, all_faces=all_faces
+        )
         if chosen.method == "default" and penetration is None and miss_budget is None:
             expect_attempts(answers.attempts)
-        show_all(answers, as_json=as_json, list_passed_over=list_passed_over)
+        show_all(answers, as_json=as_json, as_csv=as_csv, list_passed_over=list_passed_over)

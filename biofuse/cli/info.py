@@ -46,6 +46,10 @@ def _show(gallery: Path, info: GalleryInfo) -> None:
             )
         if facts:
             say(f"  {modality.name}: {'; '.join(facts)}")
+    if info.degenerate:
+        say("  Degenerate samples, which score like mates against several people; replace them:")
+        rows = [[one.person or "", one.trait, str(one.sample)] for one in info.degenerate]
+        say_table([["person", "trait", "sample"], *rows], "    ")
 
 
 def _row(modality: ModalityInfo) -> list[str]:

@@ -20,6 +20,13 @@ pattern = click.option(
 dpi = click.option(
     "--dpi", type=float, metavar="N", help="Resolution of fingerprints.  [default: the tag, or 500]"
 )
+trait = click.option(
+    "--trait", metavar="NAME", help="The trait of files that name none, such as face or right_slap."
+)
+all_faces = click.option(
+    "--all-faces", is_flag=True, help="Answer for each face in a photo, with its box."
+)
+as_csv = click.option("--csv", "as_csv", is_flag=True, help="Print a sheet, with a row an answer.")
 matchers = click.option(
     "--matcher",
     "matchers",

@@ -1,8 +1,10 @@
 from __future__ import annotations
 
+from itertools import chain
+
 import click
 
-from biofuse import assess_quality
+from biofuse import assess_samples
 from biofuse.cli import options
 from biofuse.cli.output import INCOMPLETE, say, say_json
 
@@ -16,25 +18,31 @@ from biofuse.cli.output import INCOMPLETE, say, say_json
     metavar="NAME",
     help="Ask this matcher. May be repeated.  [default: sourceafis, then face]",
 )
+@options.trait
 @options.dpi
 @options.as_json
 def command(
-    files: tuple[str, ...], matchers: tuple[str, ...], dpi: float | None, as_json: bool
+    files: tuple[str, ...],
+    matchers: tuple[str, ...],
+    trait: str | None,
+    dpi: float | None,
+    as_json: bool,
 ) -> None:
     """Say what each file shows, and how well it is likely to match, from 0 to 100.
 
     Below 35 a sample is poor, and should be taken again. The exit status is 1 if a file cannot be
-    used at all.
+    used at all. A file that holds several samples gives a line for each.
     """
     unusable = False
-    for file in files:
-        result = assess_quality(file, matchers=matchers, dpi=dpi)
+    each = (assess_samples(file, matchers=matchers, dpi=dpi, trait=trait) for file in files)
+    for result in chain.from_iterable(each):
         unusable |= result.kind is None or result.quality == 0
         if as_json:
             say_json(result.as_dict())
             continue
         value = "" if result.quality is None else f", quality {result.quality}"
         advice = f" ({result.advice})" if result.advice else ""
-        say(f"{file}: {result.kind or 'unusable'}{value}{advice}")
+        shown = (result.trait or result.kind) if result.kind else "unusable"
+        say(f"{result.file}: {shown}{value}{advice}")
     if unusable:
         raise click.exceptions.Exit(INCOMPLETE)

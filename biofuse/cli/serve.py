@@ -3,11 +3,13 @@ from __future__ import annotations
 import logging
 import signal
 import sys
+import threading
+import webbrowser
 from pathlib import Path
 
 import click
 
-from biofuse import InputError
+from biofuse import GalleryError, InputError
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import complain
@@ -15,6 +17,15 @@ from biofuse.cli.tuning import OWN_PROCESS
 from biofuse.server.protocol import is_loopback
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def check_installed() -> None:
+    try:
+        import biofuse.server.serving  # noqa: F401
+    except ImportError as error:
+        raise InputError(
+            f"serving needs {error.name}; install biofuse with the extra [serve]"
+        ) from None
 
 
 @click.command("serve")
@@ -30,6 +41,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="An admin's token, beside those of `biofuse tokens`.",
 )
 @click.option("--create", is_flag=True, help="Start with an empty gallery if there is none.")
+@click.option("--open", "browse", is_flag=True, help="Open the page in a browser.")
 @click.option(
     "--max-upload",
     type=click.IntRange(1),
@@ -56,6 +68,7 @@ def command(
     host: str,
     token: str | None,
     create: bool,
+    browse: bool,
     max_upload: int,
     max_requests: int | None,
     tls_cert: Path | None,
@@ -64,14 +77,13 @@ def command(
     scheduler: str | None,
 ) -> None:
     """Serve a gallery over HTTP, with a page at / and the API's documentation at /docs."""
-    try:
-        from biofuse.server.guard import Limits
-        from biofuse.server.logs import start_log
-        from biofuse.server.serving import Tls, check_tokens, listen, serve
-    except ImportError as error:
-        raise InputError(
-            f"serving needs {error.name}; install biofuse with the extra [serve]"
-        ) from None
+    check_installed()
+    from biofuse.server.guard import Limits
+    from biofuse.server.logs import start_log
+    from biofuse.server.serving import Tls, check_tokens, listen, serve
+
+    if not (create or gallery.exists()):
+        raise GalleryError(f"no gallery at {gallery}; add --create to start with an empty one")
     if tls_key and not tls_cert:
         raise InputError("--tls-key needs --tls-cert")
     tls, exposed = Tls(tls_cert, tls_key) if tls_cert else None, not is_loopback(host)
@@ -90,6 +102,8 @@ def command(
             name = f"[{host}]" if ":" in host else host
             address = f"{'https' if tls else 'http'}://{name}:{socket.getsockname()[1]}/"
             tell(f"Serving {gallery} at {address} (Ctrl-C stops)")
+            if browse:
+                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
             if not recording:
                 tell("Warning: the gallery is read-only, so searches are not audited")
             if exposed and not tls:
