@@ -74,6 +74,17 @@ def gallery(command: Any) -> Any:
     return click.argument("gallery", type=click.Path(path_type=Path))(key_file(command))
 
 
+def action(*choices: str) -> Callable[[Any], Any]:
+    """An ACTION argument in any letter case, which is `list` if it is left out."""
+    return click.argument(
+        "action",
+        type=click.Choice(choices, case_sensitive=False),
+        default="list",
+        # Without it, click 8.2 puts the choices in two pairs of brackets.
+        metavar=f"[{'|'.join(choices)}]",
+    )
+
+
 def page(limit: int | None) -> Callable[[Any], Any]:
     first = click.option(
         "--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip this many."

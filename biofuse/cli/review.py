@@ -22,11 +22,7 @@ _CAUSES = {
 
 @click.command("review")
 @options.gallery
-@click.argument(
-    "action",
-    type=click.Choice(["list", "merge", "different", "dismiss"], case_sensitive=False),
-    default="list",
-)
+@options.action("list", "merge", "different", "dismiss")
 @click.argument("number", type=int, required=False)
 @click.option(
     "--keep", metavar="PERSON", help="Whose record a merge keeps.  [default: the earlier]"

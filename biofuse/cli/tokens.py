@@ -12,9 +12,7 @@ from biofuse.gallery.tokens import ROLES, Token
 
 @click.command("tokens")
 @options.gallery
-@click.argument(
-    "action", type=click.Choice(["add", "list", "revoke"], case_sensitive=False), default="list"
-)
+@options.action("add", "list", "revoke")
 @click.argument("name", required=False)
 @click.option(
     "--role",
