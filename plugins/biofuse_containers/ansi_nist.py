@@ -115,14 +115,12 @@ def _add_type_14(record: Record, parts: Parts, absent: dict[int, None]) -> None:
     position = record.position(_POSITION)
     if not (trait := _finger_trait(position, record.fields.get(IMAGE, b""), parts)):
         return
-    unit, across, down = (
-        record.number(n) if record.word(n) else 0 for n in (_UNIT, _ACROSS, _DOWN)
-    )
+    unit, across, down = (record.number_or(n, 0) for n in (_UNIT, _ACROSS, _DOWN))
     # With no unit, the two numbers are only the shape of a pixel.
     unstated = unit == resolution.NO_UNIT and across == down > 0
     field = "fields 14.008 to 14.010"
     dpi = None if unstated else resolution.stated_dpi(parts.whole, field, unit, across, down)
-    image = _tagged_image(record, record.number(_BITS) if record.word(_BITS) else 8)
+    image = _tagged_image(record, record.number_or(_BITS, 8))
     part = parts.whole.part(image, record.label, trait=trait, dpi=dpi)
     if unstated and not part.given_dpi:
         part.note("field 14.008 gives no resolution; set --dpi if it is not the image's own or 500")

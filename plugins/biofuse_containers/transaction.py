@@ -39,6 +39,10 @@ class Record:
     def number(self, number: int) -> int:
         return self.parsed(number, self.fields.get(number, b""))
 
+    def number_or(self, number: int, default: int) -> int:
+        """Of a field that may be absent or blank."""
+        return self.number(number) if self.word(number) else default
+
     def parsed(self, number: int, item: bytes) -> int:
         """An item of that field, as a whole number."""
         if not _NUMBER.fullmatch(item):

@@ -59,7 +59,7 @@ def _m1(record: Record) -> list[Minutia]:
 
 
 def _m1_dpi(record: Record, whole: Sample) -> resolution.Dpi | None:
-    stated = (record.number(n) if record.word(n) else 0 for n in (_M1_UNIT, _M1_ACROSS, _M1_DOWN))
+    stated = (record.number_or(n, 0) for n in (_M1_UNIT, _M1_ACROSS, _M1_DOWN))
     return resolution.stated_dpi(whole, "fields 9.130 to 9.132", *stated)
 
 
