@@ -43,8 +43,7 @@ class Unpacker:
         except SampleError as error:
             return Contents(failures=[(name_of(source), error)])
         sample.trait = trait
-        contents = split(sample) if self._offers(source, trait) else Contents([sample])
-        contents.whole = contents.parts == [sample]
+        contents = split(sample) if self._offers(source, trait) else Contents([sample], whole=True)
         for part in contents.parts:
             part.trait = part.trait and spelled_as(part.trait, self._traits)
         return contents

@@ -35,6 +35,7 @@ def split(sample: Sample) -> Contents:
                 raise UnreadableSample(f"over the limit of {parameters.MOST_PARTS} samples a file")
     except UnreadableSample as error:
         return Contents(failures=[(sample.name, error)])
+    contents.whole = contents.parts == [sample]
     return contents
 
 
