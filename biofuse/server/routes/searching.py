@@ -61,6 +61,12 @@ async def _options(
 Chosen = Annotated[Options, Depends(_options)]
 
 
+def _enrolled_name(gallery: Served, person: str) -> str:
+    if person not in gallery:
+        raise HTTPException(404, f"{person} is not enrolled")
+    return person_name(person)
+
+
 def _recorded(
     request: Request, action: str, answer: Identification, claimed: str | None = None
 ) -> dict[str, Any]:
@@ -95,10 +101,9 @@ def verify(
     request: Request, person: str, gallery: Served, options: Chosen, files: Files, dpi: Dpi = None
 ) -> Response:
     """Whether the claimant is this person. Here `fpir` is the 1:1 false-match rate."""
-    if person not in gallery:
-        raise HTTPException(404, f"{person} is not enrolled")
-    answer = gallery.verify(person, uploads.one_attempt(files), options, dpi=dpi)
-    return JSONResponse(_recorded(request, "verify", answer, person_name(person)))
+    claimed = _enrolled_name(gallery, person)
+    answer = gallery.verify(claimed, uploads.one_attempt(files), options, dpi=dpi)
+    return JSONResponse(_recorded(request, "verify", answer, claimed))
 
 
 @router.post("/faces", openapi_extra=uploads.BODY)
@@ -110,10 +115,9 @@ def identify_faces(
     person: Annotated[str | None, Query(description="Verify each face against them")] = None,
 ) -> dict[str, list[dict[str, Any]]]:
     """One answer for each face in a photo, with its `box`, as `identify --all-faces` gives."""
-    if person is not None and person not in gallery:
-        raise HTTPException(404, f"{person} is not enrolled")
-    answers = gallery.identify_faces(uploads.one_attempt(files), options, claimed=person)
-    action, claimed = ("identify", None) if person is None else ("verify", person_name(person))
+    claimed = None if person is None else _enrolled_name(gallery, person)
+    answers = gallery.identify_faces(uploads.one_attempt(files), options, claimed=claimed)
+    action = "identify" if claimed is None else "verify"
     return {"faces": [_recorded(request, action, answer, claimed) for answer in answers]}
 
 
