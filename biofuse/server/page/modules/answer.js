@@ -1,7 +1,7 @@
 // An identification: the answer in plain words, then the reason, then the details.
 
 import { get, may, named } from "./api.js";
-import { button, facts, h, own, Status, table } from "./dom.js";
+import { bullets, button, facts, h, own, Status, table } from "./dom.js";
 import { traitName } from "./traits.js";
 import { chanceInWords, inPageTerms, qualityInWords, scoresInWords, stopped } from "./wording.js";
 
@@ -75,11 +75,7 @@ export function answerView(answer, claimed, ...actions) {
     h("h2", headline),
     h("p", reason(answer, claimed)),
     advice && h("p", h("strong", advice)),
-    warnings.length > 0 &&
-      h(
-        "ul",
-        warnings.map((text) => h("li", inPageTerms(text))),
-      ),
+    bullets(warnings.map(inPageTerms)),
     h("div.row", actions, answer.person && may("enroll") && recordButton(answer.person)),
     h("details", h("summary", "Details"), details(answer)),
   );

@@ -56,6 +56,14 @@ export function table(titles, rows) {
   );
 }
 
+/** Nothing if there are no lines. */
+export const bullets = (lines) =>
+  lines.length > 0 &&
+  h(
+    "ul",
+    lines.map((line) => h("li", line)),
+  );
+
 export const facts = (pairs) =>
   h(
     "dl",

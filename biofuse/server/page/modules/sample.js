@@ -5,6 +5,11 @@ import { button, fill, h, labelled, latestOnly, own } from "./dom.js";
 import { traitName, traitSelect } from "./traits.js";
 import { capitalised, inPageTerms, POOR_QUALITY, qualityInWords, sentence } from "./wording.js";
 
+export const dpiInput = () =>
+  h("input", { type: "number", min: 100, max: 5000, placeholder: "automatic" });
+
+export const dpiIn = (input) => (input.value ? Number(input.value) : null);
+
 export class SampleCard {
   dpi = null;
   /** What the service found in the file; null until it has answered. */
@@ -15,8 +20,8 @@ export class SampleCard {
   constructor(file, trait, { changed, removed }) {
     Object.assign(this, { file, trait, changed });
     this.select = traitSelect(trait, "Not chosen", (chosen) => this.#set({ trait: chosen }));
-    const dpi = h("input", { type: "number", min: 100, max: 5000, placeholder: "automatic" });
-    dpi.onchange = () => this.#set({ dpi: dpi.value ? Number(dpi.value) : null });
+    const dpi = dpiInput();
+    dpi.onchange = () => this.#set({ dpi: dpiIn(dpi) });
     this.resolution = labelled("Resolution, dpi", dpi);
     const remove = button("Remove", removed, "plain", { "aria-label": `Remove ${file.name}` });
     this.element = h(

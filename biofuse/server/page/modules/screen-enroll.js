@@ -4,6 +4,7 @@ import { recordButton, recordOf } from "./answer.js";
 import { call, get, may, named, upload } from "./api.js";
 import { comparisonView } from "./comparison.js";
 import {
+  bullets,
   button,
   confirmed,
   fill,
@@ -21,12 +22,6 @@ import { Tray } from "./tray.js";
 import { inPageTerms, plural, SUSPICIONS } from "./wording.js";
 
 const remarks = (list) => list.map(({ path, reason }) => `${path}: ${inPageTerms(reason)}`);
-const listed = (lines) =>
-  lines.length > 0 &&
-  h(
-    "ul",
-    lines.map((line) => h("li", line)),
-  );
 
 const existing = (name) =>
   recordOf(name).then(
@@ -137,7 +132,7 @@ export function enrollScreen() {
         added ? `Stored ${plural(added, "sample")}.` : "The record had these samples already.",
         suspects.length > 0 && " The record waits in the review queue.",
       ),
-      listed([...remarks(failures), ...warnings.map(inPageTerms)]),
+      bullets([...remarks(failures), ...warnings.map(inPageTerms)]),
       h(
         "div.row",
         button("Next person", () => tray.focus(), "primary"),
@@ -158,7 +153,7 @@ export function enrollScreen() {
       h("h2", "Not enrolled yet"),
       h("p", "Nothing has been stored. Check this first:"),
       suspects.map((suspect) => suspicion(suspect, cards)),
-      listed(remarks(failures)),
+      bullets(remarks(failures)),
       h("p", "Correct the samples or the name and enroll again, or go on as it is."),
       h("p", anyway),
     );

@@ -4,6 +4,7 @@ import { answerView } from "./answer.js";
 import { call, upload } from "./api.js";
 import { chooser } from "./chooser.js";
 import { button, fill, h, labelled, panel, Status } from "./dom.js";
+import { dpiIn, dpiInput } from "./sample.js";
 import { TraitPicker, traitName } from "./traits.js";
 import { inPageTerms, stopped } from "./wording.js";
 
@@ -12,7 +13,7 @@ export function stepsScreen() {
   const picker = new TraitPicker();
   const request = h("h2", { tabIndex: -1 });
   const progress = h("p");
-  const dpi = h("input", { type: "number", min: 100, max: 5000, placeholder: "automatic" });
+  const dpi = dpiInput();
   const result = h("div");
   const take = ([file], trait) => status.run("Searching…", () => present(file, trait));
   const asking = h(
@@ -35,7 +36,7 @@ export function stepsScreen() {
 
   async function present(file, trait) {
     const field = trait ?? (picker.value || "sample");
-    const body = upload([{ file, field, dpi: dpi.value ? Number(dpi.value) : null }]);
+    const body = upload([{ file, field, dpi: dpiIn(dpi) }]);
     dpi.value = "";
     try {
       follow(await call("POST", `exchanges/${exchange}`, { body }));
