@@ -99,14 +99,15 @@ class Page:
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()
 
-    def tab_to(self, text):
-        """To the next control whose words, or whose label's, start so."""
+    def tab_to(self, text, *keys):
+        """To the next control whose words, or whose label's, start so. Then it presses the keys."""
         words = """const one = document.activeElement;
             return one.getAttribute("aria-label") ?? (one.closest("label") ?? one).textContent;"""
         for _ in range(80):
             self.press(Keys.TAB)
             if self.driver.execute_script(words).strip().startswith(text):
-                return self.driver.switch_to.active_element
+                self.press(*keys)
+                return
         raise AssertionError(f"the Tab key never reaches {text!r}")
 
     def check(self, name):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from selenium.common import WebDriverException
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
 import biofuse
 from tests import browsers
@@ -336,28 +336,62 @@ def test_by_keyboard_alone(visit, gallery, prints, tmp_path):
     page.find("h1", "Identify")
 
     def follow(screen):
-        page.tab_to(screen).send_keys(Keys.ENTER)
+        page.tab_to(screen, Keys.ENTER)
         page.find("h1", screen)
 
     follow("Enroll")
     page.tab_to("Not chosen")
     page.press(*[Keys.ARROW_LEFT] * 4)
     page.shows("The next file shows: Right index")
-    page.tab_to("Drop").send_keys(shutil.copy(str(prints("enroll/ada")), str(tmp_path / "a.png")))
-    page.tab_to("Name").send_keys("ada", Keys.ENTER)
+    page.tab_to("Drop")
+    page.choose(shutil.copy(prints("enroll/ada"), tmp_path / "a.png"))
+    page.tab_to("Name", "ada", Keys.ENTER)
     page.shows("ada is enrolled")
-    page.tab_to("Open the record").send_keys(Keys.ENTER)
-    page.shows("Right index")
-    page.tab_to("Erase this person").send_keys(Keys.ENTER)
+    page.tab_to("Open the record", Keys.ENTER)
+    page.find("td", "Right index")
+    page.tab_to("Erase this person", Keys.ENTER)
     page.press(Keys.ESCAPE)
     follow("People")
-    page.tab_to("Find").send_keys("ad")
+    page.tab_to("Find", "ad")
     page.shows("1 person found")
-    page.tab_to("ada").send_keys(Keys.ENTER)
+    page.tab_to("ada", Keys.ENTER)
     page.shows("Add samples")
-    page.tab_to("Erase this person").send_keys(Keys.ENTER)
-    page.tab_to("Erase").send_keys(Keys.SPACE)
+    page.tab_to("Erase this person", Keys.ENTER)
+    page.tab_to("Erase", Keys.SPACE)
     page.until(lambda: gallery.count() == 0)
+
+
+@pytest.mark.parametrize(
+    ("screen", "selector", "words"),
+    [("people", "main a", "ada"), ("review", "main a", "twin"), ("person/1", "button", "Show")],
+)
+def test_a_change_elsewhere_does_not_swallow_a_click(
+    visit, enrolled, prints, screen, selector, words
+):
+    """A browser drops a click if its target is replaced between the press and the release."""
+    enrolled.enroll({"twin": {"right_index": prints("probes/ada")}})
+    page = visit(path=f"#{screen}")
+    if screen == "people":
+        page.type("Find", words)
+        page.shows("1 person found")
+    ActionChains(page.driver, 0).click_and_hold(page.find(selector, words)).perform()
+    page.driver.execute_script("performance.clearResourceTimings()")
+    enrolled.remove("cy")
+    page.shows("3 people")
+    loaded = "return performance.getEntriesByType('resource').map((one) => one.name).join()"
+    page.until(lambda: re.search("/records|/review", page.driver.execute_script(loaded)))
+    ActionChains(page.driver, 0).pause(0.2).release().perform()
+    page.shows("Each ring is" if words == "Show" else "Add samples")
+
+
+def test_the_focus_outlasts_a_change_of_the_list(visit, enrolled):
+    page = visit(path="#people")
+    page.shows("ben")
+    page.tab_to("ben")
+    enrolled.records.rename("cy", "abe")
+    page.shows("abe")
+    page.press(Keys.ENTER)
+    page.find("h2", "ben")
 
 
 def test_no_message_of_ours_reaches_the_page_with_a_flag(visit):

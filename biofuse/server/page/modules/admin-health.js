@@ -44,6 +44,7 @@ export function healthPanel() {
     const titles = ["Trait", "Matchers", "Samples", "Mean quality", "Poor samples", "Calibration"];
     refill(
       view,
+      [info, Boolean(ready)],
       facts([
         ["Searching", ready ? "Ready" : h("span.bad", "Not possible now; a search says why")],
         ["Enrolled", plural(info.people, "person", "people")],

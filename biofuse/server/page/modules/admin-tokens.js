@@ -42,7 +42,7 @@ export function tokensPanel() {
     }
     fill(about, open && `${FIRST} It is an admin's, and this page signs in with it.`);
     const titles = ["Name", "Role", "Made", "State"];
-    refill(list, tokens.length > 0 && table(titles, tokens.map(row)));
+    refill(list, tokens, tokens.length > 0 && table(titles, tokens.map(row)));
   }
 
   const row = (one) => [

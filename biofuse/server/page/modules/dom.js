@@ -84,8 +84,16 @@ export function pager(offset, size, total, go) {
   );
 }
 
-/** Refills a list, and leaves the keyboard's focus on the control that has the same label. */
-export function refill(element, ...children) {
+const filledFrom = new WeakMap();
+
+/**
+ * Refills a list if `data`, which the children were made from, has changed. Replacing a control
+ * loses a click that is under way. The keyboard's focus stays on the control with the same label.
+ */
+export function refill(element, data, ...children) {
+  const json = JSON.stringify(data);
+  if (filledFrom.get(element) === json) return;
+  filledFrom.set(element, json);
   const active = element.contains(document.activeElement) ? document.activeElement : null;
   const label = (control) => control.getAttribute("aria-label") ?? control.textContent;
   fill(element, children);

@@ -27,7 +27,7 @@ export function finder(label, first, { size = 50, whenTyped = false } = {}) {
     const search = input.value.trim();
     if (whenTyped && !search) {
       status.say("");
-      refill(list);
+      refill(list, null);
       return;
     }
     try {
@@ -36,8 +36,8 @@ export function finder(label, first, { size = 50, whenTyped = false } = {}) {
       if (from && !records.length) return await load(0);
       offset = from;
       status.say(`${plural(total, "person", "people")}${search && " found"}`);
-      const titles = ["Name", "Fields", "Samples"];
-      refill(list, total > 0 && table(titles, records.map(row)), pager(from, size, total, load));
+      const rows = total > 0 && table(["Name", "Fields", "Samples"], records.map(row));
+      refill(list, [records, from, total], rows, pager(from, size, total, load));
     } catch (error) {
       if (isLatest()) status.fail(error);
     }

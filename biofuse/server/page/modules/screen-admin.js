@@ -19,7 +19,7 @@ function auditPanel() {
     const { last } = await get("audit", { limit: 1 });
     const after = Math.max(last - from - SIZE, 0);
     const { entries } = await get("audit", { after, limit: Math.max(last - from - after, 1) });
-    refill(list, auditTable(entries), pager(from, SIZE, last, load));
+    refill(list, [entries, from, last], auditTable(entries), pager(from, SIZE, last, load));
   }
 
   const verify = () =>

@@ -56,7 +56,7 @@ export function personScreen() {
     }
     showRecord();
     const entries = may("admin") ? await historyOf(id) : [];
-    if (isLatest()) refill(history, auditTable(entries));
+    if (isLatest()) refill(history, entries, auditTable(entries));
   }
 
   function showRecord() {
@@ -65,11 +65,12 @@ export function personScreen() {
       ["Enrolled", when(record.created)],
       ["Changed", when(record.changed)],
     ];
-    fill(about, h("h2", own(record.name)), facts([...listed, ["Record", record.id], ...times]));
+    const details = facts([...listed, ["Record", record.id], ...times]);
+    refill(about, record, h("h2", own(record.name)), details);
     const titles = ["Trait", "Quality", "File", ...(may("admin") ? ["Actions"] : [])];
     const rows = record.samples.map((sample) => sampleRow(sample).slice(0, titles.length));
     const add = h("a", { href: `#enroll/${record.id}` }, "Add samples");
-    refill(samples, table(titles, rows), h("p", add));
+    refill(samples, [record.id, record.samples], table(titles, rows), h("p", add));
   }
 
   function sampleRow({ id, trait, quality, file, enrolled }) {

@@ -25,7 +25,8 @@ export function reviewScreen() {
     shown = new Map(keys.map((key, at) => [key, shown.get(key) ?? entry(reviews[at])]));
     const waiting = total ? `${plural(total, "entry waits", "entries wait")}.` : "Nothing waits.";
     const who = total > 0 && !may("admin") && " An administrator settles them.";
-    refill(list, h("p", waiting, who), [...shown.values()], pager(from, SIZE, total, load));
+    const entries = [h("p", waiting, who), ...shown.values()];
+    refill(list, [keys, from, total], entries, pager(from, SIZE, total, load));
   }
 
   const settle = (done, path, query) =>
