@@ -323,8 +323,19 @@ def test_going_on_with_a_suspect_and_settling_it(visit, enrolled, prints):
 def test_the_first_token_does_not_lock_its_maker_out(visit, gallery):
     page = visit(path="#admin")
     page.shows("until the first token is made")
+    page.driver.execute_script(
+        """// The new token arrives only after a poll without it has been refused.
+        const real = fetch, { promise: refused, resolve } = Promise.withResolvers();
+        fetch = async (url, request) => {
+          const response = await real(url, request);
+          if (response.status === 401) setTimeout(resolve, 100);
+          if (request.method === "POST") await refused;
+          return response;
+        };"""
+    )
     page.type("For whom", "me\n")
     page.shows("role admin")
+    assert page.control("Copy this token").get_property("value")
     assert [token.role for token in gallery.tokens.list()] == ["admin"]
 
 

@@ -1,6 +1,6 @@
 // Making and revoking tokens.
 
-import { call, get, keepToken, session, token } from "./api.js";
+import { addToken, call, get, session, token } from "./api.js";
 import {
   button,
   confirmed,
@@ -55,11 +55,7 @@ export function tokensPanel() {
   ];
 
   async function add() {
-    const made = await call("POST", "tokens", { json: { name: name.value, role: role.value } });
-    if (!token()) {
-      keepToken(made.token);
-      session.actor = `token ${made.id}`;
-    }
+    const made = await addToken(name.value, role.value);
     name.value = "";
     const shown = h("input.secret", { value: made.token, readOnly: true });
     fill(secret, labelled("Copy this token now. It is not shown again.", shown));
