@@ -1,7 +1,7 @@
 // Two samples side by side, as the Compare screen, the review queue and enrollment show them.
 
 import { call, upload } from "./api.js";
-import { h, own } from "./dom.js";
+import { fill, h, latestOnly, own, Status } from "./dom.js";
 import { chanceInWords, inPageTerms, plural, qualityInWords, scoresInWords } from "./wording.js";
 
 const HEADLINES = {
@@ -11,6 +11,34 @@ const HEADLINES = {
 };
 const KEY = "A line joins two ridge endings or forks that agree. An open ring has no partner.";
 const BY_CHANCE = " Any two prints have a few such pairs by chance.";
+
+/** A place for one comparison. Asking for another drops the one before, even if it is under way. */
+export function comparisonArea() {
+  const status = new Status();
+  const result = h("div", { "aria-live": "polite" });
+  const turn = latestOnly();
+
+  /** It stays empty unless there are two usable samples. */
+  async function compare(cards, records) {
+    const isLatest = turn();
+    fill(result);
+    status.say("");
+    await Promise.all(cards.map((card) => card.checked));
+    if (cards.length + records.length < 2 || !cards.every((card) => card.usable)) return;
+    if (!isLatest()) return;
+    status.say("Comparing…");
+    try {
+      const view = await comparisonView(cards, records);
+      if (!isLatest()) return;
+      status.say("");
+      fill(result, view).scrollIntoView({ block: "nearest" });
+    } catch (error) {
+      if (isLatest()) status.fail(error);
+    }
+  }
+
+  return { element: h("div", status.element, result), compare };
+}
 
 /** `cards` are chosen files, and `records` are "ID" or "ID/SAMPLE". There are two in all. */
 export async function comparisonView(cards, records) {

@@ -1,8 +1,8 @@
 // The review queue: what enrollments and searches for duplicates have suspected.
 
 import { call, get, may, onChange } from "./api.js";
-import { comparisonView } from "./comparison.js";
-import { button, confirmed, fill, h, latestOnly, own, pager, refill, Status } from "./dom.js";
+import { comparisonArea } from "./comparison.js";
+import { button, confirmed, fill, h, own, pager, refill, Status } from "./dom.js";
 import { fieldsInWords, recordLink } from "./finder.js";
 import { sampleSelect } from "./sides.js";
 import { plural, SUSPICIONS, when } from "./wording.js";
@@ -74,30 +74,18 @@ export function reviewScreen() {
 
 /** The two records' most alike samples, with a way to choose others. */
 async function examine(view, ...ids) {
-  const status = new Status();
-  const result = h("div");
-  const turn = latestOnly();
+  const area = comparisonArea();
   const records = await Promise.all(ids.map((id) => get(`records/${id}`)));
   const sides = records.map((record) => sampleSelect(record, compare));
 
-  async function compare() {
-    const isLatest = turn();
-    fill(result);
-    status.say("Comparing…");
-    try {
-      const chosen = sides.map(({ select }) => select.value);
-      const comparison = await comparisonView([], chosen);
-      if (!isLatest()) return;
-      status.say("");
-      fill(result, comparison);
-    } catch (error) {
-      if (isLatest()) status.fail(error);
-    }
+  function compare() {
+    const chosen = sides.map(({ select }) => select.value);
+    return area.compare([], chosen);
   }
 
   const columns = sides.map((side, at) =>
     h("div", side.element, fieldsInWords(records[at].fields)),
   );
-  fill(view, h("div.columns", columns), status.element, result);
+  fill(view, h("div.columns", columns), area.element);
   await compare();
 }
