@@ -45,10 +45,10 @@ def _brief(request: Request) -> Request:
 
 def _mirrored(probe: Probe, snapshot: Snapshot, request: Request) -> Probe:
     """Only samples with a quality, since minutiae records do not come straight from a scanner."""
-    enrolled = sum(snapshot.members(modality).count for modality in snapshot.modalities)
     if request.options.method != "default" or request.options.penetration is not None:
         return Probe(probe.label, [])
-    if request.claimed is None and enrolled > parameters.MOST_SEARCHED_MIRRORED:
+    counts = (snapshot.members(modality).count for modality in snapshot.modalities)
+    if request.claimed is None and sum(counts) > parameters.MOST_SEARCHED_MIRRORED:
         return Probe(probe.label, [])
     runners = {m.spec: snapshot.index(m).runner for m in snapshot.modalities}
     samples = []
