@@ -4,7 +4,6 @@ import base64
 import copy
 import json
 import re
-import shutil
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -80,11 +79,8 @@ def from_scores(cli, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def phone(tmp_path_factory):
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    metrics = {"width": 390, "height": 844, "deviceScaleFactor": 1, "mobile": False}
     with browsers.chromium(tmp_path_factory.mktemp("profile")) as browser:
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        browsers.Page(browser, browsers.PHONE)
         browser.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
         yield browser
 

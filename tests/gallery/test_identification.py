@@ -102,6 +102,9 @@ def test_verify_scores_one_person(hands):
     assert hands.verify("p0110", {"right": toys.sample("p0110", "right")}).decision == "failed"
     with pytest.raises(biofuse.InputError, match="not enrolled"):
         hands.verify("nobody", both("p0007"))
+    # A missing claim must not turn into a search of everyone.
+    with pytest.raises(TypeError):
+        hands.verify(None, both("p0007"))
 
 
 def test_threads_may_share_a_gallery(hands):
