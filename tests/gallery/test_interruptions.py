@@ -19,6 +19,7 @@ from tests.gallery.writer import WriterProcess
 
 pytestmark = pytest.mark.slow
 
+#: Enough people for the gallery to have a pivot index, whose scores are checked too.
 NAMES = [f"person-{number:03}-name" for number in range(60)]
 KILLS, INTERRUPTS, FULL_DISKS = 34, 5, 5
 
