@@ -1,1 +1,1 @@
-"""Benchmarks and generators. Run each from the repository's root as `python -m tools.NAME`."""
+"""Benchmarks and generators. Run each from the root, as `python -m tools.benchmarks.paper`."""

@@ -18,7 +18,7 @@ from pathlib import Path
 import biofuse_containers
 from biofuse import Reader, Sample, SampleError
 from biofuse.matchers.readers import Base64
-from tools import containers as write
+from tools.data import containers as write
 
 READERS = {reader.name: reader() for reader in biofuse_containers.biofuse_readers()}
 _FUZZED = {**READERS, Base64.name: Base64()}

@@ -72,7 +72,7 @@ FEWEST_FOR_GROWTH = 600
 #: person under two names. Chosen: an exponential tail gets there in 1 gallery of 400.
 DUPLICATE_MARGIN = 6.0
 
-# Degenerate templates. `python -m tools.degenerate` measures these rules.
+# Degenerate templates. `python -m tools.benchmarks.degenerate` measures these rules.
 
 #: Other people whom a degenerate template scores high against, at least. Chosen: so that one person
 #: under two or three names is only a duplicate.
@@ -117,7 +117,7 @@ WHITENING_RIDGE = 0.2
 #: Quality, from 0 to 100, below which a sample is poor. On MINEX, most misses are below it.
 POOR_QUALITY = 35
 #: For each quality of a pair, the nats that a low score counts against a person: the log of the
-#: share of mates who score like impostors. Rounded from MINEX and LFW (`tools.quality`).
+#: share of mates who score like impostors. Rounded from MINEX and LFW (`tools.benchmarks.quality`).
 LOW_SCORE_QUALITIES = (0, 20, 40, 60, 80)
 LOW_SCORE_EVIDENCE = (-0.25, -0.75, -2.0, -3.25, -4.0)
 #: The quality assumed of an enrolled sample for which none is stored. Chosen.

@@ -1,4 +1,4 @@
-"""The statistics' tuned constants. All were chosen, and `tools.coverage` checks their effect."""
+"""The statistics' tuned constants. All were chosen, and checked by simulated coverage."""
 
 #: Weights drawn in one block of bootstrap replicates, which bounds its memory.
 BOOTSTRAP_CELLS = 4_000_000

@@ -15,7 +15,7 @@ class Mirror(Face):
     name = "mirror"
     refines = "face"
     shortlist_size = parameters.SHORTLIST_SIZE
-    # The line is that of `face`, and the tail is from `python -m tools.face_tail`.
+    # The line is that of `face`, and the tail is from `python -m tools.training.face_tail`.
     calibration = Calibration(
         slope=35,
         intercept=-11,

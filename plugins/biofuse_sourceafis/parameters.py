@@ -10,7 +10,7 @@ FEWEST_MINUTIAE = 5
 #: memory for each.
 MOST_SQUARE_INCHES = 25
 
-# Resolution. `python -m tools.slaps resolution` checks these.
+# Resolution. `python -m tools.benchmarks.slaps resolution` checks these.
 
 #: Pixels between ridges: the median, and the standard deviation of the logarithm. Measured on MINEX
 #: and the live-scan sets, which run from 6.4 to 12.8.
@@ -56,7 +56,7 @@ LEAST_BREADTH, LEAST_TURN = 2.0, 0.15
 # The screen
 
 #: Shares of a large gallery that go on after the first, second and third quarter of their
-#: minutiae. Chosen on MINEX; `python -m tools.screen` checks them on other sensors.
+#: minutiae. Chosen on MINEX; `python -m tools.benchmarks.screen` checks them on other sensors.
 SHARES_KEPT = (0.65, 0.25, 0.08)
 #: Sketches that go on besides, so that a gallery of this size abandons nobody. Chosen.
 NEVER_ABANDONED = 2000
@@ -98,7 +98,7 @@ MINUTIAE_SHARE = 0.15
 LEAST_REFINER_SCORE = -10.0
 
 # Kind and quality. Areas are in square pixels at 500 dpi. All were chosen on MINEX, the live-scan
-# sets and LFW; `python -m tools.quality` checks them.
+# sets and LFW; `python -m tools.benchmarks.quality` checks them.
 
 #: Pixels at 250 dpi: the ridge periods that are looked for.
 RIDGE_PERIODS = (3.5, 4.5, 5.5, 6.5)
@@ -128,7 +128,7 @@ DARK_GREY, FAINT_GREY = 120, 195
 ADVICE_BELOW = 35
 
 # Several prints in one image. Lengths are in inches. All were chosen on one ten-print card and on
-# the synthetic slaps of `python -m tools.slaps synthetic --tuning`.
+# the synthetic slaps of `python -m tools.benchmarks.slaps synthetic --tuning`.
 
 #: Grey levels of contrast that a patch of ridges needs, and the share of the contrast nearby at
 #: which it ends.

@@ -12,7 +12,7 @@ from biofuse import Calibration, Matcher, Picture, Sample
 from biofuse_sourceafis import formats, parameters, pictures
 from biofuse_sourceafis.evidence import MINUTIAE_ONLY, PreparedPrint, Print
 
-#: Written by `python -m tools.train_refiner`.
+#: Written by `python -m tools.training.train_refiner`.
 WEIGHTS_FILE = files("biofuse_sourceafis") / "refiner.json"
 
 

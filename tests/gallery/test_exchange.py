@@ -2,7 +2,8 @@ import pytest
 
 from biofuse import Gallery, InputError, Options, Sample
 from tests import toys
-from tools import datasets, sequential
+from tools.benchmarks import sequential
+from tools.data import datasets
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from PIL import Image
 from biofuse import Sample
 from biofuse.matchers.splitting import split
 from biofuse_containers import parameters
-from tools import containers as write
 from tools import fuzz
+from tools.data import containers as write
 
 DIGITS = ("thumb", "index", "middle", "ring", "little")
 TRAITS = ["fingerprint", *(f"{hand}_{digit}" for hand in ("right", "left") for digit in DIGITS)]

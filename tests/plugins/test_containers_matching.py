@@ -11,7 +11,7 @@ from biofuse.matchers.splitting import offer, split
 from biofuse_containers import transaction
 from biofuse_sourceafis import formats
 from biofuse_sourceafis.matcher import SourceAfis
-from tools import containers as write
+from tools.data import containers as write
 
 pytestmark = pytest.mark.slow
 

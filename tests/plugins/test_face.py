@@ -7,7 +7,8 @@ import biofuse
 from biofuse import Sample
 from biofuse_face.groups import GroupPhoto
 from biofuse_face.matcher import Face
-from tools import datasets, faces
+from tools.benchmarks import faces
+from tools.data import datasets
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from biofuse import Options, Sample
 from biofuse_replay.__main__ import main as write_samples
 from tests import layouts
-from tools import bssr1
+from tools.benchmarks import bssr1
 
 
 def samples(scores, folder):

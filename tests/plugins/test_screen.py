@@ -6,7 +6,7 @@ from biofuse import Sample
 from biofuse_sourceafis import edges
 from biofuse_sourceafis.matcher import SourceAfis
 from biofuse_sourceafis.template import Template
-from tools.screen import shares_ahead
+from tools.benchmarks.screen import shares_ahead
 
 pytestmark = pytest.mark.slow
 

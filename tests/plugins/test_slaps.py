@@ -12,8 +12,16 @@ from biofuse.matchers.splitting import split
 from biofuse.samples.synthetic import SyntheticFinger
 from biofuse_sourceafis.matcher import SourceAfis
 from biofuse_sourceafis.readers import Prints, Slaps
-from tools import hands
-from tools.slaps import MATCH, card_matches, outcomes, page, resized, saved, synthetic_slaps
+from tools.benchmarks.slaps import (
+    MATCH,
+    card_matches,
+    outcomes,
+    page,
+    resized,
+    saved,
+    synthetic_slaps,
+)
+from tools.data import hands
 
 RIGHT = [f"right_{finger}" for finger in hands.FINGERS]
 

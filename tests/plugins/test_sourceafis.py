@@ -7,8 +7,8 @@ import pytest
 import biofuse
 from biofuse import Gallery, Options, Sample
 from biofuse_sourceafis.matcher import SourceAfis
-from tools import datasets
-from tools.outcomes import Outcomes, penetration
+from tools.benchmarks.outcomes import Outcomes, penetration
+from tools.data import datasets
 
 
 @pytest.fixture(scope="module")

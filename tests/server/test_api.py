@@ -11,7 +11,7 @@ import pytest
 
 from biofuse import Gallery
 from tests import toys
-from tools.service import served
+from tools.benchmarks.speed.service import served
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ from biofuse import stats
 from biofuse.stats import Decisions, bootstraps
 from biofuse.stats.curves import equal_error
 from biofuse.stats.rates import METHODS
-from tools import coverage, stats_checks
-from tools.coverage import Cell
+from tools.benchmarks.statistics import coverage, stats_checks
+from tools.benchmarks.statistics.coverage import Cell
 
 
 def drawn(cell, seed=0):

@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from biofuse import Gallery, Sample
-from tools.baseline import Scan
-from tools.datasets import FOUR_FINGERS
-from tools.filled_galleries import Builder
-from tools.unrelated import Unrelated
+from tools.benchmarks.speed.baseline import Scan
+from tools.data.datasets import FOUR_FINGERS
+from tools.data.filled_galleries import Builder
+from tools.data.unrelated import Unrelated
 
 PEOPLE, PLANTED, SCANNED = 2500, 20, 25
 

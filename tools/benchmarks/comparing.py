@@ -15,7 +15,7 @@ from biofuse.gallery.comparing import Side, default_specs, measured
 from biofuse.gallery.parameters import DEFAULT_FPIR
 from biofuse.gallery.probe import ProbeSample
 from biofuse.matchers.kinds import RUNNERS
-from tools import datasets
+from tools.data import datasets
 
 
 def _extracted(files: dict[str, Path]) -> dict[str, ProbeSample]:

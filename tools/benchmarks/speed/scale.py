@@ -14,11 +14,11 @@ import numpy as np
 from biofuse import Gallery, Identification, Options
 from biofuse.samples.attempts import Attempt, read_inputs
 from biofuse_sourceafis.matcher import SourceAfis
-from tools import bozorth, live
-from tools.baseline import Scan
-from tools.filled_galleries import Builder, Cost, command_cost
-from tools.outcomes import Outcomes
-from tools.realism import report_realism, report_refiner_realism
+from tools.benchmarks.outcomes import Outcomes
+from tools.benchmarks.speed import bozorth, live
+from tools.benchmarks.speed.baseline import Scan
+from tools.benchmarks.speed.realism import report_realism, report_refiner_realism
+from tools.data.filled_galleries import Builder, Cost, command_cost
 
 GALLERIES = ("20x1", "100x1", "1000x1", "10000x1", "100000x1", "25000x4")
 #: Templates that the baseline loads, at 16 kB each. Its time for more is extrapolated.

@@ -13,8 +13,8 @@ from biofuse import Sample, workers
 from biofuse_sourceafis import java
 from biofuse_sourceafis.formats import split_native
 from biofuse_sourceafis.refiner import Ridges
-from tools import datasets
-from tools.distractors import Distractors
+from tools.data import datasets
+from tools.data.distractors import Distractors
 
 
 @dataclass(frozen=True)

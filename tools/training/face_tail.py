@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tools.datasets import data_folder
+from tools.data.datasets import data_folder
 
 
 def main() -> None:

@@ -19,9 +19,9 @@ from biofuse.matchers.splitting import split
 from biofuse_sourceafis import formats
 from biofuse_sourceafis.matcher import SourceAfis
 from biofuse_sourceafis.readers import Prints, Slaps
-from tools import hands
-from tools.datasets import data_folder
-from tools.hands import Grey
+from tools.data import hands
+from tools.data.datasets import data_folder
+from tools.data.hands import Grey
 
 TUNING_PEOPLE, REPORTED_PEOPLE = ("012", "013", "017", "022"), ("027", "045", "047", "076")
 #: SourceAFIS's own threshold, for a false-match rate of 1 in 10,000.

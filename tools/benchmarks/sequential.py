@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from biofuse import Gallery
-from tools import datasets
+from tools.data import datasets
 
 HANDS = {"index and middle": datasets.FOUR_FINGERS, "ring and little": ("04", "05", "09", "10")}
 

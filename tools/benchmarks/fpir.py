@@ -29,7 +29,7 @@ from biofuse.engine.tails import ImpostorTails
 from biofuse.evaluation.corpus import Corpus
 from biofuse.evaluation.protocol import Attempts, Settings, Split
 from biofuse.evaluation.simulation import SimulatedGallery
-from tools import corpora
+from tools.data import corpora
 
 RATES = (0.1, 0.01, 0.001)
 GALLERIES = 100

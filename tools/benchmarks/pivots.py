@@ -9,7 +9,7 @@ from biofuse.arrays import Floats, Ints
 from biofuse.engine.pivots import PivotIndex, pivot_count
 from biofuse.engine.pseudo import WhitenedCosine
 from biofuse.engine.ratios import Line
-from tools.datasets import data_folder
+from tools.data.datasets import data_folder
 
 DRAWS = 10
 

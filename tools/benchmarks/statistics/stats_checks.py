@@ -8,7 +8,7 @@ from biofuse import read_scores, stats
 from biofuse.scores.files import read_any, read_lists
 from biofuse.scores.table import ScoreLists
 from biofuse.stats.curves import equal_error
-from tools.datasets import data_folder
+from tools.data.datasets import data_folder
 
 BSSR1 = ("face-C", "face-G", "finger-left", "finger-right")
 FILES = (

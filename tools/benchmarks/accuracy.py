@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image
 
 from biofuse import Gallery, Identification, Sample
-from tools import corpora, datasets
-from tools.outcomes import interval
+from tools.benchmarks.outcomes import interval
+from tools.data import corpora, datasets
 
 CHOICES = {"SourceAFIS alone": ["sourceafis"], "default": []}
 Files = dict[str, list[Path]]

@@ -11,7 +11,7 @@ from biofuse import Gallery, Sample
 from biofuse.samples.synthetic import SyntheticFinger
 from biofuse.storage.schema import FORMAT
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 PARTS = {"enroll": ("ada", "ben", "cy"), "probes": ("ada", "ben", "stranger")}
 PEOPLE = ("ada", "ben", "cy", "stranger")
 

@@ -15,7 +15,7 @@ import numpy as np
 from distributed import Client, LocalCluster
 
 from biofuse import Gallery, Sample
-from tools.filled_galleries import Builder
+from tools.data.filled_galleries import Builder
 
 
 def sketches_held(dask_worker: Any) -> int:

@@ -16,9 +16,9 @@ from biofuse import Enrollment, Gallery, Sample
 from biofuse.samples.folders import list_samples
 from biofuse.samples.pixels import IMAGE_SUFFIXES
 from biofuse.samples.synthetic import SyntheticFinger
-from tools import corpora, datasets
-from tools.filled_galleries import Builder, command_cost
-from tools.outcomes import Outcomes
+from tools.benchmarks.outcomes import Outcomes
+from tools.data import corpora, datasets
+from tools.data.filled_galleries import Builder, command_cost
 
 _FOLDER_SIZE = 1000
 

@@ -7,7 +7,7 @@ import numpy as np
 from biofuse import Sample, workers
 from biofuse.arrays import Floats
 from biofuse_sourceafis.matcher import SourceAfis
-from tools.datasets import data_folder
+from tools.data.datasets import data_folder
 
 SETS = {
     "MINEX": ("minex/*/*.png", 500),

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from biofuse import Gallery, Identification, Options, Sample, read_scores
-from tools import datasets
-from tools.outcomes import penetration
+from tools.benchmarks.outcomes import penetration
+from tools.data import datasets
 
 TRAITS = {"face-C": "face", "face-G": "face", "finger-left": "left", "finger-right": "right"}
 

@@ -16,11 +16,11 @@ import httpx
 from PIL import Image
 
 from biofuse import Gallery
-from tools.filled_galleries import Builder
-from tools.service import served
+from tools.benchmarks.speed.service import served
+from tools.data.filled_galleries import Builder
 
 _REPEATS, _README_HEIGHT = 15, 1254
-_README_PICTURE = Path(__file__).parent.parent / "docs" / "page.png"
+_README_PICTURE = Path(__file__).parents[3] / "docs" / "page.png"
 
 
 @click.group()

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from biofuse import Gallery, Options, Sample
 from biofuse_sourceafis.matcher import SourceAfis
-from tools import datasets, outcomes
+from tools.benchmarks import outcomes
+from tools.data import datasets
 
 METHODS = ("default", "pi-phi-nbs-nbf", "pi-pi-nbs-nbf", "pi-whitened-nbs-nbf", "exhaustive")
 

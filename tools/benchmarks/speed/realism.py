@@ -9,8 +9,8 @@ import numpy as np
 from biofuse import Matcher
 from biofuse_sourceafis.formats import split_native
 from biofuse_sourceafis.refiner import Ridges
-from tools.baseline import Scan
-from tools.filled_galleries import Builder
+from tools.benchmarks.speed.baseline import Scan
+from tools.data.filled_galleries import Builder
 
 _QUANTILES = (0.5, 0.99, 0.999, 0.9999)
 _SHORTLIST = 24

@@ -11,8 +11,8 @@ import numpy as np
 import biofuse
 from biofuse import Gallery, Options, Sample
 from biofuse_face.matcher import Face, Vector
-from tools import datasets
-from tools.outcomes import HEADER, Outcomes
+from tools.benchmarks.outcomes import HEADER, Outcomes
+from tools.data import datasets
 
 
 class StoredFace(Face):

@@ -14,9 +14,9 @@ import biofuse
 from biofuse import Gallery, Sample, SampleError
 from biofuse_face import parameters as face_parameters
 from biofuse_face.matcher import Face, Vector
-from tools import datasets
-from tools.faces import StoredFace
-from tools.filled_galleries import Builder
+from tools.benchmarks.faces import StoredFace
+from tools.data import datasets
+from tools.data.filled_galleries import Builder
 
 #: People, and galleries drawn.
 HONEST = ((12, 50), (30, 100), (100, 40), (400, 10), (1500, 1))

@@ -25,7 +25,7 @@ from biofuse_sourceafis.evidence import MINUTIAE_ONLY, WITH_RIDGES, PreparedPrin
 from biofuse_sourceafis.matcher import SourceAfis
 from biofuse_sourceafis.ridge_map import ridge_map
 from biofuse_sourceafis.template import Template
-from tools.datasets import data_folder
+from tools.data.datasets import data_folder
 
 SHORTLIST, CROPS = 30, (160, 224)
 #: Pixels: the standard deviation of a warp's displacements.
@@ -33,7 +33,7 @@ STRETCH = 7.0
 #: The highest impostor scores that place the tail.
 TOP = 60
 #: Taken off every score, since a search refines more candidates than these shortlists hold, and
-#: other people may be more alike. It is what `tools.fpir` showed to be needed on MINEX.
+#: other people may be more alike. It is what `tools.benchmarks.fpir` showed to be needed on MINEX.
 MARGIN = 0.9
 
 

@@ -13,8 +13,8 @@ from biofuse import read_scores
 from biofuse.evaluation import diagnostics, metrics, trials
 from biofuse.evaluation.corpus import Corpus, from_tables
 from biofuse.evaluation.protocol import Protocol, Settings
-from tools import corpora
-from tools.datasets import data_folder
+from tools.data import corpora
+from tools.data.datasets import data_folder
 
 
 def column(title: str, corpus: Corpus, settings: Settings) -> dict[str, str]:

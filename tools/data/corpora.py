@@ -18,7 +18,7 @@ from biofuse.gallery.planning import Plan
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import list_samples
 from biofuse.storage import cache
-from tools.datasets import FOUR_FINGERS, data_folder
+from tools.data.datasets import FOUR_FINGERS, data_folder
 
 #: Each set's folder, pattern and resolution. Every finger counts as a person.
 SETS = {

@@ -14,8 +14,9 @@ from biofuse import Gallery, Matcher, Sample, workers
 from biofuse.evaluation.diagnostics import fnmr_after_discarding
 from biofuse_face.matcher import Face
 from biofuse_sourceafis.matcher import SourceAfis
-from tools import accuracy, corpora
-from tools.datasets import data_folder
+from tools.benchmarks import accuracy
+from tools.data import corpora
+from tools.data.datasets import data_folder
 
 IMAGES = {
     "MINEX": "fingerprints/minex/*/*.png",

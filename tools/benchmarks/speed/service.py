@@ -18,8 +18,8 @@ import httpx
 import numpy as np
 
 from biofuse import Gallery, Sample
-from tools import datasets
-from tools.filled_galleries import Builder
+from tools.data import datasets
+from tools.data.filled_galleries import Builder
 
 CLIENTS = 8
 

@@ -1,0 +1,1 @@
+"""Error rates and penetration on the real data sets."""

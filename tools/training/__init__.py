@@ -1,0 +1,1 @@
+"""What fits the built-in matchers' weights and calibrations."""
