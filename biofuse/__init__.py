@@ -5,6 +5,20 @@ Everything exported here keeps working in later releases. The modules below are 
 
 import logging
 
+from biofuse.contract.matcher import (
+    Calibration,
+    Matcher,
+    Picture,
+    Quality,
+    Reader,
+    Screen,
+    ScreenCalibration,
+    hookimpl,
+)
+from biofuse.contract.minutiae import Minutiae
+from biofuse.contract.process import is_short_run
+from biofuse.contract.sample import Sample
+from biofuse.contract.traits import Trait
 from biofuse.errors import (
     BiofuseError,
     GalleryError,
@@ -19,21 +33,9 @@ from biofuse.gallery.examining import Enrolled
 from biofuse.gallery.options import Options
 from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
 from biofuse.matchers.conformance import check_matcher
-from biofuse.matchers.contract import (
-    Calibration,
-    Matcher,
-    Picture,
-    Quality,
-    Reader,
-    Screen,
-    ScreenCalibration,
-    hookimpl,
-)
 from biofuse.matchers.downloads import download
 from biofuse.matchers.kinds import assess_quality, assess_samples
-from biofuse.matchers.process import is_short_run
 from biofuse.matchers.registry import register
-from biofuse.samples.sample import Sample
 from biofuse.scores.files import read_scores
 from biofuse.scores.table import ScoreTable
 
@@ -49,6 +51,7 @@ __all__ = [
     "InputError",
     "Matcher",
     "MatcherError",
+    "Minutiae",
     "NotFound",
     "Options",
     "Picture",
@@ -59,6 +62,7 @@ __all__ = [
     "ScoreTable",
     "Screen",
     "ScreenCalibration",
+    "Trait",
     "assess_quality",
     "assess_samples",
     "check_matcher",

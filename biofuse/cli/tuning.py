@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from biofuse.matchers.process import declare_short_run
+from biofuse.contract.process import declare_short_run
 
 #: The `obj` of click's context when biofuse is the program.
 OWN_PROCESS = object()

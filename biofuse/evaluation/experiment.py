@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from biofuse import progress, workers
+from biofuse.contract.sample import check_dpi
 from biofuse.errors import InputError
 from biofuse.evaluation import (
     diagnostics,
@@ -31,7 +32,6 @@ from biofuse.gallery.assignment import Assignment
 from biofuse.gallery.planning import Plan
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import list_samples
-from biofuse.samples.sample import check_dpi
 from biofuse.scores.files import read_scores
 from biofuse.storage import cache
 from biofuse.text import plural

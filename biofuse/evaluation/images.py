@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from biofuse.contract.sample import SampleSource
 from biofuse.errors import InputError
 from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import choose_people
 from biofuse.gallery.assignment import Assignment
 from biofuse.gallery.planning import Plan
 from biofuse.matchers.runner import Runner, Runners
-from biofuse.samples.sample import SampleSource
 
 
 @dataclass(frozen=True)

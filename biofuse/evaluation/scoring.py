@@ -15,18 +15,18 @@ import numpy as np
 
 from biofuse import progress, workers
 from biofuse.arrays import Bools, Floats
+from biofuse.contract.matcher import Matcher, Quality
+from biofuse.contract.sample import load, name_of
 from biofuse.engine.parameters import SHORTLIST_PER_ROOT
 from biofuse.errors import MatcherError, SampleError
 from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import TEMPLATE, Corpus, Modality, Refiner
 from biofuse.evaluation.images import Images
-from biofuse.matchers.contract import Matcher, Quality
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
 from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Extraction, JoinedSketches, Runner
 from biofuse.matchers.starting import starting_model
-from biofuse.samples.sample import load, name_of
 from biofuse.storage.cache import Cache
 from biofuse.text import plural
 

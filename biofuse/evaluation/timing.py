@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from biofuse import progress
+from biofuse.contract.sample import SampleSource, load
 from biofuse.errors import SampleError
 from biofuse.evaluation import parameters, sample_counts, trials
 from biofuse.evaluation.corpus import TEMPLATE
@@ -18,7 +19,6 @@ from biofuse.evaluation.images import Images
 from biofuse.evaluation.protocol import Attempts, Settings, Split
 from biofuse.gallery.api import Gallery
 from biofuse.gallery.options import Options
-from biofuse.samples.sample import SampleSource, load
 
 
 def measure(

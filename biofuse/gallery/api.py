@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from biofuse import cluster
+from biofuse.contract.sample import check_dpi
 from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, FEWEST_GENUINE
 from biofuse.errors import GalleryError, InputError
 from biofuse.gallery.answering import answer_each
@@ -46,7 +47,6 @@ from biofuse.index.update import bring_up_to_date
 from biofuse.samples.attempts import Attempt, Samples, attempt_of, labelled_samples, read_inputs
 from biofuse.samples.folders import Listing, list_samples
 from biofuse.samples.names import FINGERPRINT, person_name
-from biofuse.samples.sample import check_dpi
 from biofuse.storage import audit, copies, erasure, people, templates
 from biofuse.storage.connection import checked_key
 from biofuse.text import plural

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from biofuse.contract.matcher import Matcher
+from biofuse.contract.traits import ANY_KIND
 from biofuse.errors import InputError
 from biofuse.gallery.unpacking import Unpacker
-from biofuse.matchers.contract import ANY_KIND, Matcher
 from biofuse.matchers.kinds import default_matchers
 from biofuse.matchers.registry import Spec, registry
 from biofuse.samples.names import FINGERPRINT, KNOWN_TRAITS, spelled_as, trait_name

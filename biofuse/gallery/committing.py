@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from biofuse.contract.sample import name_of
 from biofuse.errors import DamagedRecord, InputError
 from biofuse.gallery import fields
 from biofuse.gallery.extracting import NewSample
@@ -15,7 +16,6 @@ from biofuse.gallery.results import EnrolledQuality, Refusal, Suspect
 from biofuse.index.parameters import SEGMENTS_A_COMMIT
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.runner import Extraction, Runner
-from biofuse.samples.sample import name_of
 from biofuse.storage import (
     audit,
     erasure,

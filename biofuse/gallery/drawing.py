@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from biofuse.contract.matcher import Picture
 from biofuse.gallery import parameters
-from biofuse.matchers.contract import Picture
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 _MARK, _MATCHED, _NOT_MATCHING = (213, 94, 0), (0, 114, 178), (110, 110, 110)

@@ -9,6 +9,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 
+from biofuse.contract.sample import name_of
 from biofuse.gallery import parameters
 from biofuse.gallery.committing import Applicant, Committer
 from biofuse.gallery.extracting import Extractor, NewSample
@@ -21,7 +22,6 @@ from biofuse.gallery.trial import try_calibration
 from biofuse.index.drift import refuse_if_drifted
 from biofuse.index.update import bring_up_to_date, forget_drifted_scores
 from biofuse.matchers.runner import Extraction
-from biofuse.samples.sample import name_of
 from biofuse.storage import templates
 from biofuse.storage.modalities import Modality
 from biofuse.text import plural

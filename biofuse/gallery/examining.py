@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from biofuse.contract.matcher import Quality
+from biofuse.contract.traits import ANY_KIND
 from biofuse.errors import NotFound, SampleError
 from biofuse.gallery import drawing
 from biofuse.gallery.comparing import SampleComparison, Side, compare_sides, default_specs
 from biofuse.gallery.probe import ProbeSample
 from biofuse.gallery.state import GalleryState, Person, require_person
-from biofuse.matchers.contract import ANY_KIND, Quality
 from biofuse.matchers.kinds import Assessed, SampleQuality, assess_parts
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from biofuse.contract.sample import check_dpi
 from biofuse.engine.adaptive import information
 from biofuse.engine.parameters import MISS_BUDGET
 from biofuse.errors import InputError, SampleError
@@ -21,7 +22,6 @@ from biofuse.gallery.results import Identification
 from biofuse.index.snapshot import Snapshot
 from biofuse.samples.attempts import SampleLike, attempt_of
 from biofuse.samples.names import spelled_as, trait_name
-from biofuse.samples.sample import check_dpi
 
 
 @dataclass(frozen=True, kw_only=True)

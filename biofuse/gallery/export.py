@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from biofuse import progress
+from biofuse.contract.matcher import Matcher
 from biofuse.errors import InputError, MatcherError
 from biofuse.gallery import parameters
 from biofuse.gallery.records import read_record
 from biofuse.gallery.state import GalleryState
 from biofuse.matchers import bundles
-from biofuse.matchers.contract import Matcher
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.registry import registry
 from biofuse.samples.manifest import ExportedRow, write_manifest

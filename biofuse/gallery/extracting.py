@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from biofuse import progress, workers
+from biofuse.contract.sample import Sample, load, name_of
 from biofuse.errors import SampleError, UnreadableSample
 from biofuse.gallery import parameters
 from biofuse.gallery.planning import Plan, PlannedSample
@@ -19,7 +20,6 @@ from biofuse.matchers.faults import Fault
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.samples.folders import Remark
-from biofuse.samples.sample import Sample, load, name_of
 from biofuse.storage import people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.queries import Transaction

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
+from biofuse.contract.traits import ANY_KIND
 from biofuse.engine.fitting import stated_tail
 from biofuse.engine.parameters import SUPPORT_FMR
 from biofuse.engine.tails import unchecked
 from biofuse.gallery import parameters
 from biofuse.gallery.probe import ProbeSample
 from biofuse.gallery.results import Suspect
-from biofuse.matchers.contract import ANY_KIND
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runners
 from biofuse.matchers.starting import starting_model

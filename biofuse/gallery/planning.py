@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from biofuse import progress, workers
+from biofuse.contract.pixels import IMAGE_SUFFIXES
+from biofuse.contract.sample import SampleSource, load, name_of
 from biofuse.errors import InputError, SampleError
 from biofuse.gallery import parameters
 from biofuse.gallery.assignment import Assignment
@@ -18,8 +20,6 @@ from biofuse.matchers.kinds import matcher_for
 from biofuse.matchers.registry import Spec
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import LabelledSample, Remark
-from biofuse.samples.pixels import IMAGE_SUFFIXES
-from biofuse.samples.sample import SampleSource, load, name_of
 
 
 @dataclass(frozen=True, slots=True)

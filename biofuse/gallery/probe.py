@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 
 from biofuse import workers
+from biofuse.contract.sample import Box, Sample
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import DamagedRecord, SampleError
 from biofuse.gallery.unpacking import Unpacker
@@ -19,7 +20,6 @@ from biofuse.matchers.runner import Extraction, Runner
 from biofuse.matchers.scorer import LoadedProbe
 from biofuse.samples.attempts import Attempt
 from biofuse.samples.folders import Remark
-from biofuse.samples.sample import Box, Sample
 
 
 @dataclass(eq=False)

@@ -15,6 +15,7 @@ from itertools import islice
 from pathlib import Path
 
 from biofuse import progress, workers
+from biofuse.contract.sample import Sample
 from biofuse.errors import SampleError
 from biofuse.gallery import parameters
 from biofuse.gallery.results import Enrollment
@@ -24,7 +25,6 @@ from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.matchers.splitting import split
 from biofuse.samples.folders import Remark
 from biofuse.samples.names import SLAPS
-from biofuse.samples.sample import Sample
 from biofuse.storage import audit, erasure, modalities, people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.people import StoredSample

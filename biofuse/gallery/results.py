@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from biofuse.contract.sample import Box
 from biofuse.errors import SampleCause
 from biofuse.samples.folders import Remark
-from biofuse.samples.sample import Box
 
 Cause = Literal["stranger", "uncertain", "conflict"] | SampleCause
 

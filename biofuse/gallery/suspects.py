@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from biofuse.contract.matcher import Quality
 from biofuse.errors import BiofuseError, GalleryBusy
 from biofuse.gallery import parameters
 from biofuse.gallery.duplicates import matches, request_for_duplicates
@@ -16,7 +17,6 @@ from biofuse.gallery.probe import Probe, ProbeSample
 from biofuse.gallery.results import Suspect
 from biofuse.gallery.state import GalleryState
 from biofuse.index.snapshot import Snapshot
-from biofuse.matchers.contract import Quality
 from biofuse.matchers.runner import Extraction
 from biofuse.storage import people, templates
 

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from biofuse import progress, workers
+from biofuse.contract.pixels import IMAGE_SUFFIXES
+from biofuse.contract.sample import Part, Sample, SampleSource, load, name_of
 from biofuse.errors import InputError, SampleError, UnreadableSample
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.splitting import Contents, offer, split
 from biofuse.samples.attempts import Attempt
 from biofuse.samples.folders import LabelledSample, Remark
 from biofuse.samples.names import FACE, SLAPS, spelled_as
-from biofuse.samples.pixels import IMAGE_SUFFIXES
-from biofuse.samples.sample import Part, Sample, SampleSource, load, name_of
 
 
 class Unpacker:

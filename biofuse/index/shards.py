@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from biofuse.arrays import Bools
+from biofuse.contract.process import is_short_run
 from biofuse.index import parameters
 from biofuse.index.members import Segment
 from biofuse.index.parts import Ranked, SketchPart, scan_parts, screen_parts
 from biofuse.index.templates import TemplateSource
-from biofuse.matchers.process import is_short_run
 from biofuse.matchers.runner import Runner, Sketches
 from biofuse.matchers.scorer import Scorer
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import cbor2
 
+from biofuse.contract.matcher import Quality
 from biofuse.errors import UnreadableSample
-from biofuse.matchers.contract import Quality
 from biofuse.matchers.runner import Extraction, Runner, storable, usable
 
 SUFFIX, _MARK = ".bft", b"BFT1"

@@ -14,6 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from biofuse.arrays import Bools, Floats
+from biofuse.contract.sample import Sample, load
 from biofuse.errors import InputError, SampleError
 from biofuse.matchers import parameters, starting
 from biofuse.matchers.faults import describe
@@ -21,7 +22,6 @@ from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, storable
 from biofuse.samples.folders import LabelledSample, list_samples
 from biofuse.samples.names import KNOWN_TRAITS
-from biofuse.samples.sample import Sample, load
 
 
 @dataclass(frozen=True)

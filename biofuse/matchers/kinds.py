@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
+from biofuse.contract.sample import Part, Sample, check_dpi, load, name_of
 from biofuse.errors import MatcherError, SampleError
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.matchers.splitting import split
 from biofuse.samples.attempts import SampleLike, as_source
 from biofuse.samples.names import FINGERPRINT, KNOWN_TRAITS
-from biofuse.samples.sample import Part, Sample, check_dpi, load, name_of
 
 #: For calls that have no gallery.
 RUNNERS = Runners()

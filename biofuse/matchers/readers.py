@@ -11,12 +11,12 @@ import numpy as np
 from PIL import Image, ImageSequence
 from PIL.ExifTags import Base as Tag
 
+from biofuse.contract import parameters, pixels, refusals
+from biofuse.contract.matcher import Reader
+from biofuse.contract.sample import Sample
+from biofuse.contract.text import as_text
 from biofuse.errors import UnreadableSample
-from biofuse.matchers.contract import Reader
-from biofuse.samples import parameters, pixels, refusals
 from biofuse.samples.patterns import RAW_SIZE
-from biofuse.samples.sample import Sample
-from biofuse.samples.text import as_text
 
 
 class RawDump(Reader):

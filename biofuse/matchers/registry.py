@@ -14,9 +14,10 @@ from pathlib import Path
 
 import pluggy
 
+from biofuse.contract import matcher as contract
+from biofuse.contract.matcher import Matcher, Reader
 from biofuse.errors import InputError, MatcherError
-from biofuse.matchers import contract, readers
-from biofuse.matchers.contract import Matcher, Reader
+from biofuse.matchers import readers
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,13 @@ import numpy as np
 
 from biofuse import workers
 from biofuse.arrays import Bools, Floats, Ints
+from biofuse.contract.matcher import Matcher, Picture, Quality, Screen
+from biofuse.contract.sample import Sample
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import BiofuseError, MatcherError, SampleCause, SampleError, UnreadableSample
 from biofuse.matchers import parameters
-from biofuse.matchers.contract import Matcher, Picture, Quality, Screen
 from biofuse.matchers.faults import Fault, describe
 from biofuse.matchers.registry import Spec, registry
-from biofuse.samples.sample import Sample
 
 Result = TypeVar("Result")
 

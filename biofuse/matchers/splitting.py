@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from biofuse.contract.sample import Sample
 from biofuse.errors import BiofuseError, SampleError, UnreadableSample
 from biofuse.matchers import parameters
 from biofuse.matchers.faults import describe
 from biofuse.matchers.registry import registry
 from biofuse.samples.folders import Remark
 from biofuse.samples.names import trait_name
-from biofuse.samples.sample import Sample
 
 
 @dataclass

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from biofuse.contract.sample import Box, Part, Sample, SampleSource, name_of
 from biofuse.errors import InputError
 from biofuse.samples import manifest
 from biofuse.samples.folders import LabelledSample, Remark, list_samples
 from biofuse.samples.names import checked_name, checked_trait, trait_name
 from biofuse.samples.patterns import Label
-from biofuse.samples.sample import Box, Part, Sample, SampleSource, name_of
 
 SampleLike = str | os.PathLike[str] | Sample | Part
 Samples = SampleLike | Mapping[str, SampleLike | Sequence[SampleLike]]

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from biofuse.contract.text import as_text
 from biofuse.errors import InputError
 from biofuse.samples import parameters
-from biofuse.samples.text import as_text
 
 _SPACES = " "
 _QUOTED = re.compile(r'(?<![^\s;|,])"[^"]*(?:""[^"]*)*"(?![^\s;|,])')

@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from biofuse.contract.sample import SampleSource
 from biofuse.errors import InputError
 from biofuse.samples import manifest
 from biofuse.samples.names import checked_trait, is_text
 from biofuse.samples.patterns import Label, Pattern
-from biofuse.samples.sample import SampleSource
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from biofuse import progress
+from biofuse.contract.sample import Sample, SampleSource, check_dpi, load, name_of
 from biofuse.errors import InputError, SampleError
 from biofuse.gallery.options import Options
 from biofuse.gallery.results import (
@@ -27,7 +28,6 @@ from biofuse.gallery.results import (
 from biofuse.matchers.registry import registry
 from biofuse.samples.attempts import Attempt, read_inputs
 from biofuse.samples.folders import Remark, list_samples
-from biofuse.samples.sample import Sample, SampleSource, check_dpi, load, name_of
 from biofuse.server import parameters
 from biofuse.server.connection import Connection, Refused
 from biofuse.server.protocol import UNKNOWN_TRAIT

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 import requests
 
+from biofuse.contract.sample import Sample
 from biofuse.errors import GalleryError, InputError
 from biofuse.matchers.downloads import connection_failure
-from biofuse.samples.sample import Sample
 from biofuse.server import parameters
 from biofuse.server.protocol import FIELDS, is_loopback
 

@@ -14,10 +14,10 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from biofuse.contract.sample import Sample, check_dpi
 from biofuse.errors import InputError
 from biofuse.samples.attempts import Samples
 from biofuse.samples.names import USUAL_TRAITS, trait_name
-from biofuse.samples.sample import Sample, check_dpi
 from biofuse.server import parameters
 from biofuse.server.protocol import FIELDS, RESOLUTIONS, UNKNOWN_TRAIT
 

@@ -7,6 +7,11 @@ from biofuse_face.refiner import Mirror
 
 
 @biofuse.hookimpl
+def biofuse_traits() -> list[biofuse.Trait]:
+    return [biofuse.Trait("face", "face")]
+
+
+@biofuse.hookimpl
 def biofuse_matchers() -> list[type[biofuse.Matcher]]:
     return [Face, Mirror]
 

@@ -2,99 +2,66 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+import math
+from typing import Any
 
 import cbor2
-import numpy as np
-from numpy.typing import NDArray
 
-from biofuse import Calibration, Matcher, Picture, Quality, Sample, SampleError
-from biofuse_sourceafis import formats, jars, java, parameters, pictures, records
-from biofuse_sourceafis.java import sourceafis
-from biofuse_sourceafis.screen import MinutiaScreen
-from biofuse_sourceafis.template import Template
-
-if TYPE_CHECKING:
-    from biofuse_sourceafis.quality import Appearance
+from biofuse import Calibration, Minutiae, Sample, SampleError
+from biofuse_fingerprint import templates
+from biofuse_fingerprint.images import scans
+from biofuse_fingerprint.matcher import MinutiaeMatcher
+from biofuse_sourceafis import importing, jars, java
+from biofuse_sourceafis.java import HEAP, sourceafis
 
 
-class SourceAfis(Matcher):
+class Template:
+    """Building the Java object costs five scores, so it is left to the thread that scores."""
+
+    __slots__ = ("_java", "data", "screen_probe")
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self._java: Any = None
+        self.screen_probe: Any = None
+
+    @property
+    def minutiae(self) -> Minutiae:
+        return templates.decode(self.data)
+
+    @property
+    def java(self) -> Any:
+        if self._java is None:
+            HEAP.collect_if_due()
+            self._java = sourceafis("FingerprintTemplate")(self.data)
+        return self._java
+
+
+class SourceAfis(MinutiaeMatcher):
     """Fingerprints, by SourceAFIS. Impostors score about 3, and 1 in 10,000 passes 35."""
 
     name = "sourceafis"
     version = jars.VERSION
-    kind = "fingerprint"
     default = True
-    suffixes = (*Matcher.suffixes, *formats.SUFFIXES)
     thread_safe = True
     # Fitted on NIST's MINEX inked cards, where one mate in five is too poor to match.
     calibration = Calibration(
-        slope=0.235, intercept=-2.5, mate_mean=100, mate_spread=80, impostor_decay=4.2
+        slope=0.235,
+        intercept=-2.5,
+        mate_mean=100,
+        mate_spread=80,
+        impostor_decay=4.2,
+        miss_rate=0.025,
     )
 
     def __init__(self) -> None:
         java.start()
-        self.screen = MinutiaScreen()
-        self._appearances: WeakKeyDictionary[Sample, Appearance] = WeakKeyDictionary()
-
-    def is_of_kind(self, sample: Sample) -> bool | None:
-        if formats.is_wsq(sample) or (image := formats.image_of(sample)) is None:
-            return True
-        from biofuse_sourceafis import quality  # It imports OpenCV.
-
-        fits = quality.is_fingerprint(self._appearance(sample, *image), sample.rgb)
-        return fits or self._is_misread(sample) or fits
-
-    def assess_quality(self, sample: Sample, template: Template) -> Quality | None:
-        if (image := formats.image_of(sample)) is None:
-            return None
-        from biofuse_sourceafis import quality
-
-        seen = self._appearance(sample, *image)
-        if seen.featureless:
-            raise SampleError("too blurred to show any ridges; take it again")
-        assessed = quality.quality(seen)
-        # At the wrong resolution, which has its own note, the measures mean nothing.
-        return None if assessed.advice and self._is_misread(sample) else assessed
-
-    def _is_misread(self, sample: Sample) -> bool:
-        """Whether it is a print at another resolution than the one that the user gave."""
-        from biofuse_sourceafis import quality
-
-        scan = formats.scan_of(sample)
-        if scan.survey.dpi == scan.dpi or scan.grey.size > (
-            parameters.MOST_SQUARE_INCHES * scan.survey.dpi**2
-        ):
-            return False
-        seen = quality.appearance(scan.grey, scan.survey.dpi)
-        return bool(quality.is_fingerprint(seen, sample.rgb))
-
-    def _advice(self, sample: Sample) -> str:
-        if (image := formats.image_of(sample)) is not None:
-            from biofuse_sourceafis import quality
-
-            seen = self._appearance(sample, *image)
-            if not seen.featureless and (advice := quality.quality(seen).advice):
-                return advice
-        return "is it a fingerprint, is it blurred, and is --dpi right?"
-
-    def _appearance(self, sample: Sample, grey: NDArray[np.uint8], dpi: float) -> Appearance:
-        from biofuse_sourceafis import quality
-
-        if sample not in self._appearances:
-            self._appearances[sample] = quality.appearance(grey, dpi)
-        return self._appearances[sample]
+        super().__init__()
 
     def extract(self, sample: Sample) -> Template:
-        data = formats.template_of(sample)
-        found = len(cbor2.loads(data)["types"])
-        if found < parameters.FEWEST_MINUTIAE:
-            raise SampleError(
-                f"too few minutiae ({found}, and {parameters.FEWEST_MINUTIAE} are needed); "
-                + self._advice(sample)
-            )
-        return Template(data)
+        template = Template(_extracted(sample))
+        self.check_count(sample, template.minutiae)
+        return template
 
     def prepare(self, template: Template) -> Any:
         return sourceafis("FingerprintMatcher")(template.java).match
@@ -102,20 +69,29 @@ class SourceAfis(Matcher):
     def score(self, probe: Any, template: Template) -> float:
         return float(probe(template.java))
 
-    def export(self, template: Template, standard: str, trait: str) -> bytes | None:
-        return records.minutiae_record(template.data, standard, trait)
-
-    def dump(self, template: Template) -> bytes:
-        return template.data
-
     def load(self, data: bytes) -> Template:
         return Template(data)
 
     def mirror(self, template: Template) -> Template:
-        return template.mirrored()
+        fields = cbor2.loads(template.data)
+        fields["positionsX"] = [fields["width"] - 1 - x for x in fields["positionsX"]]
+        # Just under a whole turn would be rounded up to one, which SourceAFIS refuses.
+        turned = ((math.pi - direction) % math.tau for direction in fields["directions"])
+        fields["directions"] = [min(direction, 6.283) for direction in turned]
+        return Template(cbor2.dumps(fields))
 
-    def picture(self, template: Template | None, sample: Sample | None) -> Picture | None:
-        return pictures.picture(template.data if template else None, sample)
 
-    def matched_marks(self, probe: Template, template: Template) -> list[tuple[int, int]]:
-        return pictures.matched_marks(probe.data, template.data)
+def _extracted(sample: Sample) -> bytes:
+    if (image := scans.image_of(sample)) is None:
+        if sample.data.startswith(templates.RECORD):
+            return importing.from_record(sample)
+        return importing.from_native(sample.data)
+    grey, dpi = image
+    if remark := scans.scan_of(sample).remark:
+        sample.note(remark)
+    if min(grey.shape) * 500 / dpi < 32:
+        raise SampleError("too small to hold a fingerprint")
+    HEAP.collect_if_due()
+    options = sourceafis("FingerprintImageOptions")().dpi(float(dpi))
+    decoded = sourceafis("FingerprintImage")(*grey.shape[::-1], grey.tobytes(), options)
+    return bytes(sourceafis("FingerprintTemplate")(decoded).toByteArray())

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import biofuse
-from biofuse_sourceafis import pictures
+from biofuse_fingerprint import pictures
 from biofuse_sourceafis.matcher import SourceAfis
 from tests import toys
 

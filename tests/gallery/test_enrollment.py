@@ -10,7 +10,7 @@ import pytest
 
 import biofuse
 from biofuse import Gallery, Options
-from biofuse.samples import pixels
+from biofuse.contract import pixels
 from tests import toys
 
 

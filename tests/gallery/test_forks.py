@@ -41,7 +41,6 @@ def printed(script, fixtures, tmp_path):
 
 def test_a_fork_works_before_the_matchers_start_and_is_refused_after(fixtures, tmp_path):
     script = """
-    from biofuse_sourceafis.matcher import SourceAfis
     gallery = biofuse.Gallery(path, create=True)
     assert gallery.count() == 0
     forked(lambda: gallery.enroll({"ben": probe}) and gallery.identify(probe).person)
@@ -52,7 +51,7 @@ def test_a_fork_works_before_the_matchers_start_and_is_refused_after(fixtures, t
     forked(identify)
     forked(lambda: biofuse.Gallery(path + "2", create=True).enroll(f"{prints}/enroll"))
     forked(lambda: biofuse.assess_quality(probe))
-    forked(lambda: SourceAfis().extract(biofuse.Sample.read(probe)))
+    forked(lambda: biofuse.compare(probe, probe))
     with multiprocessing.get_context("fork").Pool(1) as pool:
         error = pool.apply_async(identify, error_callback=lambda e: print(str(e).count("spawn")))
         error.wait(60)

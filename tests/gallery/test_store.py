@@ -178,7 +178,7 @@ def test_dropping_never_empties_a_gallery_whose_folder_moved(stored, tmp_path, m
 
 @pytest.mark.slow
 def test_a_changed_screen_is_noticed_and_sketched_again(fixtures, tmp_path, monkeypatch):
-    monkeypatch.setattr("biofuse_sourceafis.screen.MinutiaScreen.version", "next")
+    monkeypatch.setattr("biofuse_fingerprint.matching.screen.MinutiaScreen.version", "next")
     probe = {"right_index": fixtures / "prints/probes/ada/right_index.png"}
     with Gallery(shutil.copy(fixtures / "gallery-format-1.db", tmp_path)) as gallery:
         before = gallery.identify(probe, biofuse.Options(penetration=0.99))

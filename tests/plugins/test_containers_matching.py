@@ -9,7 +9,7 @@ import pytest
 from biofuse import Sample, SampleError
 from biofuse.matchers.splitting import offer, split
 from biofuse_containers import transaction
-from biofuse_sourceafis import formats
+from biofuse_fingerprint.images import scans
 from biofuse_sourceafis.matcher import SourceAfis
 from tools.data import containers as write
 
@@ -110,7 +110,7 @@ def test_minutiae_that_no_finger_has_are_refused(matcher, template, minutiae, ch
 
 
 def test_sizes_that_would_exhaust_java_are_refused_first(matcher, template, minutiae, monkeypatch):
-    monkeypatch.setattr("biofuse_sourceafis.minutiae.sourceafis", pytest.fail)
+    monkeypatch.setattr("biofuse_sourceafis.importing.sourceafis", pytest.fail)
     record = bytearray(write.minutiae_record("iso2011", [(7, minutiae)]))
     record[8:12], record[15:19] = struct.pack(">I", 2**30 + 15), struct.pack(">I", 2**30)
     with pytest.raises(SampleError, match="does not fit its lengths"):
@@ -165,7 +165,7 @@ def test_the_example_files_are_read(data, matcher, name):
     for part in parts:
         if part.data.startswith(b"FMR"):
             assert score(matcher, matcher.extract(part), part) > 200
-        elif not formats.is_wsq(part):
+        elif not scans.is_wsq(part):
             assert part.grey().std() > 30
 
 
@@ -196,4 +196,4 @@ def test_nists_lossless_jpeg_matches_the_same_finger_in_wsq(data, matcher):
     card = offer(Sample.read(data / "containers/type-4-tpcard.an2"))
     assert score(matcher, matcher.extract(plain), card[6]) > 80
     # This WSQ image's own comment says 255 dpi.
-    assert formats.scan_of(card[7]).stated_dpi == 500
+    assert scans.scan_of(card[7]).stated_dpi == 500

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from biofuse import Gallery, Sample, SampleError
-from biofuse.samples import parameters as limits
-from biofuse_sourceafis import formats
+from biofuse.contract import parameters as limits
+from biofuse_fingerprint.images import scans
 from biofuse_sourceafis.matcher import SourceAfis
 
 pytestmark = pytest.mark.slow
@@ -120,7 +120,7 @@ def test_a_large_scan_of_high_resolution_is_reduced_before_extraction(enrolled, 
     scan = Image.new("L", (3200, 3200), "white")
     scan.paste(plain.resize((4 * plain.width, 4 * plain.height)))
     sample = Sample(saved(scan, "BMP"), dpi=2000)
-    grey, dpi = formats.image_of(sample)
+    grey, dpi = scans.image_of(sample)
     assert (grey.shape, dpi, enrolled.identify(sample).person) == ((800, 800), 500, "ben")
 
 

@@ -11,9 +11,10 @@ from PIL import Image
 
 import biofuse
 from biofuse import Gallery, Sample
-from biofuse_sourceafis import formats
-from biofuse_sourceafis.refiner import Ridges
-from biofuse_sourceafis.ridge_map import RidgeMap
+from biofuse_fingerprint import templates
+from biofuse_fingerprint.matching.refiner import Ridges
+from biofuse_fingerprint.matching.ridge_map import RidgeMap
+from tools.data import prints
 
 pytestmark = pytest.mark.slow
 
@@ -24,12 +25,12 @@ def refiner():
 
 
 @pytest.fixture(scope="module")
-def template(refiner, fixtures):
+def template(fixtures):
     def extract(part, person, angle=0):
         buffer = io.BytesIO()
         with Image.open(fixtures / "prints" / part / person / "left_index.png") as image:
             image.rotate(angle, Image.Resampling.BICUBIC, True, fillcolor=255).save(buffer, "PNG")
-        return refiner.extract(Sample(buffer.getvalue()))
+        return prints.refined(Sample(buffer.getvalue()))
 
     return extract
 
@@ -42,7 +43,7 @@ def test_it_keeps_the_contract(fixtures):
 @pytest.mark.parametrize("angle", [0, 40, 180])
 def test_a_mate_stands_out_at_any_rotation_with_or_without_its_ridges(refiner, template, angle):
     probe = template("probes", "ben", angle)
-    bare = refiner.extract(Sample(formats.split_native(probe.data)[0]))
+    bare = prints.refined(Sample(templates.split_native(probe.data)[0]))
     for own in (probe, bare):
         mate, *others = (
             refiner.score(refiner.prepare(own), template("enroll", p)) for p in ("ben", "ada", "cy")
@@ -55,8 +56,8 @@ def test_a_ridge_map_survives_storage_and_a_damaged_one_is_refused(seed, rows, c
     rng = np.random.default_rng(seed)
     cells = rng.integers(0, 256, (2, rows, columns), dtype=np.uint8)
     ridges = RidgeMap(3, 4, rng.integers(0, 2, (8 * rows, 8 * columns), dtype=np.uint8), *cells)
-    data = formats.with_ridges(b"minutiae", ridges)
-    minutiae, read = formats.split_native(data)
+    data = templates.with_ridges(b"minutiae", ridges)
+    minutiae, read = templates.split_native(data)
     assert (minutiae, read.to_bytes(), read.bits.tolist()) == (
         b"minutiae",
         ridges.to_bytes(),

@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 
 from biofuse import Gallery, Sample, assess_quality
-from biofuse_sourceafis import formats, ridges
+from biofuse_fingerprint.images import resolution, scans
+from tools.data.prints import refined
 
 pytestmark = pytest.mark.slow
 
@@ -51,8 +52,7 @@ def test_so_is_a_real_finger_with_narrow_ridges(data, gallery, dpi, tag):
 
 def test_the_template_the_ridge_map_and_the_quality_share_the_correction(plain):
     wrong, right = scanned(plain, 1000, 500), scanned(plain, 1000, 1000)
-    assert formats.template_of(wrong) == formats.template_of(right)
-    assert formats.ridges_of(wrong).to_bytes() == formats.ridges_of(right).to_bytes()
+    assert refined(wrong).data == refined(right).data
     assert assess_quality(wrong).quality == assess_quality(right).quality > 70
 
 
@@ -66,17 +66,17 @@ def test_the_users_resolution_stays_in_force(enrolled, plain):
 
 def test_real_prints_keep_the_stated_resolution(data):
     files = sorted(data.glob("fingerprints/minex/*/*.png")) + sorted(data.glob("fing*/*/*.tif"))
-    assert {ridges.survey(Sample.read(file).grey(), 500).dpi for file in files[::5]} == {500}
+    assert {resolution.survey(Sample.read(file).grey(), 500).dpi for file in files[::5]} == {500}
 
 
 def test_wsq_has_the_resolution_that_its_container_states(data):
     whole = Sample.read(data / "fingerprints/wsq/cmp00010_225.wsq")
-    width, height = formats.stored_size(whole)
-    scan = formats.scan_of(whole.part(whole.data, "record 2", dpi=(520, 416)))
+    width, height = scans.stored_size(whole)
+    scan = scans.scan_of(whole.part(whole.data, "record 2", dpi=(520, 416)))
     assert (scan.dpi, scan.grey.shape) == (520, (round(1.25 * height), width))
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (20, 3000), (64, 64), (600, 600)])
 def test_noise_and_blank_images_show_no_ridges(shape):
     noise = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
-    assert [len(ridges.survey(grey, 500).places) for grey in (noise, 0 * noise)] == [0, 0]
+    assert [len(resolution.survey(grey, 500).places) for grey in (noise, 0 * noise)] == [0, 0]

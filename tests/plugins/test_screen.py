@@ -3,9 +3,8 @@ import numpy as np
 import pytest
 
 from biofuse import Sample
-from biofuse_sourceafis import edges
-from biofuse_sourceafis.matcher import SourceAfis
-from biofuse_sourceafis.template import Template
+from biofuse_fingerprint.matching import edges
+from biofuse_sourceafis.matcher import SourceAfis, Template
 from tools.benchmarks.screen import shares_ahead
 
 pytestmark = pytest.mark.slow

@@ -10,8 +10,8 @@ import pytest
 from biofuse import Sample, SampleError
 from biofuse.matchers.splitting import split
 from biofuse.samples.synthetic import SyntheticFinger
+from biofuse_fingerprint.splitting.readers import Prints, Slaps
 from biofuse_sourceafis.matcher import SourceAfis
-from biofuse_sourceafis.readers import Prints, Slaps
 from tools.benchmarks.slaps import (
     MATCH,
     card_matches,

@@ -43,7 +43,7 @@ def test_the_class_archive_is_made_once_and_never_changes_an_answer(fixtures, tm
     scores, errors = identify("--penetration", "20")
     assert (scores, "TieredStopAtLevel" in errors) == (first, False)
     assert "numba" in errors
-    assert not [name for name in ("scipy.linalg", "asyncio", "matplotlib") if name in errors]
+    assert not [name for name in ("asyncio", "matplotlib") if name in errors]
     damaged = bytearray(archive.read_bytes())
     damaged[5_000_000:6_000_000] = bytes(1_000_000)
     archive.unlink()

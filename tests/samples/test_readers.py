@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image, TiffImagePlugin
 
 from biofuse import Sample, SampleError
+from biofuse.contract import parameters
 from biofuse.matchers.readers import BUILT_IN
-from biofuse.samples import parameters
 from biofuse.samples.patterns import Label, Pattern
 
 GREY = np.random.default_rng(0).integers(0, 256, (36, 24), dtype=np.uint8)

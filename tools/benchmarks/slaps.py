@@ -16,9 +16,9 @@ from PIL import Image, ImageDraw
 
 from biofuse import Gallery, Sample, SampleError
 from biofuse.matchers.splitting import split
-from biofuse_sourceafis import formats
+from biofuse_fingerprint.images.scans import scan_of
+from biofuse_fingerprint.splitting.readers import Prints, Slaps
 from biofuse_sourceafis.matcher import SourceAfis
-from biofuse_sourceafis.readers import Prints, Slaps
 from tools.data import hands
 from tools.data.datasets import data_folder
 from tools.data.hands import Grey
@@ -198,7 +198,7 @@ def resolution() -> None:
     """Prints at other resolutions, with right and wrong tags."""
     matcher, root = SourceAfis(), data_folder() / "fingerprints"
     for name, pattern in SETS.items():
-        read = (formats.scan_of(Sample.read(file)) for file in sorted(root.glob(pattern)))
+        read = (scan_of(Sample.read(file)) for file in sorted(root.glob(pattern)))
         row(name, Counter("changed" if scan.remark else "unchanged" for scan in read))
     firsts = sorted(root.glob("crossmatch/*_1.tif"))
     probes = [matcher.prepare(matcher.extract(Sample.read(file))) for file in firsts]
@@ -209,7 +209,7 @@ def resolution() -> None:
         counts = Counter[str]()
         for probe, grey in zip(probes, seconds, strict=True):
             sample = saved(resized(grey, dpi), tag=tag)
-            counts[f"read at {formats.scan_of(sample).dpi:g}"] += 1
+            counts[f"read at {scan_of(sample).dpi:g}"] += 1
             counts["match"] += matcher.score(probe, matcher.extract(sample)) >= MATCH
         row(f"{dpi} dpi, tagged {tag}", counts)
 

@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from biofuse_sourceafis.formats import split_native, with_ridges
-from biofuse_sourceafis.ridge_map import CELL, RidgeMap
+from biofuse_fingerprint.matching.ridge_map import CELL, RidgeMap
+from biofuse_fingerprint.templates import split_native, with_ridges
 
 Points = NDArray[Any]
 _PARTS, _ALIKE = 2, 8

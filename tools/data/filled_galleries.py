@@ -10,10 +10,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from biofuse import Sample, workers
+from biofuse_fingerprint.templates import split_native
 from biofuse_sourceafis import java
-from biofuse_sourceafis.formats import split_native
-from biofuse_sourceafis.refiner import Ridges
-from tools.data import datasets
+from tools.data import datasets, prints
 from tools.data.distractors import Distractors
 
 
@@ -94,7 +93,7 @@ class Builder:
         return folder
 
     def _extracted(self, work: Path) -> dict[str, bytes]:
-        root, matcher = datasets.data_folder() / "fingerprints" / "minex", Ridges()
+        root = datasets.data_folder() / "fingerprints" / "minex"
         java.start()
 
         def template(image: Path) -> tuple[str, bytes]:
@@ -102,7 +101,7 @@ class Builder:
             kept = work / "extracted" / f"{name}.cbor"
             if not kept.exists():
                 kept.parent.mkdir(parents=True, exist_ok=True)
-                kept.write_bytes(matcher.extract(Sample.read(image)).data)
+                kept.write_bytes(prints.refined(Sample.read(image)).data)
             return name, kept.read_bytes()
 
         return dict(workers.POOL.map(template, sorted(root.glob("*/*.png"))))

@@ -20,11 +20,11 @@ from sklearn.linear_model import LogisticRegression
 
 from biofuse import Sample, SampleError, workers
 from biofuse.arrays import Bools, Floats, Pixels
-from biofuse_sourceafis import parameters, refiner
-from biofuse_sourceafis.evidence import MINUTIAE_ONLY, WITH_RIDGES, PreparedPrint, Print
-from biofuse_sourceafis.matcher import SourceAfis
-from biofuse_sourceafis.ridge_map import ridge_map
-from biofuse_sourceafis.template import Template
+from biofuse_fingerprint import parameters
+from biofuse_fingerprint.matching import refiner
+from biofuse_fingerprint.matching.evidence import MINUTIAE_ONLY, WITH_RIDGES, PreparedPrint, Print
+from biofuse_fingerprint.matching.ridge_map import ridge_map
+from biofuse_sourceafis.matcher import SourceAfis, Template
 from tools.data.datasets import data_folder
 
 SHORTLIST, CROPS = 30, (160, 224)
@@ -78,7 +78,7 @@ def extract(
     except SampleError:
         return None
     ridges = ridge_map(grey, 500)
-    return (template, Print.of(template.data, ridges)) if ridges else None
+    return (template, Print.of(template.minutiae, ridges)) if ridges else None
 
 
 def measure(parity: int, side: int | None, *, warp: bool = False) -> Pairs:

@@ -8,7 +8,7 @@ import numpy as np
 
 from biofuse import workers
 from biofuse.arrays import Floats
-from biofuse_sourceafis.formats import split_native
+from biofuse_fingerprint.templates import split_native
 from biofuse_sourceafis.java import java_class, sourceafis
 
 

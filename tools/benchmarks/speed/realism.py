@@ -7,8 +7,8 @@ import time
 import numpy as np
 
 from biofuse import Matcher
-from biofuse_sourceafis.formats import split_native
-from biofuse_sourceafis.refiner import Ridges
+from biofuse_fingerprint.matching.refiner import Ridges
+from biofuse_fingerprint.templates import split_native
 from tools.benchmarks.speed.baseline import Scan
 from tools.data.filled_galleries import Builder
 

@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from biofuse import Enrollment, Gallery, Sample
+from biofuse.contract.pixels import IMAGE_SUFFIXES
 from biofuse.samples.folders import list_samples
-from biofuse.samples.pixels import IMAGE_SUFFIXES
 from biofuse.samples.synthetic import SyntheticFinger
 from tools.benchmarks.outcomes import Outcomes
 from tools.data import corpora, datasets

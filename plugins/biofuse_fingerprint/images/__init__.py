@@ -1,0 +1,1 @@
+"""A print's image: its pixels, resolution, ridge flow and quality."""

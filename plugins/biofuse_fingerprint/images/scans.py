@@ -1,0 +1,118 @@
+"""A sample's pixels, also from WSQ, and the resolution at which they are read."""
+
+from __future__ import annotations
+
+import re
+import struct
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from biofuse import Sample, SampleError
+from biofuse_fingerprint import parameters, templates
+from biofuse_fingerprint.images import resolution
+
+_WSQ, _WSQ_FRAME = b"\xff\xa0", b"\xff\xa2"
+_DAMAGED_WSQ = "the WSQ image is truncated or damaged"
+_SCANS: WeakKeyDictionary[Sample, Scan] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Scan:
+    """An image with square pixels."""
+
+    grey: NDArray[np.uint8]
+    #: As the user or the file states it, and as it is read.
+    stated_dpi: float
+    dpi: float
+    survey: resolution.Survey
+
+    @cached_property
+    def reduced(self) -> tuple[NDArray[np.uint8], float]:
+        """Extraction works at 500 dpi, but takes many bytes for each pixel that it is given."""
+        factor = int(self.dpi // 500)
+        if factor < 2 or self.grey.size <= parameters.MOST_SQUARE_INCHES * 500**2:
+            return self.grey, self.dpi
+        return np.asarray(Image.fromarray(self.grey).reduce(factor)), self.dpi / factor
+
+    @property
+    def remark(self) -> str | None:
+        if self.survey.dpi == self.stated_dpi:
+            return None
+        if self.dpi == self.survey.dpi:
+            return (
+                f"its ridges show about {self.dpi:g} dpi and not {self.stated_dpi:g}, so it was "
+                f"read at {self.dpi:g}; set --dpi if that is wrong"
+            )
+        return (
+            f"its ridges suggest about {self.survey.dpi:g} dpi, but it was read at {self.dpi:g}; "
+            "at the wrong resolution a print matches nobody, so check --dpi"
+        )
+
+
+def image_of(sample: Sample) -> tuple[NDArray[np.uint8], float] | None:
+    """Its pixels and resolution; None if it holds minutiae and no image."""
+    if sample.data.startswith((templates.RECORD, templates.NATIVE)):
+        return None
+    scan = scan_of(sample)
+    _check_size(scan.grey.size, scan.dpi)
+    return scan.reduced
+
+
+def scan_of(sample: Sample) -> Scan:
+    """The matcher, the refiner and the readers all take an image's resolution from here."""
+    if sample not in _SCANS:
+        grey, stated = _wsq(sample) if is_wsq(sample) else (sample.grey(), sample.dpi)
+        survey = resolution.survey(grey, stated)
+        if sample.box:
+            # It was cut from a larger image, whose resolution was measured on more ridges.
+            survey = replace(survey, dpi=stated)
+        _SCANS[sample] = Scan(grey, stated, sample.given_dpi or survey.dpi, survey)
+    return _SCANS[sample]
+
+
+def stored_size(sample: Sample) -> tuple[int, int]:
+    """An image's width and height, from its header."""
+    if not is_wsq(sample):
+        return sample.size
+    data, at = sample.data, len(_WSQ)
+    try:
+        while data[at : at + 2] != _WSQ_FRAME:
+            at += 2 + struct.unpack_from(">H", data, at + 2)[0]
+        height, width = struct.unpack_from(">HH", data, at + 6)
+    except struct.error:
+        raise SampleError(_DAMAGED_WSQ, cause="unreadable") from None
+    return width, height
+
+
+def is_wsq(sample: Sample) -> bool:
+    return sample.data.startswith(_WSQ)
+
+
+def _check_size(pixels: int, dpi: float) -> None:
+    if pixels / dpi**2 > parameters.MOST_SQUARE_INCHES:
+        raise SampleError(
+            f"at {dpi:g} dpi it is over the limit of {parameters.MOST_SQUARE_INCHES} square "
+            "inches for a fingerprint; crop it, or set --dpi",
+            cause="wrong_kind",
+        )
+
+
+def _wsq(sample: Sample) -> tuple[NDArray[np.uint8], float]:
+    """By the decoder that SourceAFIS ships, once the header has shown that the image fits."""
+    tagged = re.search(rb"\nPPI (\d{3,4})\n", sample.data[:2000])
+    tag = int(tagged[1]) if tagged and int(tagged[1]) >= 250 else 500
+    across, down = sample.stated_dpi or (tag, tag)
+    dpi, (width, height) = sample.given_dpi or across, stored_size(sample)
+    square_height = max(1, round(height * across / down))
+    _check_size(width * max(height, square_height), dpi)
+    from biofuse_sourceafis.importing import wsq_pixels  # It needs Java, and imports this module.
+
+    if len(decoded := wsq_pixels(sample.data)) != width * height or not decoded:
+        raise SampleError(_DAMAGED_WSQ, cause="unreadable")
+    image = Image.frombytes("L", (width, height), decoded)
+    return np.asarray(image.resize((width, square_height))), dpi

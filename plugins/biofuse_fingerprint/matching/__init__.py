@@ -1,0 +1,1 @@
+"""The screen and the `ridges` refiner. Both take any extractor's `Minutiae`."""

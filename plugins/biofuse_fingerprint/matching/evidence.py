@@ -1,0 +1,135 @@
+"""What the refiner measures of two prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biofuse import Minutiae
+from biofuse_fingerprint import parameters
+from biofuse_fingerprint.matching import sketch
+from biofuse_fingerprint.matching.ridge_map import CELL, RidgeMap
+from biofuse_fingerprint.matching.sketch import Floats
+
+MINUTIAE_ONLY = (
+    "paired minutiae",
+    "likeness of the pairs' neighbourhoods",
+    "share of the overlap's minutiae that are paired",
+)
+WITH_RIDGES = (
+    *MINUTIAE_ONLY,
+    "mean correlation of the ridges",
+    "correlation at the minutiae",
+    "area where the ridges clash",
+    "area of the overlap",
+)
+_CELL_AT_500_DPI = 2 * CELL
+
+
+@dataclass(frozen=True)
+class Print:
+    """Minutiae, with places and directions as complex numbers, and a ridge map if there is one."""
+
+    points: Floats
+    places: NDArray[np.complex128]
+    directions: NDArray[np.complex128]
+    keys: sketch.Words
+    ridges: RidgeMap | None
+
+    @classmethod
+    def of(cls, minutiae: Minutiae, ridges: RidgeMap | None) -> Print:
+        from biofuse_fingerprint.matching import edges  # Importing numba takes half a second.
+
+        points = sketch.points(minutiae)
+        places = points[:, 0] + 1j * points[:, 1]
+        if ridges:
+            places -= _CELL_AT_500_DPI * complex(ridges.left, ridges.top)
+        return cls(points, places, np.exp(1j * points[:, 2]), edges.keys(points), ridges)
+
+
+class PreparedPrint:
+    """A probe. Threads may share it."""
+
+    def __init__(self, print_: Print) -> None:
+        from biofuse_fingerprint.matching import edges
+
+        self._print = print_
+        self._table = np.zeros((sketch.NO_EDGE + 1, len(print_.points)), np.uint8)
+        edges.fill_table(self._table, print_.points)
+        if print_.ridges:
+            self._describe_cells(print_.ridges)
+
+    def _describe_cells(self, ridges: RidgeMap) -> None:
+        """For each clear cell: its place in a grid with a border, its direction, its clarity, its
+        bits as one word, and its number of minutiae."""
+        shape, places = ridges.clarity.shape, self._print.places
+        down, across = np.nonzero(ridges.clarity)
+        words = np.packbits(ridges.bits, axis=1).reshape(shape[0], CELL, shape[1])[down, :, across]
+        edges = [_CELL_AT_500_DPI * np.arange(side + 1) for side in shape]
+        minutiae = np.histogram2d(places.imag, places.real, edges)[0].astype(np.int64)
+        self._columns, self._grid = shape[1] + 2, (shape[0] + 2) * (shape[1] + 2)
+        self._centres = _CELL_AT_500_DPI * (across + 0.5 + 1j * (down + 0.5))
+        self._cells = np.column_stack(
+            [
+                (down + 1) * self._columns + across + 1,
+                ridges.normal[down, across],
+                ridges.clarity[down, across],
+                np.ascontiguousarray(words).view(">i8").ravel().astype(np.int64),
+                minutiae[down, across],
+            ]
+        )
+
+    def measures(self, other: Print) -> list[tuple[float, ...]]:
+        """For each likely alignment: `WITH_RIDGES` if both have a map, else `MINUTIAE_ONLY`."""
+        from biofuse_fingerprint.matching import alignment, texture
+
+        found = []
+        for turn, shift, kernels, measures, scratch in self._alignments(other):
+            if self._print.ridges and (ridges := other.ridges):
+                moved = np.empty_like(self._centres)
+                alignment.warp(self._centres, turn, shift, scratch[0], scratch[1], kernels, moved)
+                maps, sums = (
+                    (ridges.normal, ridges.clarity, ridges.bits),
+                    texture.empty_sums(self._grid),
+                )
+                measures += texture.compare(moved, turn, self._cells, self._columns, *maps, sums)
+            found.append(measures)
+        return found
+
+    def pairs(self, other: Print) -> list[tuple[int, int]]:
+        """The minutiae that the best alignment rests on, as rows of each print's `points`."""
+        best, most = [], 0.0
+        for _, _, count, measures, scratch in self._alignments(other):
+            if measures[1] > most:
+                ours = np.abs(scratch[0, :count, None] - self._print.places).argmin(axis=1)
+                theirs = np.abs(scratch[2, :count, None] - other.places).argmin(axis=1)
+                best, most = list(zip(ours.tolist(), theirs.tolist(), strict=True)), measures[1]
+        return best
+
+    def _alignments(
+        self, other: Print
+    ) -> Iterator[tuple[complex, complex, int, tuple[float, ...], NDArray[np.complex128]]]:
+        """What `alignment.align` returns for each, and its scratch rows until the next one."""
+        from biofuse_fingerprint.matching import alignment
+
+        own = self._print
+        similarity = np.zeros((len(other.keys), len(own.keys)), np.uint8)
+        alignment.fill_similarity(self._table, other.keys, similarity)
+        seeds = np.argsort(similarity, axis=None, kind="stable")[-alignment.SEEDS :]
+        theirs, ours = np.divmod(seeds, len(own.keys))
+        turns = other.directions[theirs] * own.directions[ours].conj()
+        groups = np.zeros((parameters.ALIGNMENTS, len(seeds)))
+        likeness = similarity[theirs, ours] / 10
+        count = alignment.fill_groups(
+            own.places[ours], other.places[theirs], turns, likeness, groups
+        )
+        minutiae = (own.places, own.directions, other.places, other.directions)
+        scratch = np.empty((5, sketch.MOST_MINUTIAE), complex)
+        for weights in groups[:count]:
+            turn, shift, kernels, measures = alignment.align(
+                ours, theirs, weights, *minutiae, similarity, scratch
+            )
+            yield turn, shift, kernels, measures, scratch

@@ -1,0 +1,53 @@
+"""Writing one finger's minutiae as an ISO 19794-2:2005 or an ANSI 378-2004 record."""
+
+from __future__ import annotations
+
+import math
+import struct
+
+from biofuse import Minutiae
+from biofuse_fingerprint.traits import FINGERS
+
+# 500 dpi, as both standards write it.
+_PIXELS_A_CM = 197
+_MOST_MINUTIAE, _LARGEST_COORDINATE = 255, 2**14 - 1
+_TYPES = {"E": 1, "B": 2}
+# Steps in a whole turn.
+_ANGLE_STEPS = {"iso": 256, "ansi": 180}
+# The CBEFF product owner that is assigned to "vendor unknown".
+_UNKNOWN_VENDOR = 0x0103
+_POSITIONS = {
+    name: position
+    for position, finger in enumerate(FINGERS, 1)
+    for name in (finger.name, *finger.aliases)
+}
+
+
+def minutiae_record(found: Minutiae, standard: str, trait: str) -> bytes | None:
+    """Qualities and the impression's type are left at 0."""
+    if (steps := _ANGLE_STEPS.get(standard)) is None:
+        return None
+    columns = found.types, found.x, found.y, found.directions
+    minutiae = [
+        # The standards measure angles anticlockwise.
+        struct.pack(">HHBB", _TYPES[kind] << 14 | x, y, _angle(-direction, standard, steps), 0)
+        for kind, x, y, direction in zip(*columns, strict=True)
+        if 0 <= x <= _LARGEST_COORDINATE and 0 <= y <= _LARGEST_COORDINATE
+    ][:_MOST_MINUTIAE]
+    position = _POSITIONS.get(trait, 0)
+    size = abs(found.width), abs(found.height)
+    body = (
+        struct.pack(">5H2B", 0, *size, _PIXELS_A_CM, _PIXELS_A_CM, 1, 0)
+        + struct.pack(">4B", position, 0, 0, len(minutiae))
+        + b"".join(minutiae)
+        + struct.pack(">H", 0)
+    )
+    if standard == "iso":
+        return b"FMR\0 20\0" + struct.pack(">I", 12 + len(body)) + body
+    return b"FMR\0 20\0" + struct.pack(">3H", 14 + len(body), _UNKNOWN_VENDOR, 0) + body
+
+
+def _angle(radians: float, standard: str, steps: int) -> int:
+    """ANSI 378 rounds up, and ISO 19794-2 to the nearest step."""
+    exact = radians % math.tau / math.tau * steps
+    return (math.ceil(round(exact, 4)) if standard == "ansi" else round(exact)) % steps

@@ -1,0 +1,1 @@
+"""Cutting slaps and pages into single prints."""

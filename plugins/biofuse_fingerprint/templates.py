@@ -1,0 +1,45 @@
+"""Minutiae as bytes, in SourceAFIS's CBOR layout, with or without a ridge map after them."""
+
+from __future__ import annotations
+
+import struct
+from typing import Any
+
+import cbor2
+
+from biofuse import Matcher, Minutiae
+from biofuse_fingerprint.matching.ridge_map import RidgeMap
+
+SUFFIXES = (
+    *Matcher.suffixes,
+    *(".wsq", ".cbor", ".fmr", ".ist"),
+    *(".iso", ".iso2005", ".iso2011", ".ansi", ".ansi378", ".ansi2004", ".ansi2007", ".ansi2009"),
+)
+#: How a standard minutiae record starts, and how one of these templates does.
+RECORD, NATIVE = b"FMR\0", b"\xbf"
+#: In the order of the fields of `Minutiae`.
+FIELDS = ("width", "height", "positionsX", "positionsY", "directions", "types")
+_TRAILER, _RIDGES = struct.Struct("<I4s"), b"RDG1"
+
+
+def decode(data: bytes) -> Minutiae:
+    return from_fields(cbor2.loads(data))
+
+
+def from_fields(fields: dict[str, Any]) -> Minutiae:
+    return Minutiae(*(fields[name] for name in FIELDS))
+
+
+def with_ridges(template: bytes, ridges: RidgeMap | None) -> bytes:
+    """The refiner's template: the minutiae, then any ridge map, then that map's length."""
+    data = ridges.to_bytes() if ridges else b""
+    return template + (data and data + _TRAILER.pack(len(data), _RIDGES))
+
+
+def split_native(data: bytes) -> tuple[bytes, RidgeMap | None]:
+    """The inverse of `with_ridges`."""
+    if not data.endswith(_RIDGES):
+        return data, None
+    end = len(data) - _TRAILER.size
+    start = end - _TRAILER.unpack_from(data, end)[0]
+    return data[:start], RidgeMap.from_bytes(data[start:end])
