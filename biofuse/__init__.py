@@ -19,6 +19,7 @@ from biofuse.contract.minutiae import Minutiae
 from biofuse.contract.process import is_short_run
 from biofuse.contract.sample import Sample
 from biofuse.contract.traits import Trait
+from biofuse.enroll.results import Enrollment
 from biofuse.errors import (
     BiofuseError,
     GalleryError,
@@ -27,17 +28,18 @@ from biofuse.errors import (
     NotFound,
     SampleError,
 )
-from biofuse.gallery.api import Gallery
-from biofuse.gallery.comparing import compare
-from biofuse.gallery.examining import Enrolled
-from biofuse.gallery.options import Options
-from biofuse.gallery.results import Enrollment, GalleryInfo, Identification
+from biofuse.gallery import Gallery
 from biofuse.matchers.conformance import check_matcher
 from biofuse.matchers.downloads import download
 from biofuse.matchers.kinds import assess_quality, assess_samples
 from biofuse.matchers.registry import register
+from biofuse.records.inventory import GalleryInfo
 from biofuse.scores.files import read_scores
 from biofuse.scores.table import ScoreTable
+from biofuse.search.answers import Identification
+from biofuse.search.comparing import compare
+from biofuse.search.examining import Enrolled
+from biofuse.search.options import Options
 
 __all__ = [
     "BiofuseError",

@@ -9,6 +9,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from biofuse.errors import MatcherError
@@ -22,20 +23,38 @@ FORKED = (
     'did not come along; start it with multiprocessing.get_context("spawn"), and open the '
     "gallery there"
 )
-_started_in: int | None = None
+#: How many forks, on the way to this process, came while threads had started or locks were held.
+forks = 0
+_started = False
+_holders: list[None] = []
 
 
 def claim_process() -> None:
     """Call this before work that may start threads, or wait for them. A fork copies none."""
-    global _started_in
-    if is_forked():
+    global _started
+    if forks and _started:
         raise MatcherError(FORKED)
-    _started_in = os.getpid()
+    _started = True
 
 
-def is_forked() -> bool:
-    """Whether such work had begun in a process that this one was forked from."""
-    return _started_in not in (None, os.getpid())
+@contextmanager
+def holding_locks() -> Iterator[None]:
+    """In a process that is forked during this block, its locks would stay held for ever."""
+    _holders.append(None)
+    try:
+        yield
+    finally:
+        _holders.pop()
+
+
+def _after_fork() -> None:
+    global forks, _started
+    if _started or _holders:
+        forks, _started = forks + 1, True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class _Pool(ThreadPoolExecutor):

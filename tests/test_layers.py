@@ -13,6 +13,9 @@ LAYERS = [
     "server",
     "evaluation",
     "gallery",
+    "enroll",
+    "records",
+    "search",
     "index",
     "storage",
     "matchers",
@@ -20,11 +23,12 @@ LAYERS = [
     "samples",
     "engine",
     "stats",
+    "contract",
 ]
 
 
 def imported(folder):
-    for path in folder.rglob("*.py"):
+    for path in folder.rglob("*.py") if folder.is_dir() else [folder.with_suffix(".py")]:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
@@ -56,7 +60,9 @@ def test_plugins_use_only_the_public_contract():
 
 
 def test_every_package_has_a_place_in_the_order():
-    assert {path.parent.name for path in ROOT.glob("biofuse/*/__init__.py")} == set(LAYERS)
+    assert {path.parent.name for path in ROOT.glob("biofuse/*/__init__.py")} == set(LAYERS) - {
+        "gallery"
+    }
 
 
 def test_only_storage_holds_sql():

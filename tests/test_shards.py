@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from biofuse import BiofuseError, Gallery, Options, cluster
-from biofuse.gallery import parameters
+from biofuse.search import parameters
 from tests import toys
 from tests.clusters import started
 

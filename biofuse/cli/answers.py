@@ -10,7 +10,7 @@ import click
 from biofuse import Identification, InputError, progress
 from biofuse.cli import sheet
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
-from biofuse.gallery.results import Answers, DecisionAlone
+from biofuse.search.answers import Answers, DecisionAlone
 from biofuse.text import duration, percent, plural
 
 _CAUSES = {
@@ -74,6 +74,8 @@ def show(answer: Identification) -> None:
         best = answer.candidates[0].person if answer.candidates else "nobody"
         why = answer.reason or _CAUSES[answer.cause or "stranger"].format(best=best, chance=chance)
         say(f"{answer.probe}: NO MATCH ({answer.cause}): {why}", fg="yellow")
+    if answer.also:
+        say(f"  also on record as: {', '.join(one.person for one in answer.also)}", fg="yellow")
     rows = [
         [
             f"{rank}.",
@@ -83,6 +85,11 @@ def show(answer: Identification) -> None:
         for rank, candidate in enumerate(answer.candidates, 1)
     ]
     say_table(rows, "  ")
+    if len(answer.samples) > 1 and answer.cause != "stranger":
+        by_word: dict[str, list[str]] = {}
+        for one in answer.samples:
+            by_word.setdefault(one.says.replace("_", " "), []).append(one.trait or one.file)
+        say(f"  {'; '.join(f'{word}: ' + ', '.join(own) for word, own in by_word.items())}")
     if answer.quality:
         say(
             f"  quality: {', '.join(f'{t} {value}' for t, value in answer.quality.items())}",

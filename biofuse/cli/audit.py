@@ -8,7 +8,7 @@ import click
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import INCOMPLETE, say, say_json
-from biofuse.gallery.audit import AuditCheck, AuditEntry
+from biofuse.records.audit import AuditCheck, AuditEntry
 from biofuse.text import plural
 
 

@@ -11,7 +11,7 @@ from biofuse import Gallery, InputError
 from biofuse.cli import options
 from biofuse.cli.keys import KEY_FILE, given_key, open_gallery, read_key
 from biofuse.cli.output import INCOMPLETE, complain, say, say_json, say_table
-from biofuse.gallery.export import FORMATS
+from biofuse.records.export import FORMATS
 from biofuse.text import plural
 
 

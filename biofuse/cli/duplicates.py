@@ -7,8 +7,8 @@ import click
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import INCOMPLETE, complain, say, say_json, say_table
-from biofuse.gallery.parameters import DEFAULT_FPIR, DUPLICATES_MISS_BUDGET
-from biofuse.gallery.results import Duplicates
+from biofuse.enroll.parameters import DUPLICATES_MISS_BUDGET
+from biofuse.enroll.results import Duplicates
 from biofuse.text import plural
 
 
@@ -16,10 +16,10 @@ from biofuse.text import plural
 @options.gallery
 @click.option(
     "--fpir",
-    default=DEFAULT_FPIR,
-    show_default=True,
+    type=float,
     metavar="X",
-    help="The chance of even one false pair in the whole gallery.",
+    help="The chance of even one false pair in the whole gallery. By default each person is "
+    "searched for as by identify, at 0.001.",
 )
 @click.option(
     "--miss-budget",
@@ -31,7 +31,7 @@ from biofuse.text import plural
 @options.scheduler
 @options.as_json
 def command(
-    gallery: Path, fpir: float, miss_budget: float, scheduler: str | None, as_json: bool
+    gallery: Path, fpir: float | None, miss_budget: float, scheduler: str | None, as_json: bool
 ) -> None:
     """Find people who are enrolled twice, under different names."""
     with open_gallery(gallery, scheduler=scheduler) as opened:

@@ -8,7 +8,7 @@ from biofuse import GalleryInfo
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import say, say_json, say_table
-from biofuse.gallery.results import ModalityInfo
+from biofuse.records.inventory import ModalityInfo
 from biofuse.text import duration, plural
 
 
@@ -40,6 +40,9 @@ def _show(gallery: Path, info: GalleryInfo) -> None:
     for modality in info.modalities:
         facts = [f"refines {modality.refines}"] if modality.refines else []
         facts += [f"{key}={value}" for key, value in modality.settings.items()]
+        if modality.threshold is not None:
+            far = f", which is {modality.threshold_warning}" if modality.threshold_warning else ""
+            facts.append(f"threshold {modality.threshold:.3g}{far}")
         if modality.mean_quality is not None:
             facts.append(
                 f"mean quality {modality.mean_quality:.0f}, {modality.poor_samples:,} poor"

@@ -10,7 +10,7 @@ from biofuse import InputError
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import say, say_json, say_table
-from biofuse.gallery.records import Record
+from biofuse.records.people import Record
 from biofuse.text import plural
 
 

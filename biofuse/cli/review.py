@@ -7,8 +7,8 @@ import click
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import say, say_json, say_table
-from biofuse.gallery.paging import Page
-from biofuse.gallery.review import Review
+from biofuse.records.paging import Page
+from biofuse.records.review import Review
 from biofuse.text import plural
 
 _CAUSES = {

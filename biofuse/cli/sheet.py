@@ -15,7 +15,7 @@ from biofuse.text import printable
 
 _COLUMNS = (
     *("probe", "decision", "person", "cause", "stranger_chance", "best_candidate"),
-    *("lowest_quality", "left", "top", "width", "height", "reason", "warnings"),
+    *("lowest_quality", "left", "top", "width", "height", "reason", "warnings", "also"),
 )
 
 
@@ -33,6 +33,7 @@ def add(answer: Identification) -> None:
         min(answer.quality.values(), default=None),
         *(answer.box or [None] * 4),
         *(answer.reason, "; ".join(answer.warnings)),
+        "; ".join(one.person for one in answer.also),
     )
     _write((escaped_cell(printable(c)) if isinstance(c, str) else c for c in cells), "utf-8")
 

@@ -7,7 +7,7 @@ import click
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import complain, say, say_json, say_table
-from biofuse.gallery.tokens import ROLES, Token
+from biofuse.records.tokens import ROLES, Token
 
 
 @click.command("tokens")

@@ -39,7 +39,8 @@ def command(
 ) -> None:
     """Say whether each claimant is PERSON.
 
-    INPUT is as for identify. Only PERSON is tried, so --fpir is the 1:1 false-match rate.
+    INPUT is as for identify. Only PERSON can match, so --fpir is the 1:1 false-match rate.
+    A sample that does not support them is searched for, and is a conflict if it is someone else's.
     """
     gallery, (person, *inputs) = split_arguments(arguments, server, "PERSON", "INPUT...")
     chosen = Options(fpir=fpir, threshold=threshold, require=require)

@@ -9,14 +9,13 @@ import numpy as np
 
 from biofuse.arrays import Ints
 from biofuse.engine import parameters
-from biofuse.engine.channel import Channel
 from biofuse.engine.estimates import UnscoredEstimates
-from biofuse.engine.fusion import Fusion
+from biofuse.engine.fusion import Channel, Fusion
 from biofuse.engine.pivots import pivot_count
 from biofuse.engine.pseudo import WhitenedCosine
 from biofuse.engine.queue import CandidateQueue
 from biofuse.engine.rules import Rule
-from biofuse.engine.search import SETTLED, Guide, Method, Outcome, ScanCost, pivot_distances
+from biofuse.engine.search import SETTLED, Guide, Method, Outcome, ScanCost
 
 _GAVE_UP = "the chance of an unscored mate is under the miss budget"
 
@@ -25,7 +24,10 @@ def worth_guiding(templates: int, seconds_per_score: float, *, screened: bool) -
     """Whether choosing what to score can be quicker than scoring everything."""
     scan = templates * seconds_per_score
     if screened:
-        return scan > parameters.CHEAP_SCAN_SECONDS_WITH_SCREEN and pivot_count(templates) > 0
+        return (
+            scan > parameters.CHEAP_SCAN_SECONDS_WITH_SCREEN
+            and templates >= parameters.FEWEST_INDEXED
+        )
     return (
         seconds_per_score > parameters.CHEAP_SCORE_SECONDS and scan > parameters.CHEAP_SCAN_SECONDS
     )
@@ -36,7 +38,8 @@ class AdaptiveSearch(Method):
     """Gives up once the chance that an acceptable mate is unscored is under `miss_budget`.
 
     It scores at least `candidates` people, so that an answer has runners-up. With 0, it stops
-    guiding, and may score nobody, as soon as it could give up.
+    guiding, and may score nobody, as soon as it could give up; and one mate then makes another no
+    less likely, as in a search for duplicates.
     """
 
     miss_budget: float = parameters.MISS_BUDGET
@@ -107,7 +110,7 @@ class AdaptiveSearch(Method):
     def _guide(fusion: Fusion, estimates: UnscoredEstimates, m: int, *, first: bool) -> None:
         channel = fusion.channels[m]
         if channel.screening:
-            values = fusion.clock.pseudo_scores(channel.screening.values)
+            values = channel.screening.values()
             estimates.guide(m, channel.owners.best(values), channel.screening.model)
         elif channel.pivots:
             share = (fusion.budget - fusion.spent) / len(fusion.channels)
@@ -117,7 +120,7 @@ class AdaptiveSearch(Method):
             guide = channel.pivots.guide(WhitenedCosine, count) if count else None
             # The first channel is the one that gets scanned, so its pivots cost nothing extra.
             if guide and (first or len(fusion.trait_guesses) > 1 or guide.strength >= 1):
-                estimates.guide(m, pivot_distances(fusion, m, guide), guide.model)
+                estimates.guide(m, fusion.pivot_distances(m, guide), guide.model)
 
     def _best_first(
         self, fusion: Fusion, estimates: UnscoredEstimates, rule: Rule | None, guided: list[int]
@@ -139,11 +142,7 @@ class AdaptiveSearch(Method):
         while not fusion.exhausted:
             if rule and rule.settled(fusion):
                 return Outcome(SETTLED, estimates)
-            if (
-                rule
-                and taken > fewest
-                and max(miss_chance, 0) < estimates.allowed_miss_chance(self.miss_budget)
-            ):
+            if rule and taken > fewest and max(miss_chance, 0) < self._allowed(estimates):
                 return Outcome(_GAVE_UP, estimates)
             if taken and any(fusion.unlisted):
                 # They cost little beside the screen, and one round keeps all cores busy.
@@ -161,9 +160,14 @@ class AdaptiveSearch(Method):
             miss_chance += estimates.miss_chance(keys[advanced])
             queue.push(advanced, keys[advanced])
             taken += len(chosen)
-        if miss_chance < estimates.allowed_miss_chance(self.miss_budget) and any(fusion.unlisted):
+        if miss_chance < self._allowed(estimates) and any(fusion.unlisted):
             return Outcome(_GAVE_UP, estimates)
         return Outcome.of(fusion, estimates)
+
+    def _allowed(self, estimates: UnscoredEstimates) -> float:
+        return (
+            estimates.allowed_miss_chance(self.miss_budget) if self.candidates else self.miss_budget
+        )
 
     @staticmethod
     def _advance(

@@ -1,263 +1,266 @@
-"""From a probe's channels to a verdict: search, refine, check for conflict, apply the policy."""
+"""The decision: a function of the table and the policy, with no side effects.
+
+Where the table cannot settle it yet, the verdict says what is `wanted`. The search fills that in,
+and asks again.
+"""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Literal
 
-import numpy as np
+from biofuse.engine import parameters
+from biofuse.engine.evidence import Stage
+from biofuse.engine.table import Assessment, Samples, Scope, Table
 
-from biofuse.engine import parameters, shortlist
-from biofuse.engine.evidence import Assessment, EvidenceRule, assess
-from biofuse.engine.fusion import Fusion
-from biofuse.engine.rules import FpirRule, PosteriorRule, Rule
-from biofuse.engine.search import Method, Outcome
-from biofuse.engine.tails import ImpostorTails
+Says = Literal["supports", "against", "cannot_tell"]
+#: Why there is no match. "rival": a sample names someone else. "against": samples speak against the
+#: leader. "different": two samples of one trait are of two people. "shared": it would rest on a
+#: sample that several records have. "reading": another reading of a sample would match.
+Fault = Literal[
+    "rival", "against", "different", "required", "shared", "reading", "near", "budget", "stranger"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
     fpir: float
-    #: The paper's A. If given, a posterior above it decides, and not `fpir`.
-    threshold: float | None = None
     #: Traits that must each reach `fpir` alone.
     required: tuple[str, ...] = ()
-    checks_conflicts: bool = True
-    #: Whether a group of degenerate templates is judged by its own scores. A search for duplicates
-    #: does without, since the group may be one person under many names.
-    discounts_groups: bool = True
-    #: The most hypotheses to refine, if fewer than the refiners allow.
-    most_refined: int | None = None
-    #: Whether to give the best refined candidates all their scores, even if they are far from
-    #: passing. An answer's runners-up need that, and a search for duplicates does not.
-    scores_runners_up: bool = True
+    #: True to list every record that matches, with no veto, as a search for duplicates does.
+    every: bool = False
+
+    def passes(self, one: Assessment) -> bool:
+        return one.stranger_chance <= self.fpir
+
+    def is_near(self, chance: float) -> bool:
+        return chance <= min(parameters.UNCERTAIN_FACTOR * self.fpir, (1 + self.fpir) / 2)
 
 
 @dataclass(frozen=True)
-class Rival:
-    """Someone else, whom one trait names by itself in a search of its own."""
+class Comparison:
+    """Some people's cells of some samples, up to a stage."""
 
-    fusion: Fusion
-    #: Where that search's channels are among the attempt's.
-    channels: list[int]
-    assessment: Assessment
+    people: tuple[int, ...]
+    samples: Samples
+    stage: Stage
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    outcome: Outcome
-    #: The leading hypotheses, best first.
-    leaders: list[Assessment]
-    #: Why the best is not accepted; None if it is.
-    cause: Literal["stranger", "uncertain", "conflict"] | None
-    #: The traits that contradict the best, or that are required and do not pass.
-    traits_at_fault: tuple[str, ...] = ()
-    rival: Rival | None = None
-    #: Traits that do not support the best, and whose search alone ran out of budget or of people.
-    unchecked: tuple[str, ...] = ()
-    #: Traits by which the best would pass, if their templates were not degenerate.
-    degenerate: tuple[str, ...] = ()
-
-    @property
-    def cut_short(self) -> bool:
-        """Whether it might change if more people were listed."""
-        return bool(self.unchecked) or (self.outcome.cut_short and self.cause is not None)
-
-    @property
-    def match(self) -> int | None:
-        return None if self.cause else self.leaders[0].hypothesis
-
-    @property
-    def stranger_chance(self) -> float:
-        return self.leaders[0].stranger_chance if self.leaders else 1.0
+    #: If this is set, nothing else is final.
+    wanted: Scope | Comparison | None = None
+    leader: Assessment | None = None
+    #: None for a match.
+    fault: Fault | None = None
+    at_fault: Samples = frozenset()
+    rival: Assessment | None = None
+    #: Other records that match too, or are known as the leader's possible duplicates.
+    also: tuple[Assessment, ...] = ()
+    #: Samples that do not support the leader, and that a budget kept from being checked.
+    unchecked: Samples = frozenset()
 
 
-def decide(fusion: Fusion, method: Method, impostors: ImpostorTails, policy: Policy) -> Verdict:
-    """Afterwards `fusion` holds the leaders' final evidence, and cannot be searched further."""
-    decider = _Decider(fusion, method, impostors, policy)
-    verdict = decider.search()
-    if verdict.leaders:
-        verdict = decider.check_required(decider.check_conflict(verdict))
-    for leader in verdict.leaders:
-        fusion.revise(leader.hypothesis, leader.evidence)
+def decide(table: Table, policy: Policy) -> Verdict:
+    presented = table.presented
+    ranked = table.ranked(presented)
+    if policy.every:
+        found = tuple(filter(policy.passes, ranked))
+        wanted = None if Scope(presented) in table.searched else Scope(presented)
+        return Verdict(wanted=wanted, fault="stranger", also=found)
+    leader = ranked[0] if ranked else None
+    if table.claimed is not None:
+        leader = table.assess(table.claimed, presented)
+    accepted = leader is not None and policy.passes(leader)
+    if table.nominated:
+        nominee, accepted = table.nominated
+        if not any(cell.if_sound for cell in table.rows[nominee.person].values()):
+            leader = replace(nominee, cells=table.assess(nominee.person, presented).cells)
+        else:
+            accepted = leader is not None and policy.passes(leader)
+    if leader and accepted:
+        return _witnessed(table, policy, presented, leader)
+    return replace(
+        verdict := _refused(table, policy, presented, leader), leader=verdict.leader or leader
+    )
+
+
+def says(table: Table, person: int) -> dict[int, Says]:
+    """What each presented sample says of this person."""
+    supporting, failing = _supporting(table, person), _failing(table, person)
+    return {
+        s: "supports" if s in supporting else "against" if s in failing else "cannot_tell"
+        for s in table.presented
+    }
+
+
+def refutes(chances: list[float], witnesses: int) -> bool:
+    """Whether low scores are too rare to be honest, given the share of mates who get each."""
+    return bool(chances) and math.prod(chances) <= parameters.VETO_CHANCE / witnesses
+
+
+def _refused(
+    table: Table, policy: Policy, presented: Samples, leader: Assessment | None
+) -> Verdict:
+    """A claimant is a stranger only after every reading has been searched for among everyone."""
+    claimed = table.claimed is not None
+    readings = frozenset(range(len(table.samples))) - presented
+    if (first := Scope(presented, claimed)) not in table.searched:
+        return Verdict(wanted=first)
+    degenerate = [p for p, row in table.rows.items() if any(c.if_sound for c in row.values())]
+    if_sound = (table.assess(person, presented, if_sound=True) for person in degenerate)
+    sharing = sorted(filter(policy.passes, if_sound), key=lambda one: -one.strength)
+    if one := next((one for one in sharing if table.claimed in (None, one.person)), None):
+        return Verdict(
+            leader=table.assess(one.person, presented),
+            fault="shared",
+            at_fault=frozenset(s for s, t in one.cells if table.rows[one.person][s, t].if_sound),
+            also=tuple(other for other in sharing if other is not one),
+        )
+    if claimed and (rival := next(filter(policy.passes, table.ranked(presented)), None)):
+        return Verdict(fault="rival", at_fault=frozenset(s for s, _ in rival.cells), rival=rival)
+    if readings and any(policy.passes(table.assess(p, readings)) for p in table.rows):
+        return Verdict(fault="reading")
+    scopes = [Scope(presented), *[Scope(readings, True)] * claimed, Scope(readings)]
+    if wanted := next((s for s in scopes if s.samples and s not in table.searched), None):
+        return Verdict(wanted=wanted)
+    if leader and (
+        policy.is_near(leader.stranger_chance)
+        or any(policy.passes(table.assess(leader.person, frozenset([s]))) for s in presented)
+    ):
+        return Verdict(fault="near")
+    return Verdict(fault="stranger" if table.searched[Scope(presented)] else "budget")
+
+
+def _witnessed(table: Table, policy: Policy, presented: Samples, leader: Assessment) -> Verdict:
+    """Every sample is a witness, and may veto the match."""
+    person, suspected = leader.person, table.suspected(leader.person)
+    pending = {other for other, differs in suspected.items() if not differs}
+    doubtful = presented - _supporting(table, person) if len(presented) > 1 else frozenset()
+    unmet = {
+        trait: own
+        for trait in policy.required
+        for own in [_of_trait(table, presented, leader, trait)]
+        if not policy.passes(table.assess(person, own))
+    }
+    for people, samples, stage in (
+        ((person,), doubtful, Stage.SCORED),
+        ((person,), doubtful.union(*unmet.values()), Stage.FINAL),
+        ((person, *suspected) if suspected else (), presented, Stage.FINAL),
+    ):
+        if not table.out_of_budget and any(_lacks(table, p, samples, stage) for p in people):
+            return Verdict(wanted=Comparison(people, samples, stage))
+
+    # By sample, everyone else whom it names alone; and the best of them, named or not.
+    ranked = {s: table.ranked(frozenset([s])) for s in presented} if len(table.rows) > 1 else {}
+    others = {s: [one for one in own if one.person != person] for s, own in ranked.items()}
+    named = {s: {one.person for one in own if policy.passes(one)} for s, own in others.items()}
+    named = {s: own for s, own in named.items() if own}
+    both = {s for s in named if policy.passes(table.assess(person, frozenset([s])))}
+    duplicates = {other for s in both for other in named[s]} | pending
+    rivals = {
+        s: one for s in named for one in others[s][::-1] if one.person in named[s] - duplicates
+    }
+    if rivals:
+        s = max(rivals, key=lambda s: rivals[s].strength)
+        return Verdict(leader=leader, fault="rival", at_fault=frozenset([s]), rival=rivals[s])
+    alone = {s: Scope(frozenset([s])) for s in sorted(doubtful - named.keys())}
+    if wanted := next((scope for scope in alone.values() if scope not in table.searched), None):
+        return Verdict(wanted=wanted)
+
+    also = tuple(
+        one
+        for other in sorted(table.rows.keys() - {person})
+        for one in [table.assess(other, presented, as_claimed=False)]
+        if policy.passes(one) or (other in pending and not _vetoing(table, other, {}))
+    )
+    verdict = Verdict(
+        leader=leader,
+        also=tuple(sorted(also, key=lambda one: -one.strength)),
+        unchecked=frozenset(s for s, scope in alone.items() if not table.searched[scope]),
+    )
+    nearest = {
+        s: one for s in doubtful for one in others.get(s, ())[::-1] if one.person not in duplicates
+    }
+    if at_fault := _vetoing(table, person, nearest):
+        return replace(verdict, fault="against", at_fault=at_fault)
+    if at_fault := _different(table, presented, doubtful):
+        return replace(verdict, fault="different", at_fault=at_fault)
+    shared = frozenset(
+        s
+        for s in both
+        for other in others[s]
+        if other.stranger_chance <= min(policy.fpir, parameters.SHARED_CHANCE)
+        for _, trait in table.assess(person, frozenset([s])).cells
+        if trait in table.shared(person, other.person)
+    )
+    if shared and not policy.passes(table.assess(person, presented - shared)):
+        return replace(verdict, fault="shared", at_fault=shared)
+    if unmet:
+        return replace(verdict, fault="required", at_fault=frozenset().union(*unmet.values()))
     return verdict
 
 
-class _Decider:
-    def __init__(
-        self, fusion: Fusion, method: Method, impostors: ImpostorTails, policy: Policy
-    ) -> None:
-        self._fusion, self._method, self._impostors, self._policy = (
-            fusion,
-            method,
-            impostors,
-            policy,
-        )
-        self._on_lines = method.sums_lines or policy.threshold is not None
+def _of_trait(table: Table, presented: Samples, leader: Assessment, trait: str) -> Samples:
+    """Those that name the trait, or that were taken for the leader's."""
+    named = (s for s in presented if table.samples[s].trait == trait)
+    return frozenset([*named, *(s for s, enrolled in leader.cells if enrolled == trait)])
 
-    def search(self) -> Verdict:
-        outcome, leaders, accepted = self._on_sum_of_lines() if self._on_lines else self._in_full()
-        if accepted:
-            return Verdict(outcome=outcome, leaders=leaders, cause=None)
-        for one in leaders:
-            if traits := one.discounted(self._fusion, self._policy.fpir):
-                leaders = [one, *(other for other in leaders if other is not one)]
-                return Verdict(
-                    outcome=outcome, leaders=leaders, cause="uncertain", degenerate=traits
-                )
-        near = parameters.UNCERTAIN_FACTOR * self._policy.fpir
-        uncertain = bool(leaders) and leaders[0].stranger_chance <= min(
-            near, (1 + self._policy.fpir) / 2
-        )
-        return Verdict(
-            outcome=outcome, leaders=leaders, cause="uncertain" if uncertain else "stranger"
-        )
 
-    def _on_sum_of_lines(self) -> tuple[Outcome, list[Assessment], bool]:
-        fusion, threshold = self._fusion, self._policy.threshold
-        by_fpir = FpirRule(self._policy.fpir, self._impostors)
-        rule: Rule = by_fpir if threshold is None else PosteriorRule(threshold)
-        outcome = self._method.search(fusion, rule)
-        leaders = [
-            replace(
-                one,
-                evidence=float(fusion.evidence[h]),
-                stranger_chance=max(
-                    by_fpir.stranger_chance(fusion, h),
-                    one.stranger_chance if one.discounted(fusion, 1.0) else 0.0,
-                ),
-            )
-            for h in fusion.ranked(1)
-            if (one := assess(fusion, self._impostors, h)).traits
-        ]
-        if threshold is None or any(one.discounted(fusion, 1.0) for one in leaders):
-            return outcome, leaders, self._passes(leaders)
-        return outcome, leaders, bool(leaders) and rule.match(fusion) is not None
+def _lacks(table: Table, person: int, samples: Samples, stage: Stage) -> bool:
+    row = table.rows.get(person)
+    return row is None or any(s in samples and cell.stage < stage for (s, _), cell in row.items())
 
-    def _in_full(self) -> tuple[Outcome, list[Assessment], bool]:
-        fusion, size = self._fusion, shortlist.shortlist_size(self._fusion)
-        if self._policy.most_refined is not None:
-            size = min(size, self._policy.most_refined)
-        reserved = min(size, int(fusion.budget * parameters.REFINING_BUDGET_SHARE)) * fusion.limited
-        fusion.budget -= reserved
-        outcome = self._method.search(fusion, EvidenceRule(self._policy.fpir, self._impostors))
-        fusion.budget += reserved
-        # Degenerate templates may have the highest scores, and must not hide a mate's.
-        count = parameters.ASSESSED if len(fusion.channels) > 1 else 1
-        degenerate = sum(len(channel.degenerate) for channel in fusion.channels)
-        assessed = set(fusion.ranked(count + min(degenerate, parameters.MOST_REFINED)))
-        leaders, refined = self._rank(assessed), 0
-        for hypotheses in (
-            shortlist.rounds(fusion, size) if size and not self._passes(leaders) else ()
-        ):
-            totals = shortlist.refine(fusion, hypotheses, refined + np.arange(len(hypotheses)))
-            refined += len(hypotheses)
-            best = np.argsort(-totals, kind="stable")[:2]
-            if not self._policy.scores_runners_up:
-                best = best[totals[best] > math.log(fusion.hypotheses) + parameters.PROMISING]
-            for hypothesis in hypotheses[best].tolist():
-                fusion.complete(hypothesis)
-                assessed.add(hypothesis)
-            leaders = self._rank(assessed)
-            if self._passes(leaders):
-                break
-        if refined:
-            reason = f"{outcome.reason}, and {refined} candidates were then refined"
-            outcome = Outcome(reason, cut_short=outcome.cut_short)
-        return outcome, leaders, self._passes(leaders)
 
-    def check_conflict(self, verdict: Verdict) -> Verdict:
-        """The traits of one claimant must not point to different people.
+def _supporting(table: Table, person: int) -> set[int]:
+    values: dict[int, list[float]] = {}
+    for (s, _), cell in table.rows.get(person, {}).items():
+        values.setdefault(s, []).append(cell.neg_log_fmr)
+    return {
+        s for s, own in values.items() if max(own) >= math.log(len(own) / parameters.SUPPORT_FMR)
+    }
 
-        A leader who is refused is checked too if one trait alone would accept them.
-        """
-        fusion, best = self._fusion, verdict.leaders[0]
-        guess = fusion.trait_guesses[best.hypothesis // fusion.people]
-        by_trait: dict[str, list[int]] = {}
-        for m in guess:
-            by_trait.setdefault(self._impostors.families[fusion.channels[m].name], []).append(m)
-        partly = any(best.chance_alone(fusion, t) <= self._policy.fpir for t in best.traits)
-        if not self._policy.checks_conflicts or len(by_trait) < 2 or (verdict.cause and not partly):
-            return verdict
-        doubtful = [t for t in by_trait if t not in best.traits or not best.traits[t].supports]
-        verdict = self._refine_leader(verdict, doubtful)
-        best = verdict.leaders[0]
-        doubtful = [t for t in doubtful if t not in best.traits or not best.traits[t].supports]
-        against = {t: best.traits[t].against if t in best.traits else 0.0 for t in doubtful}
-        for trait in doubtful:
-            rival, finished = self._rival(by_trait[trait], best.hypothesis % fusion.people)
-            if not finished:
-                verdict = replace(verdict, unchecked=(*verdict.unchecked, trait))
-            if rival:
-                chance = max(rival.assessment.stranger_chance, 1e-300)
-                if chance <= self._policy.fpir / len(doubtful) or (
-                    against[trait] + math.log(chance) <= parameters.CONFLICT_EVIDENCE
-                ):
-                    return replace(verdict, cause="conflict", traits_at_fault=(trait,), rival=rival)
-        if sum(against.values()) <= parameters.CONFLICT_EVIDENCE:
-            return replace(
-                verdict, cause="conflict", traits_at_fault=tuple(t for t in against if against[t])
-            )
-        return verdict
 
-    def check_required(self, verdict: Verdict) -> Verdict:
-        if verdict.cause:
-            return verdict
-        verdict = self._refine_leader(verdict, self._unmet(verdict.leaders[0]))
-        best = verdict.leaders[0]
-        if not (unmet := self._unmet(best)):
-            return verdict
-        contradicted = any(
-            t in best.traits and best.traits[t].against <= parameters.REQUIRED_CONFLICT
-            for t in unmet
-        )
-        return replace(
-            verdict, cause="conflict" if contradicted else "uncertain", traits_at_fault=tuple(unmet)
-        )
+def _failing(table: Table, person: int) -> dict[int, float]:
+    """The samples that speak against the person, each with the share of mates who score as low.
 
-    def _unmet(self, best: Assessment) -> list[str]:
-        fpir = self._policy.fpir
-        return [t for t in self._policy.required if best.chance_alone(self._fusion, t) > fpir]
+    A poor one cannot tell by itself, and speaks only beside a good one of its kind.
+    """
+    supporting, chances = _supporting(table, person), dict[int, float]()
+    for (s, _), cell in table.rows.get(person, {}).items():
+        if cell.mate_chance is not None and s not in supporting and not table.samples[s].reading:
+            chances[s] = max(chances.get(s, 0.0), cell.mate_chance)
+    # Two samples of an undeclared trait may be of two eyes, say, of which one is enrolled.
+    met = {table.samples[s].trait for s in supporting if table.samples[s].single is None}
+    chances = {s: c for s, c in chances.items() if c < 1 and table.samples[s].trait not in met}
+    kinds = {table.samples[s].kind for s in chances if not table.samples[s].poor}
+    return {s: chance for s, chance in chances.items() if table.samples[s].kind in kinds}
 
-    def _refine_leader(self, verdict: Verdict, traits: list[str]) -> Verdict:
-        """Give the leader every chance on these traits, before they are held against them."""
-        fusion, hypothesis = self._fusion, verdict.leaders[0].hypothesis
-        if self._on_lines or not traits:
-            return verdict
-        for m in fusion.trait_guesses[hypothesis // fusion.people]:
-            if self._impostors.families[fusion.channels[m].name] in traits:
-                for r in range(len(fusion.channels[m].refinements)):
-                    fusion.refine(m, r, np.array([hypothesis % fusion.people]))
-        leaders = [assess(fusion, self._impostors, hypothesis), *verdict.leaders[1:]]
-        return replace(
-            verdict, leaders=leaders, cause=None if self._passes(leaders) else verdict.cause
-        )
 
-    def _rival(self, channels: list[int], person: int) -> tuple[Rival | None, bool]:
-        """Search one trait alone, without this person, and say whether the budget sufficed."""
-        fusion = self._fusion
-        own = [replace(fusion.channels[m], trait_guess=0) for m in channels]
-        possible = sum(channel.templates for channel in own)
-        share = min(1.0, (fusion.budget - fusion.spent) / possible) if fusion.limited else 1.0
-        alone = Fusion(own, penetration=share, excluded=[person])
-        if not (alone.hypotheses and alone.budget):
-            return None, not alone.hypotheses
-        alone.clock = fusion.clock
-        policy = Policy(fpir=self._policy.fpir, most_refined=self._policy.most_refined)
-        verdict = _Decider(alone, self._method, self._impostors, policy).search()
-        leaders = verdict.leaders
-        if fusion.limited:
-            fusion.budget -= alone.spent + alone.spent_refining
-        if verdict.cut_short:
-            return None, False
-        if leaders and leaders[0].stranger_chance <= parameters.RIVAL_CHANCE:
-            return Rival(alone, channels, leaders[0]), True
-        return None, not (alone.limited and alone.exhausted)
+def _vetoing(table: Table, person: int, nearest: dict[int, Assessment]) -> Samples:
+    """Each kind's failing samples are weighed together, and never set against the support."""
+    failing, supporting = _failing(table, person), _supporting(table, person)
+    for s in failing.keys() & nearest.keys():
+        failing[s] *= min(nearest[s].stranger_chance / parameters.RIVAL_CHANCE, 1.0)
+    vetoing: set[int] = set()
+    for kind in table.guesses:
+        own = [s for s in sorted(failing) if table.samples[s].kind == kind]
+        witnesses = len(own) + sum(table.samples[s].kind == kind for s in supporting)
+        if refutes([failing[s] for s in own], witnesses):
+            vetoing.update(own)
+    return frozenset(vetoing)
 
-    def _rank(self, hypotheses: set[int]) -> list[Assessment]:
-        assessed = (assess(self._fusion, self._impostors, h) for h in sorted(hypotheses))
-        return sorted((one for one in assessed if one.traits), key=lambda one: -one.evidence)
 
-    def _passes(self, leaders: list[Assessment]) -> bool:
-        return bool(leaders) and leaders[0].stranger_chance <= self._policy.fpir
+def _different(table: Table, presented: Samples, doubtful: Samples) -> Samples:
+    """Good samples of a trait that a person has only one of, which do not match one another."""
+    good = [s for s in sorted(presented) if table.samples[s].single and not table.samples[s].poor]
+    pairs = [p for p in combinations(good, 2) if len({table.samples[s].trait for s in p}) == 1]
+    return frozenset(
+        s
+        for pair in pairs
+        if doubtful.intersection(pair)
+        and refutes([table.between(*pair).mate_chance or 1], len(pairs))
+        for s in pair
+    )

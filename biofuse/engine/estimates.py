@@ -108,6 +108,12 @@ class UnscoredEstimates:
                 return first + CandidateQueue(keys[first : first + people]).pop(count)
         return np.empty(0, dtype=np.intp)
 
+    def likely(self, count: int) -> Ints:
+        """Up to `count` with scores to come, who are each likelier than not to be a mate."""
+        keys = self.keys()
+        likely = np.flatnonzero(keys > math.log(self._fusion.hypotheses))
+        return likely[np.argsort(-keys[likely], kind="stable")[:count]]
+
     def convincing(self, hypothesis: int) -> bool:
         return bool(self._fusion.evidence[hypothesis] > math.log(self._fusion.hypotheses))
 

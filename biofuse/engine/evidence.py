@@ -1,164 +1,150 @@
-"""One candidate's evidence in full: trait by trait, with joint models, refiners and quality.
+"""What one sample's scores say of one person's samples of a trait: a cell of the table.
 
-A trait may be tested in several ways: by its best matcher alone, by all its matchers jointly, and
-by each refiner. The tests share the FPIR, and the best counts. Its false-match rate is then put
-back on the scale of the best matcher's evidence, whose impostor tail is known. So a useless second
-test costs only its share, and one sample's scores are never added as if they were independent.
+The pair may be tested in several ways: by its best matcher alone, by all its matchers jointly, and
+by each refiner. The tests share the FPIR, and the best counts. So a useless second test costs only
+its share, and one sample's scores are never added as if they were independent.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
 
 import numpy as np
 
-from biofuse.engine import parameters, shortlist
-from biofuse.engine.fusion import Fusion
-from biofuse.engine.rules import FpirRule, chance_in, tries
-from biofuse.engine.tails import ImpostorTails, limited
+from biofuse.engine import parameters
+from biofuse.engine.models import ScoreModel, StartingModel
+from biofuse.engine.tails import ImpostorTails, Tail
+
+_LOW = -math.log(parameters.LOW_SCORE_FMR)
 
 
-@dataclass(frozen=True)
-class TraitEvidence:
-    #: The channel of the trait's best matcher.
-    lead: int
-    neg_log_fmr: float
-    #: A log-likelihood ratio, before quality is taken into account.
-    ratio: float
-    #: The most that a low score counts against the person; None if quality is not measured.
-    limit: float | None
-    #: If a degenerate template gave the score: the −log FMR that a sound one would have had.
-    undiscounted: float | None = None
+class Stage(IntEnum):
+    """How far a cell has come through the cascade."""
 
-    @property
-    def supports(self) -> bool:
-        return self.neg_log_fmr >= -math.log(parameters.SUPPORT_FMR)
-
-    @property
-    def against(self) -> float:
-        """Nats against the person; 0 if the trait is in their favour."""
-        return float(
-            limited(min(self.ratio, 0.0), self.limit or parameters.UNKNOWN_QUALITY_EVIDENCE)
-        )
+    PENDING = 0
+    #: Every matcher has been asked, but a refiner has not.
+    SCORED = 1
+    FINAL = 2
 
 
-@dataclass(frozen=True)
-class Assessment:
-    hypothesis: int
-    evidence: float
-    #: The chance that a stranger would do this well against anyone in the search.
-    stranger_chance: float
-    traits: dict[str, TraitEvidence]
+@dataclass(frozen=True, kw_only=True)
+class Calibrated:
+    """How one matcher's scores of a trait are read."""
 
-    def discounted(self, fusion: Fusion, fpir: float) -> tuple[str, ...]:
-        """The traits that would pass, if their templates were not degenerate."""
-        return tuple(
-            trait
-            for trait, own in self.traits.items()
-            if own.undiscounted and chance_in(own.undiscounted, fusion.hypotheses) <= fpir
-        )
+    name: str
+    model: ScoreModel
+    #: For a refiner, that of its joint evidence with `base`, the matcher that it refines.
+    tail: Tail
+    start: StartingModel
+    error_rate: float = 0.5
+    base: str | None = None
 
-    def chance_alone(self, fusion: Fusion, trait: str) -> float:
-        """The stranger chance of one trait by itself."""
-        if trait not in self.traits:
-            return 1.0
-        own = self.traits[trait]
-        samples = fusion.channels[own.lead].owners.samples[self.hypothesis % fusion.people]
-        return chance_in(own.neg_log_fmr, fusion.hypotheses * int(samples))
+    def neg_log_fmr(self, evidence: float, share: float) -> float:
+        """With a larger `share` refined than its plugin allowed for, more impostors pass."""
+        fitted, stated = self.tail.neg_log_fmr(evidence), self.start.tail
+        if stated is None or share <= self.start.shortlisted_share:
+            return fitted
+        raised = stated.neg_log_fmr(evidence) - math.log(share / self.start.shortlisted_share)
+        return min(fitted, raised)
 
 
-def assess(fusion: Fusion, impostors: ImpostorTails, hypothesis: int) -> Assessment:
-    """From the scores computed so far."""
-    by_trait: dict[str, dict[int, float]] = {}
-    for m, score in fusion.best_scores(hypothesis).items():
-        channel = fusion.channels[m]
-        by_trait.setdefault(impostors.families[channel.name], {})[m] = channel.model.ratio(score)
-    traits = {t: _weigh(fusion, impostors, hypothesis, own) for t, own in by_trait.items()}
-    if not traits:
-        return Assessment(hypothesis, 0.0, 1.0, {})
-    evidence = float(sum(limited(trait.ratio, trait.limit) for trait in traits.values()))
-    if len(traits) == 1:
-        neg_log_fmr = next(iter(traits.values())).neg_log_fmr
-    else:
-        limits = {fusion.channels[trait.lead].name: trait.limit for trait in traits.values()}
-        neg_log_fmr = impostors.limited_sum(limits).neg_log_fmr(evidence)
-    count = fusion.hypotheses * tries(fusion, hypothesis, [t.lead for t in traits.values()])
-    return Assessment(hypothesis, evidence, chance_in(neg_log_fmr, count), traits)
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    neg_log_fmr: float = 0.0
+    #: A log-likelihood ratio.
+    ratio: float = 0.0
+    #: The share of such mates who score as low, or 1 if it is not low. None where a low score
+    #: would not count against the person.
+    mate_chance: float | None = None
+    #: If the enrolled sample is degenerate: the −log FMR that a sound one would have had.
+    if_sound: float | None = None
+    stage: Stage = Stage.FINAL
+
+    def at_most(self, ceiling: float) -> Evidence:
+        """A degenerate sample's high score speaks neither for the person nor against them."""
+        if ceiling >= self.neg_log_fmr:
+            return self
+        ratio = min(self.ratio, max(ceiling - parameters.RARITY_MARGIN, 0.0))
+        return replace(self, neg_log_fmr=ceiling, ratio=ratio, if_sound=self.neg_log_fmr)
 
 
-def _weigh(
-    fusion: Fusion, impostors: ImpostorTails, hypothesis: int, ratios: dict[int, float]
-) -> TraitEvidence:
-    """`ratios` has the log-likelihood ratio of each of the trait's channels that gave a score."""
-    channels, person = fusion.channels, hypothesis % fusion.people
-    lead = min(ratios, key=lambda m: channels[m].error_rate)
-    tail = impostors.tail(frozenset([channels[lead].name]))
+def weigh(
+    matchers: Sequence[Calibrated],
+    scores: Mapping[str, float],
+    impostors: ImpostorTails,
+    *,
+    templates: int = 1,
+    share: float = 0.0,
+    quality: Callable[[], int | None] | None = None,
+    stage: Stage = Stage.FINAL,
+) -> Evidence:
+    """`scores` has each matcher's best over the person's `templates`, where there is one.
+
+    `share` of all pairs are refined. `quality` gives that of the poorer sample; without it, a low
+    score does not count against the person.
+    """
+    ratios = {m.name: float(m.model.ratio(scores[m.name])) for m in matchers if m.name in scores}
+    bases = [m for m in matchers if m.name in ratios and m.base is None]
+    if not bases:
+        return Evidence(stage=stage)
+    lead = min(bases, key=lambda m: m.error_rate)
     # Each test's part of the FPIR, and its −log FMR.
-    tests = [(1.0, tail.neg_log_fmr(ratios[lead]))]
-    if len(ratios) > 1:
-        joint = impostors.joint(frozenset(channels[m].name for m in ratios))
-        total = sum(joint.weights[channels[m].name] * ratio for m, ratio in ratios.items())
+    tests = [(1.0, lead.tail.neg_log_fmr(ratios[lead.name]))]
+    if len(bases) > 1:
+        joint = impostors.joint(frozenset(m.name for m in bases))
+        total = sum(joint.weights[m.name] * ratios[m.name] for m in bases)
         tests.append((joint.fpir_weight, joint.tail.neg_log_fmr(total)))
-    refined = fusion.refined_scores(hypothesis)
-    for m, ratio in ratios.items():
-        for r, refinement in enumerate(channels[m].refinements):
-            if (m, r) in refined:
-                weight = refinement.base_weight
-                total = (1 - weight) * refinement.ratio(refined[m, r]) + weight * ratio
-                neg_log_fmr = refinement.neg_log_fmr(total, shortlist.share_of_each_trait(fusion))
-                tests.append((refinement.fpir_weight, neg_log_fmr))
-            elif refinement.owners.enrolled[person]:
-                tests.append((refinement.fpir_weight, 0.0))
+    for m in matchers:
+        if m.base in ratios and m.name in ratios:
+            total = ratios[m.name] + m.start.base_weight * (ratios[m.base] - ratios[m.name])
+            tests.append((m.start.fpir_weight, m.neg_log_fmr(total, share)))
+        elif m.base in ratios:
+            tests.append((m.start.fpir_weight, 0.0))
     whole = sum(weight for weight, _ in tests)
     best = max(0.0, *(value + math.log(weight / whole) for weight, value in tests))
-    ratio = ratios[lead] if len(tests) == 1 else tail.level_at(best)
-    if best < -math.log(parameters.SUPPORT_FMR) and ratios[lead] < 0 < tail.levels[0]:
-        # A small gallery's tail is a bound that has no negative levels to map back to.
-        ratio = ratios[lead]
-    qualities = [quality(person) for m in ratios if (quality := channels[m].quality)]
-    limit = _limit(min(qualities)) if qualities else None
-    if (ceiling := min(_ceiling(fusion, m, person) for m in ratios)) < best:
-        # Such a score does not speak for the person, but neither does it speak against them.
-        ratio = min(ratio, max(tail.level_at(ceiling), 0.0))
-        return TraitEvidence(lead, ceiling, ratio, limit, undiscounted=best)
-    return TraitEvidence(lead, best, ratio, limit)
+    # A tail errs on the safe side of a match, which is the wrong side for doubting a mate.
+    rarity = max(best, ratios[lead.name] + parameters.RARITY_MARGIN) - math.log(templates)
+    mate_chance = 1.0 if quality else None
+    if quality and rarity < _LOW and stage == Stage.FINAL:
+        missed = min(_miss_rate(m, quality()) for m in matchers if m.name in ratios)
+        mate_chance = 1 - (1 - missed) ** (max(rarity, parameters.LEAST_RARITY) / _LOW)
+    return Evidence(
+        neg_log_fmr=max(best - math.log(templates), 0.0),
+        ratio=ratios[lead.name] if len(tests) == 1 or rarity < _LOW else lead.tail.level_at(best),
+        mate_chance=mate_chance,
+        stage=stage,
+    )
 
 
-def _ceiling(fusion: Fusion, m: int, person: int) -> float:
-    """On the −log FMR of the person's best score, if a degenerate template gave it."""
-    channel = fusion.channels[m]
-    if not channel.degenerate:
-        return math.inf
-    rows = channel.owners.rows(np.array([person]))
-    scores = fusion.scores(m)[rows]
-    at = int(np.nanargmax(scores))
-    group = channel.degenerate.get(int(rows[at]))
-    return group.neg_log_fmr(float(scores[at])) if group else math.inf
+def _miss_rate(matcher: Calibrated, quality: int | None) -> float:
+    """The share of such mates who score low. Those are spread evenly over −log FMR."""
+    if quality is not None:
+        factor = float(np.interp(quality, parameters.MISS_QUALITIES, parameters.MISS_FACTORS))
+        return min(matcher.start.miss_rate * factor, parameters.MOST_MISS_RATE)
+    missed = max(parameters.UNKNOWN_MISS_RATE, matcher.start.miss_rate)
+    if (mates := matcher.model.mates) and mates.spread:
+        ratio = matcher.model.ratio
+        low = min(matcher.tail.level_at(_LOW), _LOW - parameters.RARITY_MARGIN)
+        gap = (ratio(mates.mean.intercept) - low) / (ratio.slope * mates.spread)
+        missed = max(missed, math.erfc(gap / math.sqrt(2)) / 2)
+    return min(missed, parameters.MOST_MISS_RATE)
 
 
-def _limit(quality: float) -> float:
-    """In quarters of a nat, so that few distinct tails are needed."""
-    limit = np.interp(quality, parameters.LOW_SCORE_QUALITIES, parameters.LOW_SCORE_EVIDENCE)
-    return round(4 * float(limit)) / 4
+def fuse(values: Sequence[float]) -> float:
+    """The −log FMR of several traits together, from each one's.
 
-
-@dataclass(frozen=True)
-class EvidenceRule:
-    """`FpirRule` on the full evidence: a match is a stranger chance of at most `fpir`."""
-
-    fpir: float
-    impostors: ImpostorTails
-
-    def match(self, fusion: Fusion) -> int | None:
-        leader = fusion.leader()
-        if leader is None or assess(fusion, self.impostors, leader).stranger_chance > self.fpir:
-            return None
-        return leader
-
-    def settled(self, fusion: Fusion) -> bool:
-        leader = fusion.leader()
-        return leader is not None and not fusion.unscored(leader) and self.match(fusion) is not None
-
-    def floor(self, fusion: Fusion) -> float:
-        return FpirRule(self.fpir, self.impostors).floor(fusion)
+    It is Zaykin's truncated product: what each has above `FUSED_FROM` is added, and among impostors
+    that sum is a mixture of gamma variables. A score that is still to come can only add to it, so
+    stopping early accepts nobody whom a full scan would refuse.
+    """
+    count, total = len(values), sum(max(value - parameters.FUSED_FROM, 0) for value in values)
+    if count == 1 or not total:
+        return values[0] if count == 1 else 0.0
+    chance, terms, term, mixture = math.exp(-parameters.FUSED_FROM), 0.0, 1.0, 0.0
+    for above in range(1, count + 1):
+        terms, term = terms + term, term * min(total, 1e4) / above
+        mixture += math.comb(count, above) * chance**above * (1 - chance) ** (count - above) * terms
+    return total - math.log(mixture)

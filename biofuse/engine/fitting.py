@@ -1,45 +1,31 @@
-"""The one `fit`: from the scores of a trait's modalities to their models.
-
-A gallery and an evaluation gather these scores in their own ways, and both call `fit`.
-"""
+"""The one `fit`: from the scores of a trait's modalities to their models."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
-from biofuse.arrays import Floats, Ints, positions
+from biofuse.arrays import Bools, Floats, Ints, positions
 from biofuse.engine import parameters
 from biofuse.engine.degenerate import DegenerateGroup
-from biofuse.engine.models import GuideModel, ScoreModel, equal_error_rate, fit_guide, fit_scores
+from biofuse.engine.models import (
+    GuideModel,
+    ScoreModel,
+    StartingModel,
+    equal_error_rate,
+    fit_guide,
+    fit_scores,
+)
 from biofuse.engine.tails import (
-    MARKOV_BOUND,
     Joint,
     Tail,
-    exponential_tail,
     fit_shortlisted_tail,
     fit_tail,
-    implausible,
+    unknown_mates,
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class StartingModel:
-    """What a plugin states about its matcher, with scores as similarities."""
-
-    scores: ScoreModel | None = None
-    #: The step in score that makes impostors e times rarer; 0 if it is unknown.
-    impostor_decay: float = 0.0
-    #: These four are a refiner's, as `Calibration` has them.
-    impostor_level: float | None = None
-    base_weight: float = parameters.REFINER_BASE_WEIGHT
-    fpir_weight: float = parameters.SECOND_TEST_WEIGHT
-    shortlisted_share: float = 1.0
-    screen: GuideModel | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +49,7 @@ class TrainingScores:
     row_samples: Ints
     column_samples: Ints
     start: StartingModel
+    distance: bool = False
     screen: ScreenValues | None = None
     #: Their scores are left out of the fit.
     degenerate: tuple[DegenerateGroup, ...] = ()
@@ -109,11 +96,13 @@ class Model:
     #: This modality's own tail and, under several names, that of their fused sum.
     tails: dict[frozenset[str], Tail]
     screen: GuideModel | None = None
-    #: Impostor pairs that score like mates, and were left out of the tail.
+    #: Pairs of two records that were taken for unknown mates, and left out of the tail.
     implausible_pairs: int = 0
     #: The joint model of its family, which the family's first modality holds.
     joint: Joint | None = None
     degenerate: tuple[DegenerateGroup, ...] = ()
+    #: Whether the matcher's own scores are distances.
+    distance: bool = False
 
 
 def fit(
@@ -124,8 +113,11 @@ def fit(
     None stands for one that cannot decide: it has neither a starting calibration nor enough
     genuine pairs, or its mates do not score above its impostors.
     """
-    pairs = {training.name: training.impostor_pairs() for training in family}
-    models = {t.name: _fit_alone(t, pairs[t.name][1]) for t in family}
+    pairs, models = {}, {}
+    for training in family:
+        keys, scores = training.impostor_pairs()
+        models[training.name], kept = _fit_alone(training, scores)
+        pairs[training.name] = keys[kept], scores[kept]
     usable = {name: model for name, model in models.items() if model}
     if len(usable) > 1:
         shared = reduce(np.intersect1d, (pairs[name][0] for name in usable))
@@ -165,17 +157,6 @@ def _fit_joint(models: dict[str, Model], ratios: Floats) -> Joint:
     )
 
 
-def stated_tail(start: StartingModel) -> Tail | None:
-    """A refiner's tail as its plugin gives it."""
-    if start.scores is None or start.impostor_level is None or not start.impostor_decay:
-        return None
-    ratio = start.scores.ratio
-    level, decay = ratio(start.impostor_level), ratio.slope * start.impostor_decay
-    # It describes the refiner's own score, which is the joint evidence only without the base.
-    own = exponential_tail(-math.log(parameters.STATED_FMR), level, decay)
-    return Tail((1 - start.base_weight) * own.levels + start.base_weight * MARKOV_BOUND.levels)
-
-
 def _fit_refiner(refiner: RefinerScores, base: Model | None) -> Model | None:
     start, genuine = refiner.start, refiner.genuine[np.isfinite(refiner.genuine)]
     scores = start.scores or fit_scores(genuine, refiner.scores, None)
@@ -183,35 +164,37 @@ def _fit_refiner(refiner: RefinerScores, base: Model | None) -> Model | None:
         return None
     base_ratios = base.scores.ratio(refiner.base_scores)
     joint = (1 - start.base_weight) * scores.ratio(refiner.scores) + start.base_weight * base_ratios
-    probes, first = np.unique(refiner.probes, return_index=True)
-    # A probe that the refined matcher finds under another name is left out with all its scores.
-    # If many are, more will have been missed, and none of the scores is trusted.
-    chance = math.exp(-parameters.DUPLICATE_MARGIN / 2) / max(refiner.compared[first].sum(), 1)
-    duplicate_level = base.tails[frozenset([refiner.base])].level(chance)
-    duplicated = np.isin(probes, refiner.probes[base_ratios > duplicate_level])
-    if duplicated.sum() > parameters.MOST_DUPLICATED_SHARE * len(probes):
-        duplicated[:] = True
-    kept = joint[np.isin(refiner.probes, probes[~duplicated])]
-    compared = int(refiner.compared[first[~duplicated]].sum())
-    tail = fit_shortlisted_tail(kept, compared, stated_tail(start))
+    compared = refiner.compared[np.unique(refiner.probes, return_index=True)[1]]
+    pairs, templates = int(compared.sum()), int(compared.max(initial=1))
+    decay = scores.ratio.slope * start.impostor_decay
+    kept = joint[~unknown_mates(joint, pairs, templates, decay)]
+    tail = fit_shortlisted_tail(kept, pairs, start.tail)
     return Model(
         scores, base.error_rate, len(genuine), len(kept), {frozenset([refiner.name]): tail}
     )
 
 
-def _fit_alone(training: TrainingScores, impostor: Floats) -> Model | None:
+def _fit_alone(training: TrainingScores, others: Floats) -> tuple[Model | None, Bools]:
+    """And which of the scores between two records are impostors'."""
     genuine, screen = training.genuine[np.isfinite(training.genuine)], training.screen
-    scores = fit_scores(genuine, impostor, training.start.scores)
+    start, kept = training.start, np.ones(len(others), dtype=bool)
+    scores = fit_scores(genuine, others, start.scores)
+    if scores and scores.ratio.slope > 0:
+        decay = scores.ratio.slope * start.impostor_decay
+        kept = ~unknown_mates(scores.ratio(others), len(others), max(training.templates, 1), decay)
+        scores = scores if kept.all() else fit_scores(genuine, others[kept], start.scores)
     if scores is None or scores.ratio.slope <= 0:
-        return None
-    tail = fit_tail(scores.ratio(impostor), scores.ratio.slope * training.start.impostor_decay)
-    return Model(
+        return None, kept
+    tail = fit_tail(scores.ratio(others[kept]), scores.ratio.slope * start.impostor_decay)
+    model = Model(
         scores,
         equal_error_rate(scores, tail, genuine, training.templates),
         len(genuine),
-        len(impostor),
+        len(others),
         {frozenset([training.name]): tail},
         fit_guide(screen.genuine, screen.impostor, screen.genuine_scores) if screen else None,
-        implausible(impostor),
+        int(np.count_nonzero(~kept)),
         degenerate=training.degenerate,
+        distance=training.distance,
     )
+    return model, kept

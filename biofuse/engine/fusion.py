@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Collection, Sequence
-from functools import partial
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
-from biofuse.engine.channel import Channel
-from biofuse.engine.clock import Clock
+from biofuse.engine.models import GuideModel, ScoreModel
+
+if TYPE_CHECKING:
+    from biofuse.engine.pivots import PivotGuide, PivotIndex
 
 # Weights above exp(25) are capped in the running sum, or taking one out would leave only noise.
 _CAP = 25.0
@@ -20,6 +24,76 @@ _CAP = 25.0
 def score_budget(possible: int, penetration: float) -> int:
     """MP + T: the scores that a required penetration, from 0 to 1, allows."""
     return math.floor(possible * penetration + 1e-9)
+
+
+class TemplateOwners:
+    """Which of `people` owns each template of a modality. `person` has one a row, sorted."""
+
+    def __init__(self, person: Ints, people: int) -> None:
+        self.person = person
+        self.samples = np.bincount(person, minlength=people)
+        self.enrolled = self.samples > 0
+        self.all_rows = np.arange(len(person))
+        self.one_each = bool((self.samples == 1).all())
+        self._starts = np.cumsum(self.samples) - self.samples
+
+    def rows(self, people: Ints) -> Ints:
+        """The templates of these people, a person's side by side."""
+        if self.one_each:
+            return people
+        counts = self.samples[people]
+        offsets = np.cumsum(counts) - counts
+        return np.repeat(self._starts[people] - offsets, counts) + np.arange(counts.sum())
+
+    def best(self, values: Floats, people: Ints | None = None) -> Floats:
+        """Each person's highest value, NaN if they have none; `values` follows `rows(people)`.
+
+        Samples of one trait are not independent evidence, so only the best one counts.
+        """
+        if self.one_each:
+            return values
+        counts = self.samples if people is None else self.samples[people]
+        best = np.full(len(counts), np.nan)
+        if len(values):
+            best[counts > 0] = np.fmax.reduceat(values, (np.cumsum(counts) - counts)[counts > 0])
+        return best
+
+
+@dataclass(frozen=True)
+class Screening:
+    """A pseudo-score for every template, which costs no real score."""
+
+    values: Callable[[], Floats]
+    model: GuideModel
+    #: A sample of the values of the templates that are not listed, if there are any.
+    unlisted: Floats | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Channel:
+    """A modality and the probe that was presented for it.
+
+    Channels with the same `trait_guess` are fused. A sample of unknown trait has one guess for
+    each trait that it could be, and every pair of a guess and a person is a hypothesis of its own.
+    """
+
+    name: str
+    owners: TemplateOwners
+    score: Callable[[Ints], Floats]
+    model: ScoreModel
+    #: Every score at once, if that is quicker than asking for each row.
+    score_all: Callable[[], Floats] | None = None
+    error_rate: float = 0.5
+    seconds_per_score: float = 1e-3
+    pivots: PivotIndex | None = None
+    screening: Screening | None = None
+    trait_guess: int = 0
+    #: In a large gallery, `owners` lists only the best-screened. This counts the rest.
+    unlisted_templates: int = 0
+
+    @property
+    def templates(self) -> int:
+        return len(self.owners.person) + self.unlisted_templates
 
 
 class Fusion:
@@ -59,18 +133,13 @@ class Fusion:
             self.evidence[absent] = -np.inf
             self.hypotheses -= int(np.count_nonzero(absent))
         self.listed = self.hypotheses
-        self.unlisted = list(unlisted) or [
-            max(channels[m].unlisted_people for m in guess) for guess in self.trait_guesses
-        ]
+        self.unlisted = list(unlisted) or [0] * len(self.trait_guesses)
         self.hypotheses += sum(self.unlisted)
         self.possible = sum(channel.templates for channel in channels)
         self.budget = score_budget(self.possible, penetration)
         self.spent = 0
-        #: Each refined person's best score, by channel and refinement; and the scores it took.
-        self.refined: dict[tuple[int, int], dict[int, float]] = {}
-        self.spent_refining = 0
-        self.limited = self.budget < self.possible
-        self.clock = Clock()
+        #: Seconds spent on pivots' pseudo-scores.
+        self.pivot_seconds = 0.0
         # P(H0) / P(Hi); 1 is the paper's uniform prior.
         self.stranger_odds = (
             1.0
@@ -107,7 +176,7 @@ class Fusion:
         people = people[np.cumsum(channel.owners.samples[people]) <= self.budget - self.spent]
         if len(people):
             rows = channel.owners.rows(people)
-            self.scores(m)[rows] = scores = self.clock.matcher(channel.score, rows)
+            self.scores(m)[rows] = scores = channel.score(rows)
             self.scored[m][people] = True
             self.spent += len(rows)
             gain = channel.model.ratio(channel.owners.best(scores, people))
@@ -121,9 +190,7 @@ class Fusion:
         if m in self._scores or len(rows) > self.budget - self.spent:
             self.score(m, np.arange(self.people))
             return
-        self._scores[m] = scores = self.clock.matcher(
-            channel.score_all or partial(channel.score, rows)
-        )
+        self._scores[m] = scores = channel.score_all() if channel.score_all else channel.score(rows)
         self.scored[m][:] = True
         self.spent += len(rows)
         gain = channel.owners.best(scores) * channel.model.ratio.slope
@@ -140,35 +207,14 @@ class Fusion:
         for m in self.unscored(hypothesis):
             self.score(m, np.array([hypothesis % self.people]))
 
-    def refine(self, m: int, r: int, people: Ints) -> None:
-        """Score distinct people on refinement r of channel m, as far as a limited budget goes."""
-        refinement, known = self.channels[m].refinements[r], self.refined.setdefault((m, r), {})
-        owners = refinement.owners
-        people = people[
-            owners.enrolled[people] & np.array([p not in known for p in people.tolist()], bool)
-        ]
-        if self.limited:
-            people = people[np.cumsum(owners.samples[people]) <= self.budget - self.spent]
-            self.budget -= int(owners.samples[people].sum())
-        if len(people):
-            scores = self.clock.matcher(refinement.score, owners.rows(people))
-            self.spent_refining += len(scores)
-            known.update(zip(people.tolist(), owners.best(scores, people).tolist(), strict=True))
-
-    def refined_scores(self, hypothesis: int) -> dict[tuple[int, int], float]:
-        """By channel and refinement."""
-        trait_guess, person = divmod(hypothesis, self.people)
-        return {
-            (m, r): score
-            for (m, r), known in self.refined.items()
-            if self.channels[m].trait_guess == trait_guess
-            and not math.isnan(score := known.get(person, math.nan))
-        }
-
-    def revise(self, hypothesis: int, evidence: float) -> None:
-        """Put a final figure in place of a hypothesis's sum of lines, for its posterior."""
-        self.evidence[hypothesis] = evidence
-        self._mass = self._leaders = None
+    def pivot_distances(self, m: int, guide: PivotGuide) -> Floats:
+        """Steps 1 and 2 of §4.1 on channel m: each person's pseudo-score, or NaN."""
+        owners = self.channels[m].owners
+        self.score(m, np.unique(owners.person[guide.rows]))
+        started = time.perf_counter()
+        distances = guide.distances(self.scores(m)[guide.rows])
+        self.pivot_seconds += time.perf_counter() - started
+        return np.where(self.scored[m], np.nan, -owners.best(-distances))
 
     def unscored(self, hypothesis: int) -> list[int]:
         """The channels on which this hypothesis has a template but no score yet."""
@@ -201,13 +247,15 @@ class Fusion:
             heapq.heappop(self._leaders)
         return self._leaders[0][1] if self._leaders else None
 
-    def log_total(self) -> float:
-        """The log of Eq. 18's denominator over P(Hi). It visits every listed hypothesis."""
+    def log_total(self, without: Sequence[int] = ()) -> float:
+        """The log of Eq. 18's denominator over P(Hi), less some people's terms."""
         stranger = math.log(self.stranger_odds + sum(self.unlisted))
-        best = int(self.evidence.argmax())
-        top = float(self.evidence[best])
         # Single precision is several times quicker, and enough once the best is kept apart.
-        weights = np.subtract(self.evidence, top, dtype=np.float32)
+        weights = self.evidence.astype(np.float32)
+        weights.reshape(-1, self.people)[:, list(without)] = -np.inf
+        if weights[best := int(weights.argmax())] == -np.inf:
+            return stranger
+        weights -= (top := float(self.evidence[best]))
         np.exp(np.maximum(weights, -80, out=weights), out=weights)[best] = 0
         return float(np.logaddexp(top + math.log1p(weights.sum()), stranger))
 
@@ -231,6 +279,32 @@ class Fusion:
         floor = max(sample[-min(count, len(sample))], np.finfo(evidence.dtype).min)
         contenders = np.flatnonzero(evidence >= floor)
         return contenders[np.argsort(-evidence[contenders], kind="stable")[:count]].tolist()
+
+    def promising(self, count: int) -> Ints:
+        """The likeliest hypotheses, best first, by the screens' evidence plus the scores'."""
+        promise = np.where(np.isneginf(self.evidence), -np.inf, 0.0)
+        for m, channel in enumerate(self.channels):
+            ratios = channel.model.ratio(channel.owners.best(self.scores(m)))
+            if channel.screening:
+                values = channel.owners.best(channel.screening.values())
+                # Only the best-screened have a score. A low one must not put them behind the rest.
+                own = np.nan_to_num(ratios) if self.scored[m].all() else np.fmax(ratios, 0)
+                own = own + np.nan_to_num(channel.screening.model.ratio(values))
+            else:
+                own = np.nan_to_num(ratios, nan=float(np.nanmin(ratios, initial=0)))
+            promise[self.hypotheses_of(m)] += own
+        count = min(count, self.listed)
+        best = np.argpartition(-promise, count - 1)[:count]
+        return best[np.lexsort((best, -promise[best]))]
+
+    def outstanding(self, count: int) -> list[int]:
+        """Up to `count` people a channel, each of whom it alone makes likelier than not."""
+        found = []
+        for m, scores in self._scores.items():
+            channel = self.channels[m]
+            rows = np.flatnonzero(scores > channel.model.ratio.inverse(math.log(self.hypotheses)))
+            found += channel.owners.person[rows[np.argsort(-scores[rows])[:count]]].tolist()
+        return found
 
     def _add(self, hypotheses: Ints, gain: Floats) -> None:
         before = self.evidence[hypotheses]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from biofuse.arrays import Floats
 from biofuse.engine import parameters
 from biofuse.engine.ratios import Line, fit_ratio
-from biofuse.engine.tails import Tail
+from biofuse.engine.tails import MARKOV_BOUND, Tail, exponential_tail
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,33 @@ class GuideModel:
 
     ratio: Line
     forecast: Forecast | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartingModel:
+    """What a plugin states about its matcher, with scores as similarities."""
+
+    scores: ScoreModel | None = None
+    #: The step in score that makes impostors e times rarer; 0 if it is unknown.
+    impostor_decay: float = 0.0
+    miss_rate: float = 0.01
+    #: These four are a refiner's, as `Calibration` has them.
+    impostor_level: float | None = None
+    base_weight: float = 0.5
+    fpir_weight: float = parameters.SECOND_TEST_WEIGHT
+    shortlisted_share: float = 1.0
+    screen: GuideModel | None = None
+
+    @cached_property
+    def tail(self) -> Tail | None:
+        """A refiner's, as its plugin gives it."""
+        if self.scores is None or self.impostor_level is None or not self.impostor_decay:
+            return None
+        ratio = self.scores.ratio
+        level, decay = ratio(self.impostor_level), ratio.slope * self.impostor_decay
+        # It describes the refiner's own score, which is the joint evidence only without the base.
+        own = exponential_tail(-math.log(parameters.STATED_FMR), level, decay)
+        return Tail((1 - self.base_weight) * own.levels + self.base_weight * MARKOV_BOUND.levels)
 
 
 def fit_scores(genuine: Floats, impostor: Floats, start: ScoreModel | None) -> ScoreModel | None:

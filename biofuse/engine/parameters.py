@@ -65,12 +65,17 @@ CURVATURE_SHARE, MOST_CURVATURE = 0.65, 0.25
 GROWTH_BANDS, TOP_SCORES_FOR_GROWTH, GROWTH_SKIPPED = (0.012, 0.17), 60, 4
 #: What is added to that shape, and its cap. From simulated normal, exponential, log-normal, Pareto
 #: and Student tails.
-GROWTH_MARGIN, MOST_GROWTH = 0.09, 0.35
+GROWTH_MARGIN, MOST_GROWTH = 0.1, 0.35
+#: The top tenth's decay over the top half's at which the bulk looks normal, and heavy-tailed; the
+#: shape expected of the latter, and its standard deviation. From the same simulations.
+BULK_DECAYS, HEAVY_GROWTH, GROWTH_SPREAD = (0.62, 0.75), 0.17, 0.1
 #: Impostor scores below which that shape is too noisy to add a margin to. From simulation.
 FEWEST_FOR_GROWTH = 600
-#: Decay lengths beyond the expected maximum at which an impostor score is taken to be of one
-#: person under two names. Chosen: an exponential tail gets there in 1 gallery of 400.
-DUPLICATE_MARGIN = 6.0
+#: Unknown mates that a template has, on average, at most. Chosen: everyone under three names.
+MOST_UNKNOWN_MATES = 2
+#: Nats by which a score's −log FMR exceeds its log-likelihood ratio, at least. Measured: 3.5 for
+#: `sourceafis` and `ridges`, and 5 for `face`.
+RARITY_MARGIN = 3.0
 
 # Degenerate templates. `python -m tools.benchmarks.degenerate` measures these rules.
 
@@ -80,10 +85,7 @@ FEWEST_NEIGHBOURS = 3
 #: Nats added to what chance allows, and the least that a hub's scores must have. Chosen on LFW and
 #: MINEX, so that hardly any honest gallery has one.
 DEGENERATE_MARGIN, LEAST_HUB_EVIDENCE = 0.5, 2.0
-#: Nats by which a score's −log FMR among the other people must exceed its ratio. Chosen: that is
-#: about the difference for `face` and `sourceafis`.
-RARITY_MARGIN = 3.0
-#: Scores among the other people that give that FMR, at least. Chosen.
+#: Scores among the other people that say how rare a score is, at least. Chosen.
 FEWEST_USUAL = 10
 #: Neighbours tried for a clique, and the size beyond which no less is asked of one. Chosen.
 CLIQUE_CANDIDATES, CLIQUE_COUNTED = 12, 8
@@ -107,6 +109,8 @@ PIVOT_COUNTS = (0, 4, 8, 16, 24, 32, 48, 64, 80, 96, 128)
 #: Fewest templates for each pivot. Chosen: on 97 MINEX hands, 8 pivots cost half as many scores
 #: a search as 32.
 TEMPLATES_PER_PIVOT = 12
+#: Templates below which a modality has no pivots, and is scanned.
+FEWEST_INDEXED = PIVOT_COUNTS[1] * TEMPLATES_PER_PIVOT
 #: Probes, and impostors for each, that train G for a pivot index. Chosen to bound the time.
 PIVOT_TRAINING_PROBES, PIVOT_TRAINING_IMPOSTORS = 1000, 200
 #: Added to each variance before whitening, as a share of their mean. Chosen, to damp noise.
@@ -116,27 +120,31 @@ WHITENING_RIDGE = 0.2
 
 #: Quality, from 0 to 100, below which a sample is poor. On MINEX, most misses are below it.
 POOR_QUALITY = 35
-#: For each quality of a pair, the nats that a low score counts against a person: the log of the
-#: share of mates who score like impostors. Rounded from MINEX and LFW (`tools.benchmarks.quality`).
-LOW_SCORE_QUALITIES = (0, 20, 40, 60, 80)
-LOW_SCORE_EVIDENCE = (-0.25, -0.75, -2.0, -3.25, -4.0)
-#: The quality assumed of an enrolled sample for which none is stored. Chosen.
-UNRECORDED_QUALITY = 60
-#: Nats that a low score counts toward a conflict, if its matcher measures no quality. Chosen.
-UNKNOWN_QUALITY_EVIDENCE = -1.5
-#: The false-match rate up to which a trait supports a person. Chosen.
-SUPPORT_FMR = 0.01
-#: Nats against the winner at which there is a conflict. Chosen: one honest attempt in 600 has a
-#: trait, or a rival's chance, this unlikely.
-CONFLICT_EVIDENCE = -6.4
-#: Nats against the winner at which a required trait is a conflict, and not merely unmet. Chosen.
-REQUIRED_CONFLICT = -2.5
-#: The stranger chance above which another person, named by one trait, is no rival. Chosen.
+#: The false-match rate up to which a sample supports a person. Chosen: another member's sample
+#: that does so by chance is not searched for, and that must stay well under 1%.
+SUPPORT_FMR = 0.003
+#: The false-match rate above which a score is low. A plugin states its `miss_rate` there.
+LOW_SCORE_FMR = 0.01
+#: For each quality of a pair, how many times as often as good mates they score low; and the share
+#: who do where quality is unknown, and at most. Rounded from MINEX, LFW and BSSR1.
+MISS_QUALITIES, MISS_FACTORS = (15, 30, 40, 50, 60), (20, 14, 7, 2, 1)
+UNKNOWN_MISS_RATE, MOST_MISS_RATE = 0.12, 0.9
+#: The −log FMR that every lower score counts as. Chosen: among impostors' scores, lower ones say
+#: no more.
+LEAST_RARITY = 0.5
+#: The share of honest attempts that one kind's witnesses may refuse.
+VETO_CHANCE = 0.01
+#: The stranger chance up to which a second record may share a sample, however loose the FPIR.
+#: Chosen: it is the share of honest attempts that this may refuse.
+SHARED_CHANCE = 0.001
+#: The stranger chance below which another person, whom a sample alone points to, adds to what that
+#: sample says against the leader. Chosen.
 RIVAL_CHANCE = 0.2
+#: The −log FMR up to which a trait adds nothing to the fused evidence. Chosen: near it, one strong
+#: trait among poor ones, and several weak ones, each lose about a nat against their best fusion.
+FUSED_FROM = 2.0
 #: Times the FPIR up to which a stranger chance is "uncertain". Chosen.
 UNCERTAIN_FACTOR = 10
-#: Leading hypotheses whose evidence is worked out in full. Chosen.
-ASSESSED = 4
 
 # Several matchers of one trait
 
@@ -147,26 +155,12 @@ SECOND_TEST_WEIGHT = 1 / 3
 LABELLED_JOINT_WEIGHT, LABELLED_JOINT_PAIRS = 1.0, 30
 #: Added to the diagonal of the matchers' covariance, as a share of it. Chosen, for near twins.
 JOINT_RIDGE = 0.05
-#: Share of a refiner's joint evidence that comes from the refined matcher, unless stated. Chosen:
-#: a mean of calibrated ratios is calibrated at least, however they correlate.
-REFINER_BASE_WEIGHT = 0.5
-#: A shortlist's size over the square root of the gallery's. On MINEX it holds 93% of mates.
-SHORTLIST_PER_ROOT = 4
-#: Candidates in the first round of refining, and in any round at most. Chosen.
-FIRST_REFINED, MOST_REFINED = 4, 64
-#: Nats by which a refined candidate must beat a search's typical best impostor to be worth more
-#: scores in a search for duplicates. At an FPIR of 0.001, a match needs 7. Chosen.
-PROMISING = 2.0
-#: Share of a limited score budget that is kept for refiners. Chosen.
-REFINING_BUDGET_SHARE = 1 / 3
 #: Shortlisted impostors, and the highest scores among them, that fit a refiner's tail. Chosen.
 REFERENCE_PROBES, REFERENCE_SHORTLIST, REFERENCE_TOP = 48, 8, 24
 #: Templates below which a gallery gives no such impostors. Chosen.
 FEWEST_FOR_REFERENCE = 16
 #: −log FMR added to a plugin's stated tail when there are none. Chosen.
 UNCHECKED_MARGIN = 1.5
-#: Share of those probes that may have a duplicate before all their scores are distrusted. Chosen.
-MOST_DUPLICATED_SHARE = 0.25
 #: The false-match rate at which a plugin states its `impostor_level`. Part of the contract.
 STATED_FMR = 1e-4
 #: Impostor scores wanted for a threshold: from any matcher, and from one that scores in bulk.
@@ -177,5 +171,3 @@ ALL_PAIRS_UP_TO = 16
 #: Pivots of a matcher that has a screen. Chosen: they serve only the threshold and the paper's
 #: methods.
 MOST_PIVOTS_WITH_SCREEN = 16
-#: Tails of sums that are kept, at 3 kB each. Chosen.
-MOST_CACHED_TAILS = 2000

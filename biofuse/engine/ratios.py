@@ -21,6 +21,9 @@ class Line:
     def __call__(self, x: Number) -> Number:
         return self.slope * x + self.intercept
 
+    def inverse(self, y: float) -> float:
+        return (y - self.intercept) / self.slope
+
     def toward(self, other: Line, share: float) -> Line:
         """The line that lies `share` of the way from this one to `other`."""
         return Line(

@@ -1,4 +1,4 @@
-"""Decision rules: when fused evidence is enough to name someone."""
+"""When a search may stop, and the paper's decision on the sum of its lines."""
 
 from __future__ import annotations
 
@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from biofuse.engine.fusion import Fusion
-from biofuse.engine.tails import ImpostorTails, Tail
+from biofuse.engine.tails import ImpostorTails, Tail, chance_in
 
 
 class Rule(Protocol):
-    def match(self, fusion: Fusion) -> int | None:
-        """The hypothesis to accept if the search ends here."""
-
     def settled(self, fusion: Fusion) -> bool:
         """Step 4-1 of §4.4: whether the search may end here."""
 
@@ -96,8 +93,3 @@ def tries(fusion: Fusion, hypothesis: int, channels: list[int]) -> int:
     count = math.prod(int(fusion.channels[m].owners.samples[person]) for m in channels)
     missing = fusion.unscored(hypothesis)
     return count * 2 ** (len(channels) + len(missing)) if missing else count
-
-
-def chance_in(neg_log_fmr: float, tries: int) -> float:
-    """The chance of at least one false match in so many tries."""
-    return -math.expm1(tries * math.log1p(-math.exp(-max(neg_log_fmr, 1e-9))))

@@ -12,7 +12,6 @@ from biofuse.arrays import Floats, Ints
 from biofuse.engine import parameters
 from biofuse.engine.estimates import UnscoredEstimates
 from biofuse.engine.fusion import Fusion
-from biofuse.engine.pivots import PivotGuide, pivot_count
 from biofuse.engine.pseudo import PseudoScore
 from biofuse.engine.queue import CandidateQueue
 from biofuse.engine.rules import Rule
@@ -40,7 +39,7 @@ class Outcome:
     #: For the log.
     reason: str
     estimates: UnscoredEstimates | None = None
-    #: Whether it would have gone on to people who are not listed.
+    #: Whether it would have gone on, past its budget or to people who are not listed.
     cut_short: bool = False
 
     @classmethod
@@ -48,8 +47,9 @@ class Outcome:
         """For a search that ran out of scores or of budget."""
         if any(fusion.unlisted):
             return cls("no listed score is left", estimates, cut_short=True)
-        whole = fusion.spent >= fusion.possible or not fusion.exhausted
-        return cls("no score is left" if whole else "the score budget is spent", estimates)
+        if fusion.budget < fusion.possible:
+            return cls("the score budget is spent", estimates, cut_short=True)
+        return cls("no score is left", estimates)
 
     def membership(self) -> float:
         """How much likelier the scores are for a member than for a stranger; 1 if unknown."""
@@ -89,15 +89,6 @@ class Method(ABC):
         return np.empty(0, dtype=np.intp)
 
 
-def pivot_distances(fusion: Fusion, m: int, guide: PivotGuide) -> Floats:
-    """Steps 1 and 2 of §4.1 on channel m: each person's pseudo-score, NaN where there is none."""
-    owners = fusion.channels[m].owners
-    fusion.score(m, np.unique(owners.person[guide.rows]))
-    distances = fusion.clock.pseudo_scores(guide.distances, fusion.scores(m)[guide.rows])
-    nearest = -owners.best(-distances)
-    return np.where(fusion.scored[m], np.nan, nearest)
-
-
 @dataclass(frozen=True)
 class NaiveBayesSearch(Method):
     """PI-NBS-NBF. The rule is asked after every `interval` non-pivots (§4.4)."""
@@ -133,7 +124,7 @@ class NaiveBayesSearch(Method):
         for m, channel in enumerate(fusion.channels):
             if channel.pivots:
                 guide = channel.pivots.guide(self.pseudo)
-                ratios = guide.model.ratio(pivot_distances(fusion, m, guide))
+                ratios = guide.model.ratio(fusion.pivot_distances(m, guide))
                 guidance[fusion.hypotheses_of(m)] += np.nan_to_num(ratios)
             pending[fusion.hypotheses_of(m)] |= ~fusion.scored[m]
         return np.where(pending, guidance, -np.inf)
@@ -171,7 +162,7 @@ class PivotOrder(Method):
         for m, channel in enumerate(fusion.channels):
             if channel.pivots:
                 guide = channel.pivots.guide(self.pseudo)
-                distances[m] = pivot_distances(fusion, m, guide) / guide.unit
+                distances[m] = fusion.pivot_distances(m, guide) / guide.unit
         order = np.argsort(distances, axis=None, kind="stable")
         return order[~np.concatenate(fusion.scored)[order]]
 
@@ -185,7 +176,7 @@ class Exhaustive(Method):
         """The screen helps to choose the shortlist."""
         return (
             "screen"
-            if cost.has_refiner and cost.has_screen and pivot_count(cost.templates)
+            if cost.has_refiner and cost.has_screen and cost.templates >= parameters.FEWEST_INDEXED
             else None
         )
 

@@ -9,9 +9,8 @@ from functools import reduce
 
 import numpy as np
 
-from biofuse.arrays import Floats
+from biofuse.arrays import Bools, Floats
 from biofuse.engine import parameters
-from biofuse.engine.ratios import Number
 
 # The false-match rates at which a tail is tabulated, as −log FMR. The last is below any in use.
 NEG_LOG_FMR = np.arange(0.05, 40, 0.1)
@@ -60,8 +59,6 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
     but not lower it.
     """
     ordered = np.sort(ratios[np.isfinite(ratios)])[::-1]
-    dropped = implausible(ordered)
-    ordered = ordered[dropped:]
     count = len(ordered)
     if count < parameters.FEWEST_IMPOSTORS:
         return _small_sample_tail(ordered)
@@ -74,10 +71,6 @@ def fit_tail(ratios: Floats, known_decay: float = 0.0) -> Tail:
     )
     wide = max(top, count // 10)
     scale, wide_scale = (float(ordered[:n].mean() - ordered[n]) for n in (top, wide))
-    if dropped > 3 + count // 5000:
-        # Many duplicates imply more just under the cut. A median is not moved by them.
-        top = max(top, count // 20)
-        scale = wide_scale = float(np.median(ordered[:top]) - ordered[top]) / math.log(2)
     start, curvature = math.log(count / top), 0.0
     if known_decay:
         decay = max(known_decay, (known_decay + scale) / 2, scale * (1 - top**-0.5))
@@ -130,8 +123,7 @@ def fit_shortlisted_tail(ratios: Floats, compared: int, stated: Tail | None) -> 
     """From the impostors that were shortlisted out of `compared` pairs.
 
     They are the ones most like their probes, so their highest scores are the highest of all those
-    pairs. Medians are used, since a few may be of one person under two names. A tail that the
-    plugin states is only ever raised.
+    pairs. A tail that the plugin states is only ever raised.
     """
     ordered = np.sort(ratios[np.isfinite(ratios)])[::-1]
     top = min(parameters.REFERENCE_TOP, len(ordered) // 8)
@@ -151,8 +143,8 @@ def _growth(ordered: Floats) -> float:
 
     The gap below the i-th highest score, times i, estimates the scale there (Rényi, 1953). Two
     bands of ranks are compared. The very highest are skipped, since they may be duplicates. Heavy
-    tails look lighter this near their start, so a margin is added. With very few scores, only a
-    shape beyond its sampling error counts.
+    tails look lighter this near their start, so a margin is added. A noisy estimate is drawn toward
+    what the bulk suggests. With very few scores, only a shape beyond its sampling error counts.
     """
     count, skipped = len(ordered), parameters.GROWTH_SKIPPED
     upper, lower = (int(share * count) for share in parameters.GROWTH_BANDS)
@@ -164,10 +156,14 @@ def _growth(ordered: Floats) -> float:
         return 0.0
     distance = float(depths[low].mean() - depths[high].mean())
     shape = math.log(scales[high].mean() / scales[low].mean()) / distance
+    error = (upper - skipped) ** -0.5 / distance
     if count < parameters.FEWEST_FOR_GROWTH:
-        shape -= (upper - skipped) ** -0.5 / distance
+        shape -= error
     else:
-        shape += parameters.GROWTH_MARGIN
+        tenth, half = (float(ordered[:n].mean() - ordered[n]) for n in (count // 10, count // 2))
+        prior = float(np.interp(tenth / half, parameters.BULK_DECAYS, (0, parameters.HEAVY_GROWTH)))
+        trust = 1 / (1 + (error / parameters.GROWTH_SPREAD) ** 2)
+        shape = trust * (shape + parameters.GROWTH_MARGIN) + (1 - trust) * prior
     return min(max(shape, 0.0), parameters.MOST_GROWTH)
 
 
@@ -187,17 +183,36 @@ def _curvature(ordered: Floats, top: int, scale: float) -> float:
     )
 
 
-def implausible(scores: Floats) -> int:
-    """How many impostor scores are so far out that they must be of one person under two names."""
-    if len(scores) < parameters.FEWEST_IMPOSTORS:
-        return 0
-    start, middle = np.quantile(scores, [0.9, 0.95])
-    if middle == start:
-        return 0
-    reach = (
-        (middle - start) / math.log(2) * (math.log(len(scores) / 10) + parameters.DUPLICATE_MARGIN)
-    )
-    return int(np.count_nonzero(scores > start + reach))
+def unknown_mates(ratios: Floats, compared: int, templates: int, decay: float = 0.0) -> Bools:
+    """Which of a gallery's "impostor" scores to take for those of one person under two names.
+
+    They are the highest of `compared` pairs among so many templates. The share of mates in that
+    mixture is fitted by expectation-maximisation. A score's odds of being a mate's are limited by
+    its rarity among the lower scores, which mates hardly touch, so a wrong calibration finds none.
+    Scores are then taken in proportion to those odds. `decay` is as for `fit_tail`.
+    """
+    order, mates = np.argsort(-ratios, kind="stable"), np.zeros(len(ratios), dtype=bool)
+    if len(ratios) < parameters.FEWEST_IMPOSTORS:
+        return mates
+    ordered, most = ratios[order], parameters.MOST_UNKNOWN_MATES * compared / templates
+    rank = int(min(max(2 * most, parameters.TOP_SCORES_FOR_LEVEL), len(ratios) // 4))
+    lower = min(4 * rank, 3 * len(ratios) // 4)
+    decay = decay or float(ordered[rank] - ordered[lower]) / math.log(lower / rank)
+    if decay <= 0:
+        return mates
+    rarity = math.log(compared / rank) + (ordered[:rank] - ordered[rank]) / decay
+    odds = np.exp(np.minimum(ordered[:rank], rarity - parameters.RARITY_MARGIN).clip(max=50))
+    count = most
+    for _ in range(30):
+        chances = count * odds / (count * odds + compared)
+        count = min(float(chances.sum()), most)
+    mates[order[:rank]] = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
+    return mates
+
+
+def chance_in(neg_log_fmr: float, tries: int) -> float:
+    """The chance of at least one false match in so many tries."""
+    return -math.expm1(tries * math.log1p(-math.exp(-max(neg_log_fmr, 1e-9))))
 
 
 def independent_sum(tails: Sequence[Tail]) -> Tail:
@@ -225,13 +240,6 @@ class Joint:
     fpir_weight: float = parameters.SECOND_TEST_WEIGHT
 
 
-def limited(ratios: Number, limit: float | None) -> Number:
-    """Evidence in which a low score counts against a person by up to `limit`, if there is one."""
-    if limit is None:
-        return ratios
-    return np.maximum(ratios, 0) - limit * np.expm1(np.minimum(ratios, 0))
-
-
 class ImpostorTails:
     """The tail of the fused evidence, for any set of modalities.
 
@@ -248,7 +256,6 @@ class ImpostorTails:
     ) -> None:
         self._tails, self.families = dict(tails), families
         self._joints = {frozenset(joint.weights): joint for joint in joints}
-        self._limited: dict[frozenset[tuple[str, float | None]], Tail] = {}
 
     def joint(self, modalities: frozenset[str]) -> Joint:
         """Of modalities of one family. Without a fitted one it is their plain sum."""
@@ -256,28 +263,20 @@ class ImpostorTails:
             dict.fromkeys(modalities, 1.0), self.tail(modalities)
         )
 
-    def limited_sum(self, limits: Mapping[str, float | None]) -> Tail:
-        """Of modalities of different families, each with its evidence `limited`."""
-        key = frozenset(limits.items())
-        if (tail := self._limited.get(key)) is None:
-            alone = (limited(self.tail(frozenset([n])).levels, limits[n]) for n in sorted(limits))
-            if len(self._limited) > parameters.MOST_CACHED_TAILS:
-                self._limited = {}
-            tail = self._limited[key] = independent_sum([Tail(levels) for levels in alone])
-        return tail
-
     def tail(self, modalities: frozenset[str]) -> Tail:
         if modalities not in self._tails:
             self._tails[modalities] = self._combine(modalities)
         return self._tails[modalities]
 
     def _combine(self, modalities: frozenset[str]) -> Tail:
-        families = sorted({self.families[name] for name in modalities})
+        families = sorted({self.families.get(name, "") for name in modalities})
         if len(families) > 1:
             return independent_sum(
                 [
                     self.tail(
-                        frozenset(name for name in modalities if self.families[name] == family)
+                        frozenset(
+                            name for name in modalities if self.families.get(name, "") == family
+                        )
                     )
                     for family in families
                 ]

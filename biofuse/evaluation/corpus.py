@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
-from biofuse.engine.fitting import StartingModel
+from biofuse.contract.matcher import Calibration, ScreenCalibration
+from biofuse.contract.traits import ANY_KIND
 from biofuse.errors import InputError
 from biofuse.evaluation import parameters
 from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
@@ -20,20 +21,20 @@ from biofuse.text import plural
 TEMPLATE = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Refiner:
     name: str
     #: Laid out like its modality's, and NaN outside each probe's shortlist.
     scores: Floats
     acquired: Bools
-    start: StartingModel
+    calibration: Calibration | None
     shortlist_size: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Modality:
     name: str
-    #: Modalities of one family may err together.
+    #: Its trait. Modalities of one family may err together.
     family: str
     #: `scores[sample, person, other]` is that sample against the other's template.
     scores: Floats
@@ -43,14 +44,19 @@ class Modality:
     seconds_per_score: float
     sign: float = 1.0
     version: str = ""
-    start: StartingModel = field(default_factory=StartingModel)
+    kind: str = ANY_KIND
+    #: The plugin's own, for scores as similarities.
+    calibration: Calibration | None = None
+    screen_calibration: ScreenCalibration | None = None
     #: The screen's values, laid out like `scores`.
     screen: Floats | None = None
     #: By sample and person; NaN where it is not measured.
     quality: Floats | None = None
     refiners: tuple[Refiner, ...] = ()
-    #: Whether its matcher scores many templates at once.
-    in_bulk: bool = False
+
+    @property
+    def with_refiners(self) -> list[Modality | Refiner]:
+        return [self, *self.refiners]
 
 
 @dataclass(frozen=True)

@@ -12,20 +12,34 @@ from biofuse.engine.ratios import Line
 from biofuse.evaluation import parameters, trials
 from biofuse.evaluation.corpus import TEMPLATE, Corpus
 from biofuse.evaluation.protocol import Settings, Split
-from biofuse.evaluation.simulation import SimulatedGallery
+from biofuse.evaluation.recorded import RecordedGallery
+from biofuse.evaluation.tracing import Tracer
 
 DISCARDED = np.linspace(0, 0.5, 26)
 
 
-def distributions(corpus: Corpus, split: Split, settings: Settings) -> dict[str, dict[str, Any]]:
+def examine(
+    corpus: Corpus, split: Split, settings: Settings, draws: int
+) -> tuple[dict[str, dict[str, Any]], dict[str, dict[str, float]]]:
+    """Each modality's distributions; and each method's retrieval error over draws of the pivots."""
+    most = parameters.ATTEMPTS_A_DRAW if settings.most_attempts else None
+    members = split.members.thinned(most, np.random.default_rng(split.seed))
+    limit, errors = trials.budget(split, settings), dict[str, list[float]]()
+    with RecordedGallery.of(corpus, split, settings, calibrated=True) as gallery:
+        for tracer in (Tracer.of(gallery, draw) for draw in range(draws if split.pivots else 0)):
+            for name in trials.INDEXED:
+                reached = np.concatenate([tracer.retrieval(name, *one, limit) for one in members])
+                errors.setdefault(name, []).append(float(np.mean(reached > limit)))
+        return _distributions(Tracer.of(gallery, 0)), {n: _spread(e) for n, e in errors.items()}
+
+
+def _distributions(tracer: Tracer) -> dict[str, dict[str, Any]]:
     """By modality and kind of value: histograms of the test pairs, and the fitted line."""
-    found = {}
-    for indexed in SimulatedGallery(corpus, split, settings).modalities:
-        modality, channel, members = indexed.modality, indexed.channel, split.members
+    found, members = {}, tracer.gallery.split.members
+    for modality, (columns, channel) in tracer.channels.items():
         tested = modality.acquired[members.samples, members.people]
         rows = (members.samples[tested], members.people[tested])
-        mates = rows[1][:, None] == indexed.columns
-        scores = modality.scores[rows][:, indexed.columns]
+        mates, scores = rows[1][:, None] == columns, modality.scores[rows][:, columns]
         ratio = channel.model.ratio
         kinds = {
             "score": (modality.sign * scores, Line(modality.sign * ratio.slope, ratio.intercept))
@@ -34,11 +48,8 @@ def distributions(corpus: Corpus, split: Split, settings: Settings) -> dict[str,
             guide = channel.pivots.guide(LpNorm)
             distances = np.array([guide.distances(row[guide.rows]) for row in scores])
             kinds["PIΦ pseudo-score"] = (distances, guide.model.ratio)
-        if modality.screen is not None and indexed.screen_model:
-            kinds["screen"] = (
-                modality.screen[rows][:, indexed.columns],
-                indexed.screen_model.ratio,
-            )
+        if modality.screen is not None and (model := tracer.gallery.index(modality).screen_model):
+            kinds["screen"] = modality.screen[rows][:, columns], model.ratio
         found[modality.name] = {
             kind: _histograms(values, mates) | {"slope": line.slope, "intercept": line.intercept}
             for kind, (values, line) in kinds.items()
@@ -61,33 +72,9 @@ def _histograms(values: Floats, mates: Bools) -> dict[str, Any]:
     }
 
 
-def pivot_draw(corpus: Corpus, split: Split, settings: Settings, draw: int) -> dict[str, float]:
-    """Each indexed method's retrieval error at the budget, under one draw of pivots."""
-    simulated, limit = (
-        SimulatedGallery(corpus, split, settings, draw),
-        trials.budget(split, settings),
-    )
-    most = parameters.ATTEMPTS_A_DRAW if settings.most_attempts else None
-    members = split.members.thinned(most, np.random.default_rng(split.seed))
-    attempts = list(zip(members.samples.tolist(), members.people.tolist(), strict=True))
-    return {
-        name: float(
-            np.mean(
-                np.concatenate([trials.retrieval(simulated, name, *a, limit) for a in attempts])
-                > limit
-            )
-        )
-        for name in trials.INDEXED
-    }
-
-
-def spread(draws: list[dict[str, float]]) -> dict[str, dict[str, float]]:
-    table = {}
-    for name in draws[0] if draws else ():
-        errors = np.array([draw[name] for draw in draws])
-        mean, deviation = float(errors.mean()), float(errors.std(ddof=1))
-        table[name] = {"mean": mean, "std": deviation, "cv": deviation / mean if mean else 0.0}
-    return table
+def _spread(errors: list[float]) -> dict[str, float]:
+    mean, deviation = float(np.mean(errors)), float(np.std(errors, ddof=1))
+    return {"mean": mean, "std": deviation, "cv": deviation / mean if mean else 0.0}
 
 
 def error_versus_discard(corpus: Corpus) -> dict[str, dict[str, list[float]]]:

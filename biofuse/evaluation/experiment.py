@@ -12,6 +12,8 @@ from typing import Any
 
 from biofuse import progress, workers
 from biofuse.contract.sample import check_dpi
+from biofuse.enroll.assignment import Assignment
+from biofuse.enroll.planning import Plan
 from biofuse.errors import InputError
 from biofuse.evaluation import (
     diagnostics,
@@ -28,8 +30,7 @@ from biofuse.evaluation.presets import Preset
 from biofuse.evaluation.protocol import Protocol, Settings, needs_labels
 from biofuse.evaluation.scoring import Scoring
 from biofuse.evaluation.verdict import verdict
-from biofuse.gallery.assignment import Assignment
-from biofuse.gallery.planning import Plan
+from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import list_samples
 from biofuse.scores.files import read_scores
@@ -54,9 +55,8 @@ class Experiment:
     ) -> Json:
         check_dpi(dpi)
         assignment = Assignment(matchers)
-        listing = list_samples(
-            folder, pattern or (self.preset.pattern if self.preset else None), assignment.suffixes()
-        )
+        pattern = pattern or (self.preset.pattern if self.preset else None)
+        listing = list_samples(folder, pattern, assignment.suffixes(), registry().traits)
         most, traits = (
             self.most_people or parameters.MOST_PEOPLE_FROM_IMAGES,
             self.preset.traits if self.preset else (),
@@ -70,6 +70,7 @@ class Experiment:
             self.settings.seed,
             traits,
         )
+        images.notes.extend(f"{text[0].upper()}{text[1:]}." for text in assignment.warnings)
         if listing.passed_over:
             images.notes.append(
                 f"Passed over as not samples: {plural(len(listing.passed_over), 'file')}."
@@ -111,7 +112,7 @@ class Experiment:
         corpus, settings = self._with_costs(corpus), self.settings
         protocol = Protocol(corpus, settings)
         first = protocol.splits[0]
-        outcomes, retrievals, draws = self._simulate(corpus, protocol)
+        outcomes, retrievals, (distributions, draws) = self._search(corpus, protocol)
         methods = {name: own.summary(trials.fpirs(settings)) for name, own in outcomes.items()}
         for name, reached in retrievals.items():
             methods[name]["retrieval"] = metrics.retrieval_curve(reached)
@@ -164,8 +165,8 @@ class Experiment:
             "methods": methods,
             "left_out": {name: why for name in trials.TITLES if name not in methods},
             "default_minus": metrics.against_default(outcomes),
-            "pivot_draws": diagnostics.spread(draws),
-            "distributions": diagnostics.distributions(corpus, first, settings),
+            "pivot_draws": draws,
+            "distributions": distributions,
             "error_versus_discard": diagnostics.error_versus_discard(corpus),
             "timing": images
             and timing.measure(images, first, settings, list(methods), attempt["most"]),
@@ -175,28 +176,27 @@ class Experiment:
         report.write(results, self.out)
         return results
 
-    def _simulate(
+    def _search(
         self, corpus: Corpus, protocol: Protocol
-    ) -> tuple[
-        dict[str, metrics.Outcomes], dict[str, list[tuple[int, float]]], list[dict[str, float]]
-    ]:
-        first, merged, draws = protocol.splits[0], trials.Results(), []
-        shared = workers.share(self.executor, corpus)
-        tasks: list[tuple[Any, ...]] = [
-            (trials.run_split, shared, s, self.settings) for s in protocol.splits
-        ]
-        if first.pivots:
-            tasks += [
-                (diagnostics.pivot_draw, shared, first, self.settings, n)
-                for n in range(parameters.PIVOT_DRAWS)
-            ]
-        for result in self._in_order("Searching", tasks):
-            if isinstance(result, trials.Results):
-                merged.extend(result)
-            else:
-                draws.append(result)
+    ) -> tuple[dict[str, metrics.Outcomes], dict[str, list[tuple[int, float]]], tuple[Json, Json]]:
+        shared, merged = workers.share(self.executor, corpus), trials.Results()
+        *by_split, examined = self._in_order(
+            "Searching",
+            [
+                *((trials.run_split, shared, split, self.settings) for split in protocol.splits),
+                (
+                    diagnostics.examine,
+                    shared,
+                    protocol.splits[0],
+                    self.settings,
+                    parameters.PIVOT_DRAWS,
+                ),
+            ],
+        )
+        for results in by_split:
+            merged.extend(results)
         outcomes = {name: metrics.Outcomes(own) for name, own in merged.trials.items()}
-        return outcomes, {name: own for name, own in merged.retrievals.items() if own}, draws
+        return outcomes, {name: own for name, own in merged.retrievals.items() if own}, examined
 
     def _with_fewer_samples(
         self, corpus: Corpus, protocol: Protocol, traits: sample_counts.Traits, most: int

@@ -6,11 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from biofuse.contract.sample import SampleSource
+from biofuse.enroll.planning import Plan
 from biofuse.errors import InputError
 from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import choose_people
-from biofuse.gallery.assignment import Assignment
-from biofuse.gallery.planning import Plan
+from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runner, Runners
 
 
@@ -66,9 +66,12 @@ class Images:
 
     def requests(self) -> list[str]:
         """The `--matcher` values that enroll these matchers; none if they are the defaults."""
-        usual = Assignment([])
         specs = {trait: [runner.spec for runner in own] for trait, own in self.runners.items()}
-        if all(own == usual.specs(trait) for trait, own in specs.items()):
+        kinds = [own[0].matcher for own in self.runners.values()]
+        if all(
+            m.default and own == registry().defaults_for(m.kind)
+            for m, own in zip(kinds, specs.values(), strict=True)
+        ):
             return []
         first = next(iter(specs.values()))
         if all(own == first for own in specs.values()):

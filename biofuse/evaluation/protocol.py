@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,9 @@ class Attempts:
     def __len__(self) -> int:
         return len(self.people)
 
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(self.samples.tolist(), self.people.tolist(), strict=True)
+
     def thinned(self, most: int | None, rng: np.random.Generator) -> Attempts:
         if most is None or len(self) <= most:
             return self
@@ -67,10 +71,8 @@ class Split:
 
 def needs_labels(corpus: Corpus, settings: Settings) -> bool:
     """Whether a gallery of this data would have to be calibrated before it could identify."""
-    starts = [m.start for m in corpus.modalities] + [
-        r.start for m in corpus.modalities for r in m.refiners
-    ]
-    return not (settings.starting_calibration and all(start.scores for start in starts))
+    stated = (own.calibration for m in corpus.modalities for own in m.with_refiners)
+    return not (settings.starting_calibration and all(stated))
 
 
 class Protocol:

@@ -8,14 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from biofuse.engine.decision import Policy, decide
-from biofuse.engine.fusion import Fusion
-from biofuse.engine.methods import method_named
 from biofuse.evaluation import metrics, parameters
 from biofuse.evaluation.corpus import Corpus
 from biofuse.evaluation.protocol import Settings, Split, needs_labels
-from biofuse.evaluation.simulation import SimulatedGallery
-from biofuse.evaluation.trials import DEFAULT, Trial, outcome
+from biofuse.evaluation.recorded import RecordedGallery
+from biofuse.evaluation.trials import DEFAULT, Trial, searched
 
 Json = dict[str, Any]
 #: Each modality's trait, by name. A score file is a trait of its own.
@@ -30,7 +27,9 @@ def fewer_than(most: int) -> range:
 def describe(corpus: Corpus, splits: list[Split], traits: Traits) -> Json:
     """The traits and the numbers of samples in the tested attempts."""
     offered = [
-        _offered(corpus, traits, *attempt) for split in splits for attempt in _attempts(split)
+        _offered(corpus, traits, *attempt)
+        for split in splits
+        for attempt in (*split.members, *split.strangers)
     ]
     counts = [len(own) for own in offered]
     return {
@@ -53,25 +52,18 @@ def run_split(
     rng = np.random.default_rng(split.seed)
     circle = rng.permutation(sorted(set(traits.values())))
     groups: dict[frozenset[str], list[tuple[int, int, int]]] = {}
-    for sample, person in _attempts(split):
+    for sample, person in (*split.members, *split.strangers):
         offered = _offered(corpus, traits, sample, person)
         order = [t for t in np.roll(circle, rng.integers(len(circle))).tolist() if t in offered]
         for count in counts:
             groups.setdefault(frozenset(order[:count]), []).append((count, sample, person))
-    method, policy = method_named(DEFAULT), Policy(fpir=settings.fpir)
+    calibrated = needs_labels(corpus, settings)
     found: dict[int, list[Trial]] = {count: [] for count in counts}
     for kept, attempts in groups.items():
         part = replace(corpus, modalities=[m for m in corpus.modalities if traits[m.name] in kept])
-        simulated = SimulatedGallery(
-            part, split, settings, as_enrolled=not needs_labels(corpus, settings)
-        )
-        for count, sample, person in attempts:
-            channels, counter = simulated.channels(sample, person)
-            match = None
-            if channels:
-                match = decide(Fusion(channels), method, simulated.impostors, policy).match
-            member = counter.mate is not None
-            found[count].append(Trial(person, member, named=[outcome(match, counter)]))
+        with RecordedGallery.of(part, split, settings, calibrated=calibrated) as gallery:
+            for count, sample, person in attempts:
+                found[count].append(searched(gallery, DEFAULT, [settings.fpir], (sample, person)))
     return found
 
 
@@ -82,14 +74,6 @@ def table(by_split: list[dict[int, list[Trial]]], whole: Json, most: int) -> lis
         outcomes = metrics.Outcomes([trial for found in by_split for trial in found[count]])
         rows.append({"samples": count, **outcomes.operating_point(0, whole["asked"])})
     return [*rows, {"samples": most, **whole}]
-
-
-def _attempts(split: Split) -> list[tuple[int, int]]:
-    return [
-        attempt
-        for own in (split.members, split.strangers)
-        for attempt in zip(own.samples.tolist(), own.people.tolist(), strict=True)
-    ]
 
 
 def _offered(corpus: Corpus, traits: Traits, sample: int, person: int) -> list[str]:

@@ -17,7 +17,6 @@ from biofuse import progress, workers
 from biofuse.arrays import Bools, Floats
 from biofuse.contract.matcher import Matcher, Quality
 from biofuse.contract.sample import load, name_of
-from biofuse.engine.parameters import SHORTLIST_PER_ROOT
 from biofuse.errors import MatcherError, SampleError
 from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import TEMPLATE, Corpus, Modality, Refiner
@@ -26,7 +25,8 @@ from biofuse.matchers.faults import Fault
 from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
 from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Extraction, JoinedSketches, Runner
-from biofuse.matchers.starting import starting_model
+from biofuse.matchers.starting import as_similarities, screen_as_similarities
+from biofuse.search.parameters import SHORTLIST_PER_ROOT
 from biofuse.storage.cache import Cache
 from biofuse.text import plural
 
@@ -93,11 +93,12 @@ class Scoring:
             seconds_per_score=runner.matcher.cost or float(stored or UNMEASURED_SCORE_SECONDS),
             sign=runner.sign,
             version=runner.version,
-            start=starting_model(runner),
+            kind=runner.matcher.kind,
+            calibration=as_similarities(runner.matcher),
+            screen_calibration=screen_as_similarities(runner.matcher),
             screen=tables[1] if runner.matcher.screen else None,
             quality=quality if np.isfinite(quality).any() else None,
             refiners=tuple(self._refiner(names[r], trait, r, templates, tables) for r in refiners),
-            in_bulk=runner.batches,
         )
 
     def _refiner(
@@ -118,7 +119,7 @@ class Scoring:
             name=name,
             scores=self._score(name, runner, templates, wanted)[0],
             acquired=self._mask(templates),
-            start=starting_model(runner),
+            calibration=as_similarities(runner.matcher),
             shortlist_size=runner.matcher.shortlist_size,
         )
 

@@ -17,8 +17,8 @@ from biofuse.evaluation import parameters, sample_counts, trials
 from biofuse.evaluation.corpus import TEMPLATE
 from biofuse.evaluation.images import Images
 from biofuse.evaluation.protocol import Attempts, Settings, Split
-from biofuse.gallery.api import Gallery
-from biofuse.gallery.options import Options
+from biofuse.gallery import Gallery
+from biofuse.search.options import Options
 
 
 def measure(
@@ -35,8 +35,7 @@ def measure(
         }
 
     def listed(attempts: Attempts) -> list[tuple[str, dict[str, SampleSource]]]:
-        pairs = zip(attempts.samples.tolist(), attempts.people.tolist(), strict=True)
-        return [(images.people[person], files(sample, person)) for sample, person in pairs]
+        return [(images.people[person], files(sample, person)) for sample, person in attempts]
 
     enrolled = dict(listed(Attempts(np.full(len(split.enrolled), TEMPLATE), split.enrolled)))
     traits = {trait for samples in enrolled.values() for trait in samples}

@@ -1,23 +1,24 @@
-"""Running each method on each attempt, through the real engine."""
+"""Running each method on each attempt, through the real search."""
 
 from __future__ import annotations
 
 import math
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from biofuse.arrays import Floats, Ints
-from biofuse.engine.decision import Policy, decide
+from biofuse.arrays import Ints
+from biofuse.engine.decision import Policy
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.methods import method_named
 from biofuse.engine.rules import FpirRule
-from biofuse.engine.search import Method
-from biofuse.engine.shortlist import shortlist_size
 from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import Corpus
 from biofuse.evaluation.protocol import Settings, Split, needs_labels
-from biofuse.evaluation.simulation import ScoreCounter, SimulatedGallery
+from biofuse.evaluation.recorded import RecordedGallery
+from biofuse.evaluation.tracing import ScoreCounter, Tracer
+from biofuse.search.options import Options, Request
 
 DEFAULT, UNIMODAL, EXHAUSTIVE, UNLIMITED = "default", "ub", "exhaustive", "pi-phi-nbs-nbf-100"
 INDEXED = ("pi-phi-nbf", "pi-pi-nbf", "pi-phi-nbs-nbf", "pi-pi-nbs-nbf")
@@ -72,119 +73,74 @@ def budget(split: Split, settings: Settings) -> float:
 
 
 def run_split(corpus: Corpus, split: Split, settings: Settings) -> Results:
-    trained, results = SimulatedGallery(corpus, split, settings), Results()
-    deployed = (
-        trained
-        if needs_labels(corpus, settings)
-        else SimulatedGallery(corpus, split, settings, as_enrolled=True)
-    )
-    penetrations = dict.fromkeys((DEFAULT, EXHAUSTIVE, UNIMODAL), 1.0)
+    results, rates = Results(), fpirs(settings)
+    limits = dict.fromkeys((DEFAULT, EXHAUSTIVE, UNIMODAL), 1.0)
     if split.pivots:
-        penetrations |= {**dict.fromkeys(INDEXED, budget(split, settings)), UNLIMITED: 1.0}
-    for attempts in (split.members, split.strangers):
-        for attempt in zip(attempts.samples.tolist(), attempts.people.tolist(), strict=True):
-            for name, penetration in penetrations.items():
-                method = method_named(name.removesuffix("-100"), candidates=3)
-                simulated = trained if method.sums_lines else deployed
-                run = _on_sum_of_lines if method.sums_lines else _as_deployed
-                trial = run(simulated, name, method, penetration, fpirs(settings), attempt)
+        limits |= {**dict.fromkeys(INDEXED, budget(split, settings)), UNLIMITED: 1.0}
+    with ExitStack() as stack:
+        gallery = stack.enter_context(RecordedGallery.of(corpus, split, settings, calibrated=True))
+        paper = Tracer.of(gallery, draw=0)
+        if not needs_labels(corpus, settings):
+            gallery = stack.enter_context(
+                RecordedGallery.of(corpus, split, settings, calibrated=False)
+            )
+        tracers = {DEFAULT: Tracer.of(gallery, draw=None), **dict.fromkeys(INDEXED, paper)}
+        for attempt in (*split.members, *split.strangers):
+            for name, limit in limits.items():
+                if name in (DEFAULT, EXHAUSTIVE):
+                    trial = searched(gallery, name, rates, attempt)
+                else:
+                    trial = _on_sum_of_lines(paper, name, limit, rates, attempt)
                 results.trials.setdefault(name, []).append(trial)
-                if trial.member and name in (DEFAULT, *INDEXED):
-                    reached = retrieval(simulated, name, *attempt)
+                if trial.member and name in tracers:
+                    reached = tracers[name].retrieval(name, *attempt)
                     results.retrievals.setdefault(name, []).extend(
                         (attempt[1], at) for at in reached
                     )
     return results
 
 
-def retrieval(
-    simulated: SimulatedGallery, name: str, sample: int, person: int, limit: float = 1.0
-) -> Floats:
-    """The penetration at which each genuine template is scored, if nothing stops the search."""
-    channels, counter = simulated.channels(sample, person)
-    if not counter.mate_templates:
-        return np.empty(0)
-    fusion, method = Fusion(channels, penetration=limit), method_named(name, miss_budget=0)
-    remaining = method.trace(fusion, _UntilFound(counter))
-    counter.found_at += (counter.count + 1 + np.flatnonzero(remaining == counter.mate)).tolist()
-    missed = [math.inf] * (counter.mate_templates - len(counter.found_at))
-    return np.array(counter.found_at + missed) / fusion.possible
-
-
-@dataclass(frozen=True)
-class _UntilFound:
-    counter: ScoreCounter
-
-    def settled(self, fusion: Fusion) -> bool:
-        return len(self.counter.found_at) == self.counter.mate_templates
-
-    def match(self, fusion: Fusion) -> int | None:
-        return None
-
-    def floor(self, fusion: Fusion) -> float:
-        return 0.0
+def searched(
+    gallery: RecordedGallery, name: str, rates: list[float], attempt: tuple[int, int]
+) -> Trial:
+    """By the search of `identify`. What it scores depends on the FPIR, so each rate is a run."""
+    mate, search = gallery.id_of(attempt[1]), gallery.search(*attempt)
+    trial = Trial(attempt[1], mate is not None, named=[NOBODY] * len(rates))
+    method = method_named(name, candidates=Options().top)
+    for at, fpir in enumerate(rates if search.probe.samples else ()):
+        options = Options(top=1 if at else parameters.RANKS)
+        result = search.run(gallery.snapshot, Request(options, method, Policy(fpir=fpir)))
+        answer, leader = result.answer, result.verdict and result.verdict.leader
+        trial.named[at] = outcome(answer.id, mate)
+        if at == 0:
+            ranked = [candidate.id for candidate in answer.candidates]
+            trial.rank = ranked.index(mate) + 1 if mate in ranked else 0
+            trial.scores, trial.possible = answer.scores_computed, answer.scores_possible
+            trial.swept_scores[:] = trial.scores
+            if leader and answer.cause != "conflict":
+                log_odds = leader.evidence - math.log(len(gallery.split.enrolled))
+                trial.swept[: np.searchsorted(SWEEP, log_odds)] = outcome(leader.person, mate)
+    return trial
 
 
 def _on_sum_of_lines(
-    simulated: SimulatedGallery,
-    name: str,
-    method: Method,
-    penetration: float,
-    rates: list[float],
-    attempt: tuple[int, int],
+    tracer: Tracer, name: str, limit: float, rates: list[float], attempt: tuple[int, int]
 ) -> Trial:
-    """One of the paper's methods. A single search serves every threshold."""
-    channels, counter = simulated.channels(*attempt)
+    """One of the paper's methods, by its rule alone. One search serves every threshold."""
+    channels, counter = tracer.attempt(*attempt)
     trial = Trial(attempt[1], counter.mate is not None, named=[NOBODY] * len(rates))
     if channels:
-        fusion = Fusion(channels, penetration=penetration)
+        fusion = Fusion(channels, penetration=limit)
         trial.possible = fusion.possible
-        rules = [FpirRule(fpir, simulated.impostors) for fpir in rates]
+        rules = [FpirRule(fpir, tracer.gallery.snapshot.impostors) for fpir in rates]
         recorder = _Recorder(trial, counter, rules, by_posterior=name != UNIMODAL)
-        method.search(fusion, recorder)
+        method_named(name.removesuffix("-100")).search(fusion, recorder)
         recorder.finish(fusion)
     return trial
 
 
-def _as_deployed(
-    simulated: SimulatedGallery,
-    name: str,
-    method: Method,
-    penetration: float,
-    rates: list[float],
-    attempt: tuple[int, int],
-) -> Trial:
-    """Decided as a gallery decides. What it scores depends on the FPIR, so each is a search."""
-    channels, counter = simulated.channels(*attempt)
-    trial = Trial(attempt[1], counter.mate is not None, named=[NOBODY] * len(rates))
-    if not channels:
-        return trial
-    fusion = Fusion(channels, penetration=penetration)
-    verdict = decide(fusion, method, simulated.impostors, Policy(fpir=rates[0]))
-    leaders = [leader.hypothesis for leader in verdict.leaders]
-    ranked = list(dict.fromkeys(leaders + fusion.ranked(parameters.RANKS)))[: parameters.RANKS]
-    trial.rank = ranked.index(counter.mate) + 1 if counter.mate in ranked else 0
-    trial.scores, trial.possible = counter.count, fusion.possible + counter.refined
-    trial.swept_scores[:] = counter.count
-    if leaders and verdict.cause != "conflict":
-        log_odds = verdict.leaders[0].evidence - math.log(fusion.hypotheses)
-        trial.swept[: np.searchsorted(SWEEP, log_odds)] = outcome(leaders[0], counter)
-    trial.named[0] = outcome(verdict.match, counter)
-    # With every score of one trait known and nothing to refine, another search would be the same.
-    one_trait = len({simulated.impostors.families[channel.name] for channel in channels}) == 1
-    final = one_trait and fusion.spent == fusion.possible and not shortlist_size(fusion)
-    for at, fpir in enumerate(rates[1:], 1):
-        if final:
-            match = leaders[0] if verdict.stranger_chance <= fpir else None
-        else:
-            again = Fusion(simulated.channels(*attempt)[0], penetration=penetration)
-            match = decide(again, method, simulated.impostors, Policy(fpir=fpir)).match
-        trial.named[at] = outcome(match, counter)
-    return trial
-
-
-def outcome(person: int | None, counter: ScoreCounter) -> int:
-    return NOBODY if person is None else RIGHT if person == counter.mate else WRONG
+def outcome(person: int | None, mate: int | None) -> int:
+    return NOBODY if person is None else RIGHT if person == mate else WRONG
 
 
 class _Recorder:
@@ -207,9 +163,6 @@ class _Recorder:
                     self._close(fusion, at)
         return not self._open and self._passed == len(SWEEP)
 
-    def match(self, fusion: Fusion) -> int | None:
-        return None
-
     def floor(self, fusion: Fusion) -> float:
         if self._floor is None:
             self._floor = min(rule.floor(fusion) for rule in self._open.values())
@@ -224,7 +177,7 @@ class _Recorder:
         self._trial.swept_scores[self._passed :] = self._counter.count
 
     def _close(self, fusion: Fusion, at: int) -> None:
-        self._trial.named[at] = outcome(self._open.pop(at).match(fusion), self._counter)
+        self._trial.named[at] = outcome(self._open.pop(at).match(fusion), self._counter.mate)
         if at == 0:
             ranked, mate = fusion.ranked(parameters.RANKS), self._counter.mate
             self._trial.rank = ranked.index(mate) + 1 if mate in ranked else 0
@@ -238,6 +191,6 @@ class _Recorder:
             log_odds = fusion.evidence[leader] - math.log(fusion.hypotheses)
         passed = int(np.searchsorted(SWEEP, log_odds))
         if passed > self._passed:
-            self._trial.swept[self._passed : passed] = outcome(leader, self._counter)
+            self._trial.swept[self._passed : passed] = outcome(leader, self._counter.mate)
             self._trial.swept_scores[self._passed : passed] = self._counter.count
             self._passed = passed

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints, positions
-from biofuse.engine.parameters import CHEAP_SCORE_SECONDS
+from biofuse.engine.parameters import CHEAP_SCORE_SECONDS, IMPOSTORS_IN_BULK
 from biofuse.engine.pivots import draw_pivots, search_pivots, threshold_pivots
 from biofuse.index import parameters
 from biofuse.index.members import even_sample
@@ -48,6 +48,10 @@ class IndexBuilder:
         width = self._width(gallery, scored)
         self._add_pivots(gallery, width)
         self._score_gallery(gallery, scored, width)
+        if not self._scores_between_templates and len(labelled.ids):
+            # Calibration samples then give all the impostor scores that there are.
+            width = max(width, min(len(gallery.ids), IMPOSTORS_IN_BULK // len(labelled.ids)))
+            self._add_pivots(gallery, width)
         width = min(len(self._pivots), max(width, parameters.CALIBRATION_PIVOTS))
         self._score_labelled(gallery, labelled, width)
         cost = self._runner.matcher.cost or self._scorer.cost
@@ -113,7 +117,8 @@ class IndexBuilder:
             return 0
         size = len(gallery.ids)
         width = search_pivots(size, screened=self._runner.matcher.screen is not None)
-        for_threshold = threshold_pivots(size, in_bulk=self._runner.batches)
+        cheap = (self._runner.matcher.cost or 0) <= CHEAP_SCORE_SECONDS
+        for_threshold = threshold_pivots(size, in_bulk=self._runner.batches and cheap)
         if for_threshold <= width:
             return width
         with self._store.reading() as db:

@@ -17,8 +17,7 @@ from biofuse.index.members import Segment
 from biofuse.index.parts import Ranked, SketchPart, TemplatePart, scan_parts, screen_parts
 from biofuse.index.shards import ScreenQuery
 from biofuse.index.templates import TemplateSource
-from biofuse.matchers.runner import Runner
-from biofuse.matchers.scorer import Scorer
+from biofuse.matchers.runner import LoadedProbe, Runner
 
 _log = logging.getLogger(__name__)
 
@@ -49,8 +48,10 @@ class ClusterShards:
         found = self._on_workers(segments, source.sketch_part, partial(_screen, runner, sent, keep))
         return [Ranked.merged(own, keep) for own in zip(*found, strict=True)]
 
-    def scan(self, source: TemplateSource, segments: Sequence[Segment], scorer: Scorer) -> Ranked:
-        task = partial(_scan, source.runner, scorer.probe.stored)
+    def scan(
+        self, source: TemplateSource, segments: Sequence[Segment], probe: LoadedProbe
+    ) -> Ranked:
+        task = partial(_scan, source.runner, probe.stored)
         return Ranked.merged(self._on_workers(segments, source.template_part, task), None)
 
     def _on_workers(

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from biofuse.arrays import Bools, Ints
+from biofuse.engine.fusion import TemplateOwners
 from biofuse.storage import parameters
 from biofuse.storage.segments import Stretch
 from biofuse.storage.templates import TemplateRows
@@ -91,9 +93,63 @@ class Members:
         offsets = np.cumsum(counts) - counts
         return self.rows.take(np.repeat(starts - offsets, counts) + np.arange(counts.sum()))
 
+    def rows_of(self, ids: Ints) -> Ints:
+        return self._by_id[np.searchsorted(self.rows.ids, ids, sorter=self._by_id)]
+
+    @cached_property
+    def _by_id(self) -> Ints:
+        return np.argsort(self.rows.ids, kind="stable")
+
+    def span(self, person: int) -> slice:
+        """Their rows."""
+        return slice(*self.rows.people.searchsorted((person, person + 1)).tolist())
+
     def of_person(self, person: int) -> Ints:
         """Their templates' ids."""
-        return self.of_people(np.array([person])).ids
+        return self.rows.ids[self.span(person)]
+
+
+@dataclass(frozen=True)
+class Listed:
+    """One modality's templates in a search set, and how many of its own the set leaves out."""
+
+    ids: Ints
+    owners: TemplateOwners
+    unlisted_templates: int
+
+
+class SearchSet:
+    """Whom one search lists: everyone, the best-screened, or one who is claimed.
+
+    The engine knows a person by their place in `people`, which has ascending ids. A set
+    that is `closed` is all that the search is about. Otherwise everyone else counts too.
+    """
+
+    def __init__(self, people: Ints, *, closed: bool = True) -> None:
+        self.people, self.closed = people, closed
+        self._listed: dict[Members, Listed] = {}
+
+    def places(self, people: tuple[int, ...]) -> list[int]:
+        return np.searchsorted(self.people, people).tolist()
+
+    def listed(self, members: Members) -> Listed:
+        if members not in self._listed:
+            rows = members.of_people(self.people)
+            owners = TemplateOwners(np.searchsorted(self.people, rows.people), len(self.people))
+            self._listed[members] = Listed(
+                rows.ids, owners, 0 if self.closed else members.count - len(rows.ids)
+            )
+        return self._listed[members]
+
+
+class Everyone(SearchSet):
+    def listed(self, members: Members) -> Listed:
+        if members not in self._listed:
+            places = np.empty(self.people[-1] + 1, np.intp)
+            places[self.people] = np.arange(len(self.people))
+            owners = TemplateOwners(places[members.rows.people], len(self.people))
+            self._listed[members] = Listed(members.rows.ids, owners, 0)
+        return self._listed[members]
 
 
 def _split(rows: TemplateRows, size: int) -> Iterator[Segment]:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from biofuse.arrays import Floats, Ints
-from biofuse.engine.channel import Refinement
 from biofuse.engine.degenerate import DegenerateGroup
-from biofuse.engine.fitting import stated_tail
+from biofuse.engine.evidence import Calibrated
 from biofuse.engine.models import GuideModel, ScoreModel
 from biofuse.engine.pivots import PivotIndex
 from biofuse.engine.pseudo import WhitenedCosine
@@ -21,7 +18,6 @@ from biofuse.index.drift import refuse_if_drifted
 from biofuse.index.members import Members
 from biofuse.index.pivots import PivotLoader
 from biofuse.index.screen import ScreenIndex
-from biofuse.index.search_set import Listed
 from biofuse.index.shards import Shards
 from biofuse.index.templates import TemplateSource
 from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
@@ -40,11 +36,13 @@ class ModalityIndex:
         shards: Shards,
         modality: Modality,
         members: Members,
+        base: Modality | None,
         earlier: ModalityIndex | None,
     ) -> None:
         self._store, self.source, self.shards = store, source, shards
         self.runner, self.modality, self.members = source.runner, modality, members
-        self._start = starting_model(self.runner)
+        self._start = starting_model(self.runner.matcher)
+        self._base = base.name if base else None
         self._pivots: PivotLoader = PivotLoader(
             store, modality, self.runner, members.rows, earlier._pivots if earlier else None
         )
@@ -96,21 +94,16 @@ class ModalityIndex:
 
     def load(self, guide: Guide) -> None:
         """Wait for the one-time loading, which is no part of any one search's time."""
-        refuse_if_drifted(self._store, self.modality, self.runner)
+        if self.modality.name not in self.runner.checked:
+            refuse_if_drifted(self._store, self.modality, self.runner)
         if guide == "screen" and self.screen:
             self.screen.wait()
         if guide == "pivots" and (pivots := self.pivots()):
             pivots.guide(WhitenedCosine)
 
-    def degenerate_among(self, ids: Ints) -> dict[int, DegenerateGroup]:
-        """By their places in these template ids."""
-        if not (groups := self._degenerate):
-            return {}
-        places = np.flatnonzero(np.isin(ids, list(groups))).tolist()
-        return {place: groups[int(ids[place])] for place in places}
-
     @cached_property
-    def _degenerate(self) -> dict[int, DegenerateGroup]:
+    def degenerate(self) -> dict[int, DegenerateGroup]:
+        """By template id."""
         found: dict[int, DegenerateGroup] = {}
         for group in self.modality.model.degenerate if self.modality.model else ():
             rows = self.members.rows
@@ -120,19 +113,15 @@ class ModalityIndex:
     def pivots(self) -> PivotIndex | None:
         return self._pivots.index(self.score_model.ratio, screened=bool(self.screen))
 
-    def refinement(self, listed: Listed, score: Callable[[Ints], Floats]) -> Refinement:
-        """The engine's view of this modality as a refiner. `score` takes template ids."""
+    @cached_property
+    def calibration(self) -> Calibrated:
+        """How its scores are read. A gallery that was never fitted has the cautious tail."""
         model, name = self.modality.model, self.modality.name
-        return Refinement(
+        return Calibrated(
             name=name,
-            owners=listed.owners,
-            score=lambda rows: score(listed.ids[rows]),
-            ratio=self.score_model.ratio,
-            base_weight=self._start.base_weight,
-            tail=(model and model.tails.get(frozenset([name])))
-            or unchecked(stated_tail(self._start)),
-            fpir_weight=self._start.fpir_weight,
-            shortlist_size=self.runner.matcher.shortlist_size,
-            stated=stated_tail(self._start),
-            stated_share=self._start.shortlisted_share,
+            model=self.score_model,
+            tail=(model and model.tails.get(frozenset([name]))) or unchecked(self._start.tail),
+            start=self._start,
+            error_rate=self.modality.error_rate,
+            base=self._base,
         )

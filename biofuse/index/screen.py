@@ -15,8 +15,7 @@ from biofuse.index.members import Members, even_sample
 from biofuse.index.parts import Ranked, on_all_cores
 from biofuse.index.shards import ScreenQuery, Shards
 from biofuse.index.templates import TemplateSource
-from biofuse.matchers.runner import JoinedSketches, Sketches, usable
-from biofuse.matchers.scorer import Scorer
+from biofuse.matchers.runner import JoinedSketches, LoadedProbe, Sketches, usable
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class ScreenIndex:
             loading.result()
 
     def screen(
-        self, scorers: Sequence[Scorer], keep: int | None, *, thorough: bool = False
+        self, probes: Sequence[LoadedProbe], keep: int | None, *, thorough: bool = False
     ) -> list[Screened]:
         """Several probes in one pass over the gallery."""
         runner, reference = self._source.runner, self._packed_reference()
@@ -86,12 +85,12 @@ class ScreenIndex:
 
         def prepare(at: int) -> None:
             prepared = runner.prepare_screen(
-                scorers[at].probe.template, reference, self.members.count, thorough=thorough
+                probes[at].template, reference, self.members.count, thorough=thorough
             )
-            queries[at] = ScreenQuery(scorers[at].probe.stored, prepared)
+            queries[at] = ScreenQuery(probes[at].stored, prepared)
 
-        on_all_cores(runner, prepare, len(scorers))
-        ordered = [queries[at] for at in range(len(scorers))]
+        on_all_cores(runner, prepare, len(probes))
+        ordered = [queries[at] for at in range(len(probes))]
         found = self._shards.screen(self._source, self.members.segments, ordered, keep)
         if keep is None:
             return [Screened(ranked, None) for ranked in found]

@@ -13,8 +13,7 @@ from biofuse.index import parameters
 from biofuse.index.members import Segment
 from biofuse.index.parts import Ranked, SketchPart, scan_parts, screen_parts
 from biofuse.index.templates import TemplateSource
-from biofuse.matchers.runner import Runner, Sketches
-from biofuse.matchers.scorer import Scorer
+from biofuse.matchers.runner import LoadedProbe, Runner, Sketches
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,7 +39,9 @@ class Shards(Protocol):
     ) -> list[Ranked]:
         """For each query, its `keep` best templates, or all."""
 
-    def scan(self, source: TemplateSource, segments: Sequence[Segment], scorer: Scorer) -> Ranked:
+    def scan(
+        self, source: TemplateSource, segments: Sequence[Segment], probe: LoadedProbe
+    ) -> Ranked:
         """Every template's score."""
 
 
@@ -83,9 +84,11 @@ class LocalShards:
         parts += [(_StreamedPart(source, segment), segment.live) for segment in segments[kept:]]
         return screen_parts(source.runner, parts, [query.prepared for query in queries], keep)
 
-    def scan(self, source: TemplateSource, segments: Sequence[Segment], scorer: Scorer) -> Ranked:
+    def scan(
+        self, source: TemplateSource, segments: Sequence[Segment], probe: LoadedProbe
+    ) -> Ranked:
         parts = self._parts(segments, source.template_part)
-        return scan_parts(source.runner, parts, scorer.probe.prepared())
+        return scan_parts(source.runner, parts, probe.prepared())
 
     def _parts(
         self, segments: Sequence[Segment], read: Callable[[Segment], Any]

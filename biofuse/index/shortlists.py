@@ -15,8 +15,7 @@ from biofuse.index.members import Members
 from biofuse.index.screen import ScreenIndex
 from biofuse.index.shards import LocalShards
 from biofuse.index.templates import TemplateSource
-from biofuse.matchers.runner import Runner
-from biofuse.matchers.scorer import LoadedProbe, Scorer
+from biofuse.matchers.runner import LoadedProbe, Runner
 from biofuse.storage import scores, segments
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
@@ -52,11 +51,11 @@ def update_shortlists(
         best = others[kept][np.lexsort((others[kept], -likeness[kept]))[:count]]
         found = []
         for source, ids in ((refining, own_ids), (scoring, theirs.ids)):
-            scorer = _scorer(source, ids[probe])
-            found.append(scorer.scores(ids[best], source.batch).tolist())
-            if scorer.fault:
+            scored = _loaded(source, ids[probe]).scores(source.batch(ids[best]))
+            found.append(scored.values.tolist())
+            if scored.fault:
                 return [
-                    f"{refiner.name} has no threshold of its own yet: {scorer.fault.description}"
+                    f"{refiner.name} has no threshold of its own yet: {scored.fault.description}"
                 ]
         rows += [
             (int(own_ids[probe]), id_, score, base_score, compared)
@@ -68,9 +67,8 @@ def update_shortlists(
     return []
 
 
-def _scorer(source: TemplateSource, id_: int) -> Scorer:
-    (stored,) = source.stored(np.array([id_]))
-    return Scorer(LoadedProbe(stored or b"", source.runner))
+def _loaded(source: TemplateSource, id_: int) -> LoadedProbe:
+    return LoadedProbe(source.stored(np.array([id_]))[0], source.runner)
 
 
 # A probe's row, other rows, their likeness to it, and whether those are the best of all rows.
@@ -83,7 +81,7 @@ def _screened(
     ids, rng = members.rows.ids, np.random.default_rng(members.count)
     probes = rng.permutation(np.flatnonzero(own_ids))[:REFERENCE_PROBES].tolist()
     index = ScreenIndex(source, members, LocalShards())
-    screened = index.screen([_scorer(source, ids[row]) for row in probes], _SCREENED)
+    screened = index.screen([_loaded(source, ids[row]) for row in probes], _SCREENED)
     for row, one in zip(probes, screened, strict=True):
         yield row, positions(ids, one.best.ids), one.best.scores.values, True
 

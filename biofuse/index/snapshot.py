@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from biofuse.arrays import Bools
+from biofuse.contract.traits import ANY_KIND
 from biofuse.engine.tails import ImpostorTails
-from biofuse.index.members import Members
+from biofuse.index.members import Everyone, Members
 from biofuse.index.modality import ModalityIndex
-from biofuse.index.search_set import Everyone
 from biofuse.index.shards import Shards
 from biofuse.index.templates import TemplateSource
+from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runners
-from biofuse.storage import changes, modalities, people, reviews, segments, templates
+from biofuse.storage import audit, changes, modalities, people, reviews, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
+from biofuse.storage.templates import StoredTemplate
 
 _log = logging.getLogger(__name__)
 
@@ -33,6 +35,7 @@ class Snapshot:
         with store.reading() as db:
             self.revision, self.history = store.revision_in(db), store.history
             self._position: changes.Position | None = changes.latest(db)
+            self._audited = audit.head(db)[0]
             self._recorded: list[Modality] = modalities.read_all(db)
             changed = changes.since(db, earlier._position) if earlier else None
             followed = self._followed(earlier) if earlier and changed is not None else set()
@@ -59,7 +62,12 @@ class Snapshot:
         #: Those that someone has enrolled, without the refiners.
         self.modalities = [modality for modality in held if not modality.is_refiner]
         self._refiners = [(m.base_among(held), m) for m in held if m.is_refiner]
-        self.traits = list(dict.fromkeys(modality.trait for modality in self.modalities))
+        kinds = {m.trait: m.kind for m in self.modalities if m.kind != ANY_KIND}
+        #: By the gallery's own names.
+        self.traits = {
+            m.trait: registry().traits.of(m.trait, kinds.get(m.trait, ANY_KIND))
+            for m in self.modalities
+        }
         self.impostors: ImpostorTails = self._impostors(earlier)
         self._holders: dict[frozenset[int], int] = {}
         self._everyone: Everyone | None = None
@@ -72,20 +80,37 @@ class Snapshot:
             person = people.find(db, name) if self._store.history == self.history else None
         return person if person and self._holds(person) else None
 
-    def name(self, person: int) -> str | None:
-        """None if they have been removed since this revision. It raises `DamagedRecord`."""
-        own = [m.of_people(np.array([person])).samples.tolist() for m in self._members.values()]
-        with self._store.reading() as db:
-            if self._store.history != self.history:
-                return None
-            people.refuse_damaged_samples(db, [id_ for ids in own for id_ in ids])
-            return people.name_of(db, person)
+    def names(self, people_ids: Collection[int]) -> dict[int, str] | None:
+        """As they were at this revision; None if any of those records has changed since.
 
-    def known_to_differ(self, person: int) -> list[int]:
-        """Those of this revision whom a review has found to be someone else."""
+        Templates never change, so an answer that has its names is wholly of this revision. It
+        raises `DamagedRecord`.
+        """
+        if not people_ids:
+            return {}
+        members = self._members.values()
+        samples = [
+            s for m in members for p in people_ids for s in m.rows.samples[m.span(p)].tolist()
+        ]
         with self._store.reading() as db:
-            others = reviews.known_to_differ(db, person)
-        return [other for other in others if self._holds(other)]
+            if self._store.history != self.history or audit.altered(db, people_ids, self._audited):
+                return None
+            people.refuse_damaged_samples(db, samples)
+            names = people.enrolled_names(db, people_ids)
+        return names if len(names) == len(set(people_ids)) else None
+
+    def suspected(self, person: int) -> dict[int, bool]:
+        """Those who were taken for this person; True where a review found them to be different."""
+        with self._store.reading() as db:
+            others = reviews.paired_with(db, person)
+        return {other: differs for other, differs in others.items() if self._holds(other)}
+
+    def stored_samples(self, person: int) -> list[tuple[Modality, StoredTemplate]]:
+        """Their enrolled templates, in order. It raises `DamagedRecord`."""
+        recorded = {m.id: m for m in self._recorded if len(self._members[m.id].of_person(person))}
+        with self._store.reading() as db:
+            stored = templates.all_of(db, person) if self._store.history == self.history else []
+        return [(recorded[one.modality], one) for one in stored if one.modality in recorded]
 
     def _holds(self, person: int) -> bool:
         return any(len(members.of_person(person)) for members in self._members.values())
@@ -147,5 +172,5 @@ class Snapshot:
     def _open(
         self, modality: Modality, source: TemplateSource, earlier: ModalityIndex | None
     ) -> ModalityIndex:
-        members = self._members[modality.id]
-        return ModalityIndex(self._store, source, self._shards, modality, members, earlier)
+        members, base = self._members[modality.id], modality.base_among(self._recorded)
+        return ModalityIndex(self._store, source, self._shards, modality, members, base, earlier)

@@ -41,7 +41,8 @@ def training_scores(store: Store, modality: Modality, runner: Runner) -> Trainin
         impostor=vectors,
         row_samples=samples[chosen],
         column_samples=samples[columns],
-        start=starting_model(runner),
+        start=starting_model(runner.matcher),
+        distance=runner.matcher.distance,
         screen=_screen_values(store, runner, gallery, labelled, pairs),
     )
     return replace(training, degenerate=degenerate_groups(store, modality, runner, training))
@@ -86,5 +87,5 @@ def refiner_scores(
         scores=shortlists.scores[kept],
         base_scores=shortlists.base_scores[kept],
         compared=shortlists.compared[kept],
-        start=starting_model(runner),
+        start=starting_model(runner.matcher),
     )

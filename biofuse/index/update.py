@@ -122,9 +122,9 @@ def _update_trait(store: Store, family: list[tuple[Modality, Runner]]) -> list[s
             )
             if model.implausible_pairs:
                 warnings.append(
-                    f"in {modality.name}, {plural(model.implausible_pairs, 'pair')} of different "
-                    "people scored like mates; `biofuse duplicates` finds people who are enrolled "
-                    "twice"
+                    f"in {modality.name}, {plural(model.implausible_pairs, 'pair')} of "
+                    "records scored like mates, and were left out of the threshold; `biofuse "
+                    "duplicates` finds people who are enrolled twice"
                 )
             if model.degenerate:
                 warnings.append(_degenerate(db, modality, trainings[modality.name]))

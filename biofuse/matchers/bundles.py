@@ -35,6 +35,10 @@ def is_bundle(data: bytes) -> bool:
     return data.startswith(_MARK)
 
 
+def matchers(data: bytes) -> list[str]:
+    return [one.matcher for one in _read(data)]
+
+
 def extractions(data: bytes, runners: list[Runner]) -> dict[Runner, Extraction]:
     """A refiner that the file lacks is left out. A matcher that it lacks has failed."""
     bundled, found = _read(data), {}

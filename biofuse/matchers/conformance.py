@@ -21,7 +21,6 @@ from biofuse.matchers.faults import describe
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, storable
 from biofuse.samples.folders import LabelledSample, list_samples
-from biofuse.samples.names import KNOWN_TRAITS
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,9 @@ def check_matcher(
     In a test: `assert check_matcher("mine", folder).failures == []`.
     """
     runner = Runner(Spec.parse(name))
-    listing = list_samples(Path(folder), pattern, {s.lower() for s in runner.matcher.suffixes})
+    listing = list_samples(
+        Path(folder), pattern, {s.lower() for s in runner.matcher.suffixes}, registry().traits
+    )
     trial = _Trial(runner, _choose(listing.samples, runner.matcher.kind), dpi)
     extraction = _run("extraction", trial.extraction)
     if extraction.outcome == "failed":
@@ -94,7 +95,8 @@ def _identity(labelled: LabelledSample) -> tuple[str, str]:
 
 def _choose(samples: Sequence[LabelledSample], kind: str) -> list[LabelledSample]:
     """A few samples each of a few identities, those with mates first."""
-    fitting = [e for e in samples if KNOWN_TRAITS.get(e.label.trait or "", kind) == kind] or samples
+    declared = ((one, registry().traits.find(one.label.trait)) for one in samples)
+    fitting = [one for one, trait in declared if not trait or trait.kind == kind] or samples
     if len(fitting) < 2:
         raise InputError("a check needs at least two samples")
     groups = [
@@ -148,7 +150,7 @@ class _Trial:
         self._expect(self._all_pairs(again), "the same sample gives different templates")
 
     def direction(self) -> str:
-        starting.starting_model(self._runner)
+        starting.starting_model(self._matcher)
         share = self._mates_ahead(self._runner.sign * self._scores)
         if not share > 0.5:
             advice = f"set distance = {not self._matcher.distance}" if share < 0.5 else "no signal"

@@ -11,9 +11,8 @@ from biofuse.contract.sample import Part, Sample, check_dpi, load, name_of
 from biofuse.errors import MatcherError, SampleError
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner, Runners
-from biofuse.matchers.splitting import split
+from biofuse.matchers.unpacking import split
 from biofuse.samples.attempts import SampleLike, as_source
-from biofuse.samples.names import FINGERPRINT, KNOWN_TRAITS
 
 #: For calls that have no gallery.
 RUNNERS = Runners()
@@ -36,14 +35,8 @@ class SampleQuality:
 
 
 def default_matchers() -> list[Spec]:
-    """One for each kind. Fingerprints come first, since they are told without a model."""
-    kinds = {
-        matcher.kind
-        for matcher in registry().matchers.values()
-        if matcher.default and not matcher.refines
-    }
-    ordered = sorted(kinds, key=lambda kind: (kind != FINGERPRINT, kind))
-    return [registry().defaults_for(kind)[0] for kind in ordered]
+    """One for each kind."""
+    return [registry().defaults_for(kind)[0] for kind in registry().default_kinds()]
 
 
 def matcher_for(sample: Sample, specs: Sequence[Spec], runners: Runners) -> Runner:
@@ -118,7 +111,7 @@ def assess_parts(
 
 
 def _assess(sample: Sample, specs: Sequence[Spec], runners: Runners) -> Assessed:
-    named = KNOWN_TRAITS.get(sample.trait or "")
+    named = registry().traits.of(sample.trait or "").kind
     fitting = [spec for spec in specs if registry().find(spec.name).kind == named]
     runner = matcher_for(sample, fitting or specs, runners)
     result = runner.extract(sample)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -16,8 +18,11 @@ import pluggy
 
 from biofuse.contract import matcher as contract
 from biofuse.contract.matcher import Matcher, Reader
+from biofuse.contract.traits import Trait, Traits
 from biofuse.errors import InputError, MatcherError
 from biofuse.matchers import readers
+
+_CHANGING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,9 @@ def _anchored(value: str) -> str:
 class Registry:
     matchers: dict[str, type[Matcher]] = field(default_factory=dict)
     readers: dict[str, Reader] = field(default_factory=dict)
+    traits: Traits = field(default_factory=Traits)
+    #: The names of the matchers that come with biofuse.
+    built_in: set[str] = field(default_factory=set)
     #: Why each plugin that did not load did not, by entry point.
     broken: dict[str, str] = field(default_factory=dict)
 
@@ -65,7 +73,19 @@ class Registry:
             raise MatcherError(f"{matcher!r} is not a subclass of biofuse.Matcher")
         if not re.fullmatch(r"[\w.-]+", str(getattr(matcher, "name", ""))):
             raise MatcherError(f"{matcher.__name__} needs a name of letters, digits, _, . or -")
-        self.matchers[matcher.name.lower()] = matcher
+        # Another thread may be going through the old one.
+        with _CHANGING:
+            self.matchers = self.matchers | {matcher.name.lower(): matcher}
+
+    @contextmanager
+    def holding(self, matcher: type[Matcher]) -> Iterator[None]:
+        """A matcher that is needed only for a while."""
+        self.add(matcher)
+        try:
+            yield
+        finally:
+            with _CHANGING:
+                self.matchers = {name: m for name, m in self.matchers.items() if m is not matcher}
 
     def add_reader(self, reader: type[Reader]) -> None:
         if not (isinstance(reader, type) and issubclass(reader, Reader)):
@@ -82,13 +102,22 @@ class Registry:
             " (see `biofuse plugins list`)"
         )
 
+    def default_kinds(self) -> list[str]:
+        """Those with a default matcher. Fingerprints come first: they are told without a model."""
+        kinds = {m.kind for m in self.matchers.values() if m.default and not m.refines}
+        return sorted(kinds, key=lambda kind: (kind != "fingerprint", kind))
+
     def defaults_for(self, kind: str) -> list[Spec]:
-        """The default matcher of a kind, and its default refiners."""
-        defaults = [(Spec(name), m) for name, m in sorted(self.matchers.items()) if m.default]
-        for spec, matcher in defaults:
-            if matcher.kind == kind and not matcher.refines:
-                return [spec, *(other for other, _ in defaults if self.base_of(other, [spec]))]
-        raise MatcherError(f"no default {kind} matcher is installed; name one with --matcher")
+        """The default matcher of a kind, and its default refiners. A built-in one comes first."""
+        defaults = {name: m for name, m in sorted(self.matchers.items()) if m.default}
+        names = {name for name, m in defaults.items() if m.kind == kind and not m.refines}
+        if len(names := names & self.built_in or names) != 1:
+            found = (
+                f"{' and '.join(sorted(names))} each claim to be the" if names else "there is no"
+            )
+            raise MatcherError(f"{found} default {kind} matcher; name one with --matcher")
+        spec = Spec(names.pop())
+        return [spec, *(Spec(name) for name in defaults if self.base_of(Spec(name), [spec]))]
 
     def suffixes(self, matchers: Iterable[type[Matcher]]) -> set[str]:
         """Of the files that these matchers, or any reader, can use."""
@@ -119,31 +148,40 @@ def registry() -> Registry:
     found = Registry()
     for built_in in readers.BUILT_IN:
         found.add_reader(built_in)
-    manager = pluggy.PluginManager("biofuse")
-    manager.add_hookspecs(contract)
-    for entry in entry_points(group="biofuse"):
+    entries = entry_points(group="biofuse")
+    ours = {entry.name for entry in entries if entry.dist and entry.dist.name == "biofuse-id"}
+    for entry in sorted(entries, key=lambda entry: (entry.name not in ours, entry.name)):
         try:
-            plugin = entry.load()
-            manager.register(plugin, entry.name)
-            others = manager.get_plugins() - {plugin}
-            offered = manager.subset_hook_caller("biofuse_matchers", others)()
-            own_readers = manager.subset_hook_caller("biofuse_readers", others)()
-            if not (offered or own_readers):
+            # One manager for each, so that a hook that raises costs only its own plugin.
+            manager = pluggy.PluginManager("biofuse")
+            manager.add_hookspecs(contract)
+            manager.register(entry.load(), entry.name)
+            hooks = (
+                manager.hook.biofuse_matchers,
+                manager.hook.biofuse_readers,
+                manager.hook.biofuse_traits,
+            )
+            matchers, own_readers, traits = (list(chain(*hook())) for hook in hooks)
+            if not (matchers or own_readers or traits):
                 raise MatcherError("it has no @biofuse.hookimpl function biofuse_matchers")
-            for reader in chain(*own_readers):
+            found.traits.add(traits)
+            for reader in own_readers:
                 found.add_reader(reader)
-            for matcher in chain(*offered):
+            for matcher in matchers:
                 if getattr(matcher, "name", "").lower() in found.matchers:
                     raise MatcherError(f"another plugin has a matcher named {matcher.name}")
                 found.add(matcher)
+                found.built_in |= {matcher.name} if entry.name in ours else set()
         except (Exception, SystemExit) as error:
             found.broken[entry.name.lower()] = f"{type(error).__name__}: {error}"
     return found
 
 
-def register(matcher: type[Matcher] | type[Reader]) -> None:
-    """Make a matcher or reader class available in this process, without packaging it."""
-    if isinstance(matcher, type) and issubclass(matcher, Reader):
+def register(matcher: type[Matcher] | type[Reader] | Trait) -> None:
+    """Make a matcher, a reader or a trait available in this process, without packaging it."""
+    if isinstance(matcher, Trait):
+        registry().traits.add([matcher])
+    elif isinstance(matcher, type) and issubclass(matcher, Reader):
         registry().add_reader(matcher)
     else:
         registry().add(matcher)

@@ -120,6 +120,7 @@ class Runner:
         #: The names of the modalities whose stored scores it has been seen to repeat.
         self.checked: set[str] = set()
         self.batches = kind.score_many is not Matcher.score_many
+        self.mirrors = kind.mirror is not Matcher.mirror
         self.guard: AbstractContextManager[Any] = (
             nullcontext() if self.matcher.thread_safe else threading.RLock()
         )
@@ -220,8 +221,6 @@ class Runner:
         return found if usable(found) else []
 
     def mirror(self, data: bytes) -> bytes | None:
-        if type(self.matcher).mirror is Matcher.mirror:
-            return None
         found = self._guarded(
             self.matcher.dump, self._guarded(self.matcher.mirror, self.load(data))
         )
@@ -335,6 +334,28 @@ class Runner:
             for at in range(len(templates)):
                 fill(at)
         return Scores(np.array(scores), faults[0] if faults else None, len(faults))
+
+
+class LoadedProbe:
+    """A probe's template. It is prepared once, for all the modalities that it is compared with."""
+
+    def __init__(self, stored: bytes | Fault | None, runner: Runner) -> None:
+        self.stored = stored if isinstance(stored, bytes) else b""
+        self.template, self.runner = runner.load(stored), runner
+        self._prepared: Future[Any] | None = None
+
+    def prepare_soon(self) -> None:
+        """Have another core prepare the probe, if the matcher allows it."""
+        if self._prepared is None:
+            self._prepared = self.runner.start(self.runner.prepare, self.template)
+
+    def prepared(self) -> Any:
+        if self._prepared is None or self._prepared.cancel():
+            self._prepared = workers.done(self.runner.prepare(self.template))
+        return self._prepared.result()
+
+    def scores(self, batch: Batch) -> Scores:
+        return self.runner.scores(self.prepared(), batch)
 
 
 def usable(value: Any) -> bool:

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from biofuse.contract.sample import Box, Part, Sample, SampleSource, name_of
+from biofuse.contract.traits import Traits, checked_trait, trait_name
 from biofuse.errors import InputError
 from biofuse.samples import manifest
 from biofuse.samples.folders import LabelledSample, Remark, list_samples
-from biofuse.samples.names import checked_name, checked_trait, trait_name
+from biofuse.samples.names import checked_name
 from biofuse.samples.patterns import Label
 
 SampleLike = str | os.PathLike[str] | Sample | Part
@@ -77,7 +78,7 @@ def group(samples: Iterable[LabelledSample]) -> list[Attempt]:
 
 
 def read_inputs(
-    inputs: Sequence[str], pattern: str | None, suffixes: Collection[str]
+    inputs: Sequence[str], pattern: str | None, suffixes: Collection[str], traits: Traits
 ) -> tuple[list[Attempt], list[Remark]]:
     """Attempts from files, folders and `TRAIT=FILE` arguments, and the files passed over."""
     attempts: list[Attempt] = []
@@ -88,7 +89,7 @@ def read_inputs(
         trait, equals, file = text.partition("=")
         suffix = Path(text).suffix.lower()
         if Path(text).is_dir() or (suffix in manifest.SUFFIXES and suffix not in suffixes):
-            listing = list_samples(Path(text), pattern, suffixes)
+            listing = list_samples(Path(text), pattern, suffixes, traits)
             attempts += group(listing.samples)
             passed_over += listing.passed_over
         elif Path(text).exists():

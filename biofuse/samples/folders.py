@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from biofuse.contract.sample import SampleSource
+from biofuse.contract.traits import Traits, checked_trait
 from biofuse.errors import InputError
 from biofuse.samples import manifest
-from biofuse.samples.names import checked_trait, is_text
+from biofuse.samples.names import is_text
 from biofuse.samples.patterns import Label, Pattern
 
 
@@ -48,7 +49,9 @@ class Listing:
         return replace(self, samples=named)
 
 
-def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -> Listing:
+def list_samples(
+    folder: Path, pattern: str | None, suffixes: Collection[str], traits: Traits
+) -> Listing:
     """Every sample below `folder`, in natural order, and every file that is not one.
 
     A manifest may stand in for the folder.
@@ -63,7 +66,7 @@ def list_samples(folder: Path, pattern: str | None, suffixes: Collection[str]) -
             if folder.exists()
             else f"no folder {folder}"
         )
-    layout, listing = Pattern(pattern), Listing([], [])
+    layout, listing = Pattern(pattern, traits.spellings()), Listing([], [])
     example = None
     for path, relative in _walk(folder, "", {folder.resolve()}, listing.passed_over):
         suffix = path.suffix.lower()

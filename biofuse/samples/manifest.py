@@ -10,10 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from biofuse.contract.traits import trait_name
 from biofuse.errors import InputError
 from biofuse.samples import parameters
 from biofuse.samples.delimited import Delimited, Row
-from biofuse.samples.names import person_name, trait_name
+from biofuse.samples.names import person_name
 from biofuse.samples.patterns import Label
 
 SUFFIXES = (".csv", ".tsv")

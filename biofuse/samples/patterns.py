@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from biofuse.contract.traits import trait_name
 from biofuse.errors import InputError
-from biofuse.samples.names import KNOWN_TRAIT_PATTERN, person_name, trait_name
+from biofuse.samples.names import person_name
 
 _FIELDS = ("person", "trait", "sample")
 #: The end of a raw dump's name, with its width and height.
 RAW_SIZE = re.compile(r"[_. -](\d{1,5})[x×](\d{1,5})\.raw$", re.IGNORECASE)
 _NUMBER = r"(?:[ _-]*\(?\d+\)?|[ _-][a-z])?"
-_LAYOUTS = [
-    re.compile(layout, re.IGNORECASE)
-    for layout in (
-        rf"(?P<person>[^/]+)/(?P<trait>(?:left|right)/(?:{KNOWN_TRAIT_PATTERN})){_NUMBER}\.[^./]+",
-        rf"(?P<person>[^/]+)/(?P<trait>{KNOWN_TRAIT_PATTERN})/[^/]+",
-        rf"(?P<person>[^/]+)/(?:[^/]+/)??(?P<trait>{KNOWN_TRAIT_PATTERN}){_NUMBER}\.[^./]+",
-        r"(?P<person>[^/]+)/(?P<trait>[^/]+)/[^/]+",
-        r"(?P<person>[^/]+)/[^/]+",
-        r"(?P<person>[^/]+)\.[^./]+",
-    )
-]
+_LAYOUTS = (
+    rf"(?P<person>[^/]+)/(?P<trait>(?:left|right)/(?:KNOWN)){_NUMBER}\.[^./]+",
+    r"(?P<person>[^/]+)/(?P<trait>KNOWN)/[^/]+",
+    rf"(?P<person>[^/]+)/(?:[^/]+/)??(?P<trait>KNOWN){_NUMBER}\.[^./]+",
+    r"(?P<person>[^/]+)/(?P<trait>[^/]+)/[^/]+",
+    r"(?P<person>[^/]+)/[^/]+",
+    r"(?P<person>[^/]+)\.[^./]+",
+)
 
 
 @dataclass(frozen=True)
@@ -36,13 +35,15 @@ class Label:
 class Pattern:
     """A path below a folder with `{person}`, `{trait}`, `{sample}` and `*`; or the usual layouts.
 
-    Where a name splits in several ways, a known trait is kept whole, and otherwise the earlier
+    Where a name splits in several ways, one of `traits` is kept whole, and otherwise the earlier
     field takes the most.
     """
 
-    def __init__(self, text: str | None) -> None:
-        self.text = text
-        self._readings = _LAYOUTS if text is None else _compile(text)
+    def __init__(self, text: str | None, traits: Iterable[str]) -> None:
+        longest_first = sorted(traits, key=len, reverse=True)
+        known = "|".join(re.escape(one).replace("_", "[ _-]+") for one in longest_first) or "/"
+        layouts = (re.compile(one.replace("KNOWN", known), re.IGNORECASE) for one in _LAYOUTS)
+        self.text, self._readings = text, list(layouts) if text is None else _compile(text, known)
 
     def label(self, path: str) -> Label | None:
         """`path` is relative and uses `/`."""
@@ -59,7 +60,7 @@ class Pattern:
         return bool(self.text and suffix and self.text.lower().endswith(suffix))
 
 
-def _compile(text: str) -> list[re.Pattern[str]]:
+def _compile(text: str, traits: str) -> list[re.Pattern[str]]:
     parts = re.split(r"(\{[^{}]*\}|\*+)", person_name(text).replace("\\", "/").removeprefix("./"))
     fields = [part[1:-1].strip().lower() for part in parts[1::2] if part[0] == "{"]
     if unknown := [field for field in fields if field not in _FIELDS]:
@@ -69,7 +70,7 @@ def _compile(text: str) -> list[re.Pattern[str]]:
     if "person" not in fields:
         raise InputError(f"--pattern {text!r} needs a {{person}} field, as in '{{person}}.png'")
     general = _expression(parts, dict.fromkeys(_FIELDS, "[^/]+"))
-    known = _expression(parts, {**dict.fromkeys(_FIELDS, "[^/]+?"), "trait": KNOWN_TRAIT_PATTERN})
+    known = _expression(parts, {**dict.fromkeys(_FIELDS, "[^/]+?"), "trait": traits})
     return [known, general] if "trait" in fields else [general]
 
 

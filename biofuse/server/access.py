@@ -13,8 +13,8 @@ from typing import Any
 from fastapi import Depends, HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
-from biofuse.gallery.api import Gallery
-from biofuse.gallery.tokens import ROLES
+from biofuse.gallery import Gallery
+from biofuse.records.tokens import ROLES
 from biofuse.server import parameters
 
 

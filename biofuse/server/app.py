@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 
 from biofuse.errors import BiofuseError
-from biofuse.gallery.api import Gallery
+from biofuse.gallery import Gallery
 from biofuse.server.exchanges import Exchanges
 from biofuse.server.guard import Guard, Limits
 from biofuse.server.logs import Logged

@@ -11,23 +11,22 @@ from urllib.parse import quote
 
 from biofuse import progress
 from biofuse.contract.sample import Sample, SampleSource, check_dpi, load, name_of
+from biofuse.enroll.results import EnrolledQuality, Enrollment, Refusal, Suspect
 from biofuse.errors import InputError, SampleError
-from biofuse.gallery.options import Options
-from biofuse.gallery.results import (
-    Answers,
-    Candidate,
-    DecisionAlone,
-    EnrolledQuality,
-    Enrollment,
-    Identification,
-    Refusal,
-    Seconds,
-    Stages,
-    Suspect,
-)
 from biofuse.matchers.registry import registry
 from biofuse.samples.attempts import Attempt, read_inputs
 from biofuse.samples.folders import Remark, list_samples
+from biofuse.search.answers import (
+    Answers,
+    Candidate,
+    DecisionAlone,
+    Identification,
+    OtherRecord,
+    Seconds,
+    Stages,
+    Testimony,
+)
+from biofuse.search.options import Options
 from biofuse.server import parameters
 from biofuse.server.connection import Connection, Refused
 from biofuse.server.protocol import UNKNOWN_TRAIT
@@ -55,7 +54,7 @@ class ServedGallery:
         all_faces: bool = False,
     ) -> Answers:
         check_dpi(dpi)
-        attempts, passed_over = read_inputs(inputs, pattern, _suffixes())
+        attempts, passed_over = read_inputs(inputs, pattern, _suffixes(), registry().traits)
         route = "identify" if claimed is None else _route("verify", claimed)
         query = _query(options) | {"dpi": dpi}
         if all_faces:
@@ -77,7 +76,7 @@ class ServedGallery:
         trait: str | None = None,
     ) -> Enrollment:
         check_dpi(dpi)
-        listing = list_samples(folder, pattern, _suffixes()).with_trait(trait)
+        listing = list_samples(folder, pattern, _suffixes(), registry().traits).with_trait(trait)
         by_person: dict[str, list[tuple[str | None, SampleSource]]] = {}
         for one in listing.samples:
             by_person.setdefault(one.label.person, []).append((one.label.trait, one.sample))
@@ -212,6 +211,8 @@ def _identification(body: Mapping[str, Any]) -> Identification:
         Identification,
         body,
         candidates=tuple(_made(Candidate, one) for one in body["candidates"]),
+        also=tuple(_made(OtherRecord, one) for one in body.get("also", ())),
+        samples=tuple(_made(Testimony, one) for one in body.get("samples", ())),
         seconds=_made(Seconds, body["seconds"]),
         stages=body["stages"] and _made(Stages, body["stages"]),
     )

@@ -8,7 +8,7 @@ import time
 
 from fastapi import HTTPException
 
-from biofuse.gallery.exchange import Exchange
+from biofuse.search.exchange import Exchange
 from biofuse.server import parameters
 
 

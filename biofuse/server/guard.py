@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from biofuse import workers
 from biofuse.errors import GalleryError
-from biofuse.gallery.api import Gallery
+from biofuse.gallery import Gallery
 from biofuse.server import parameters
 from biofuse.server.access import Authenticator, Caller
 from biofuse.server.protocol import is_loopback

@@ -7,8 +7,8 @@ import time
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from biofuse.gallery.api import Gallery
-from biofuse.gallery.results import Identification
+from biofuse.gallery import Gallery
+from biofuse.search.answers import Identification
 
 
 class Metrics:

@@ -13,7 +13,7 @@ from pathlib import Path
 import uvicorn
 
 from biofuse.errors import InputError
-from biofuse.gallery.api import Gallery
+from biofuse.gallery import Gallery
 from biofuse.server import parameters
 from biofuse.server.app import create_app
 from biofuse.server.guard import Limits

@@ -15,9 +15,10 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from biofuse.contract.sample import Sample, check_dpi
+from biofuse.contract.traits import trait_name
 from biofuse.errors import InputError
+from biofuse.matchers.registry import registry
 from biofuse.samples.attempts import Samples
-from biofuse.samples.names import USUAL_TRAITS, trait_name
 from biofuse.server import parameters
 from biofuse.server.protocol import FIELDS, RESOLUTIONS, UNKNOWN_TRAIT
 
@@ -28,7 +29,7 @@ _FIELDS, _RESOLUTIONS = TypeAdapter(dict[str, str]), TypeAdapter(list[float | No
 
 
 def _body(description: str, traits: Sequence[str], **parts: object) -> dict[str, Any]:
-    """For the OpenAPI document. It needs no token, so it names the usual traits only."""
+    """For the OpenAPI document. It needs no token, so it names declared traits only."""
     files = dict.fromkeys([UNKNOWN_TRAIT, *traits], _FILE)
     schema = {
         "type": "object",
@@ -43,10 +44,11 @@ def _body(description: str, traits: Sequence[str], **parts: object) -> dict[str,
 
 
 _NAMING = f"Each file's field is its trait, or `{UNKNOWN_TRAIT}` if that is unknown."
-BODY = _body(_NAMING, USUAL_TRAITS)
-ENROLLMENT = _body(
-    f"{_NAMING} `{FIELDS}` is a JSON object of text.", USUAL_TRAITS, **{FIELDS: _TEXT}
-)
+_TRAITS = [
+    one.name for one in registry().traits if one.single or one.several or one.name == one.kind
+]
+BODY = _body(_NAMING, _TRAITS)
+ENROLLMENT = _body(f"{_NAMING} `{FIELDS}` is a JSON object of text.", _TRAITS, **{FIELDS: _TEXT})
 COMPARISON = _body("Up to two files, in fields of any name.", (), other=_FILE)
 
 

@@ -8,12 +8,13 @@ from __future__ import annotations
 import getpass
 import hashlib
 import json
+from collections.abc import Iterable
 from contextvars import ContextVar
 from functools import cache
 from typing import NamedTuple
 
 from biofuse.storage import times
-from biofuse.storage.queries import Transaction, format_of
+from biofuse.storage.queries import IN_LIST, Transaction, listed
 
 #: Who is acting, if it is not the process's user.
 ACTOR: ContextVar[str | None] = ContextVar("actor", default=None)
@@ -49,21 +50,24 @@ def record(
 
 def head(db: Transaction) -> tuple[int, bytes]:
     """How many entries there should be, and the last one's hash."""
-    if format_of(db) < 2:
-        return 0, b""
     return db.execute("SELECT audit_entries, audit_hash FROM state").fetchone()
 
 
 def read(db: Transaction, *, after: int, limit: int, person: int | None = None) -> list[AuditRow]:
     """Oldest first."""
-    if format_of(db) < 2:
-        return []
     about = "1" if person is None else "(person = :person OR other = :person)"
     rows = db.execute(
         f"SELECT * FROM audit WHERE number > :after AND {about} ORDER BY number LIMIT :limit",
         {"after": after, "limit": limit, "person": person},
     )
     return [AuditRow(*row) for row in rows]
+
+
+def altered(db: Transaction, people: Iterable[int], after: int) -> bool:
+    """Whether a later entry has renamed, merged or erased any of these people, or part of one."""
+    query = f"""SELECT 1 FROM audit WHERE (person {IN_LIST} OR other {IN_LIST}) AND number > ?
+                AND action IN ('rename', 'merge', 'remove', 'remove_samples')"""
+    return db.execute(query, (*2 * listed(people), after)).fetchone() is not None
 
 
 @cache

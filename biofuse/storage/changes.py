@@ -14,16 +14,13 @@ class Position(NamedTuple):
 
 
 def latest(db: sqlite3.Connection) -> Position | None:
-    """None in format 1, which has no log."""
-    if db.execute("PRAGMA user_version").fetchone()[0] < 2:
-        return None
     row = db.execute("SELECT number, token FROM changes ORDER BY number DESC LIMIT 1").fetchone()
     return row and Position(*row)
 
 
 def reaches(db: sqlite3.Connection, position: Position | None) -> bool:
     """Whether the log goes back to this position, in this history."""
-    if position is None or latest(db) is None:
+    if position is None:
         return False
     query = "SELECT 1 FROM changes WHERE number = ? AND token = ?"
     return db.execute(query, position).fetchone() is not None

@@ -58,6 +58,14 @@ def with_key(path: Path, key: str | None) -> sqlite3.Connection:
     return db
 
 
+def in_memory(db: sqlite3.Connection) -> sqlite3.Connection:
+    """A copy of a plain gallery."""
+    library = sqlite3 if isinstance(db, sqlite3.Connection) else cipher_library()
+    db.backup(copy := library.connect(":memory:", isolation_level=None, check_same_thread=False))
+    configure(copy)
+    return copy
+
+
 def checked_key(key: str) -> str:
     """For a key that is about to be set."""
     if len(key) < parameters.SHORTEST_KEY or not key.isprintable():

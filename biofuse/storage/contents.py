@@ -17,7 +17,6 @@ import unicodedata
 import zlib
 
 from biofuse.samples.names import folded
-from biofuse.storage.queries import format_of
 
 
 def put(db: sqlite3.Connection, data: bytes | None, label: object = "") -> int | None:
@@ -43,13 +42,7 @@ def checksum(data: bytes, label: object = "") -> bytes:
 
 
 def is_sound(data: object, stored: object, label: object = "") -> bool:
-    """`stored` is what `checksum_column` selected."""
-    return isinstance(data, bytes) and stored in (0, checksum(data, label))
-
-
-def checksum_column(db: sqlite3.Connection) -> str:
-    """What to select for a view's checksum. Format 1 has none."""
-    return "checksum" if format_of(db) >= 2 else "0"
+    return isinstance(data, bytes) and stored == checksum(data, label)
 
 
 def sample_label(person: int, trait: str) -> str:

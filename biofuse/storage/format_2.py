@@ -1,8 +1,7 @@
 """From format 1 to 2: erasable contents with checksums, the live index, and the registry's tables.
 
 Names, digests, paths, templates, sketches and pivot scores move into `contents`, and the rows
-that own them hold its ids. Views with format 1's names and columns put them together again, so
-that one query reads either format.
+that own them hold its ids. Views put them together again.
 """
 
 from __future__ import annotations

@@ -48,6 +48,7 @@ def from_json(text: str) -> Model:
             DegenerateGroup(tuple(group["samples"]), group["mean"], group["spread"])
             for group in fields.get("degenerate", ())
         ),
+        fields.get("distance", False),
     )
 
 

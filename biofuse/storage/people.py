@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from biofuse.errors import DamagedRecord
-from biofuse.samples.names import folded, is_text
+from biofuse.errors import DamagedRecord, NotFound
+from biofuse.samples.names import folded, is_text, person_name
 from biofuse.storage import contents, times
-from biofuse.storage.queries import IN_LIST, Transaction, format_of, listed
+from biofuse.storage.queries import IN_LIST, Transaction, listed
 
+#: A name, or an id. "#12" is the id 12, unless someone has that name.
+Person = str | int
 #: A condition on the table `people`: those who can be identified.
 ENROLLED = "EXISTS (SELECT 1 FROM samples WHERE person = people.id AND enrolled)"
 
@@ -43,8 +45,8 @@ def enrolled_names(db: Transaction, among: Iterable[int] | None = None) -> dict[
 def find(db: Transaction, name: str) -> int | None:
     if not is_text(name):
         return None
-    condition, values = _by_bucket(db, "name", name, contents.name_bucket(name))
-    found = db.execute(f"SELECT id FROM people WHERE {condition}", values).fetchone()
+    query = "SELECT id FROM people WHERE bucket = ? AND name = ?"
+    found = db.execute(query, (contents.name_bucket(name), name)).fetchone()
     return found[0] if found else None
 
 
@@ -90,7 +92,7 @@ def damaged_names(db: Transaction) -> Iterator[str]:
 
 def damaged_samples(db: Transaction, among: list[int] | None = None) -> Iterator[str]:
     """Those that no longer have the person, the trait or the digest that they were stored with."""
-    query = f"SELECT id, person, trait, digest, {contents.checksum_column(db)} FROM samples"
+    query = "SELECT id, person, trait, digest, checksum FROM samples"
     rows = (
         db.execute(query)
         if among is None
@@ -112,9 +114,8 @@ def refuse_damaged_samples(db: Transaction, samples: list[int]) -> None:
 def _name_rows(
     db: Transaction, condition: str, *values: object
 ) -> Iterator[tuple[int, bytes, object, int | None]]:
-    checks = "checksum, bucket" if format_of(db) >= 2 else "0, NULL"
     return db.execute(
-        f"SELECT id, CAST(name AS BLOB), {checks} FROM people WHERE {condition}", values
+        f"SELECT id, CAST(name AS BLOB), checksum, bucket FROM people WHERE {condition}", values
     )
 
 
@@ -140,21 +141,11 @@ def count(db: Transaction) -> tuple[int, int]:
 
 
 def samples_with_digest(db: Transaction, digest: bytes) -> list[StoredSample]:
-    condition, values = _by_bucket(db, "digest", digest, contents.digest_bucket(digest), "s.")
-    return _read(db, f"WHERE {condition}", *values)
+    return _read(db, "WHERE s.bucket = ? AND s.digest = ?", contents.digest_bucket(digest), digest)
 
 
 def samples_of(db: Transaction, person: int) -> list[StoredSample]:
     return _read(db, "WHERE s.person = ?", person)
-
-
-def _by_bucket(
-    db: Transaction, column: str, value: object, bucket: int, table: str = ""
-) -> tuple[str, tuple[object, ...]]:
-    """Format 1 has an index on the column itself."""
-    if format_of(db) < 2:
-        return f"{table}{column} = ?", (value,)
-    return f"{table}bucket = ? AND {table}{column} = ?", (bucket, value)
 
 
 def samples_lacking(db: Transaction, *, having: int, lacking: int) -> list[StoredSample]:
@@ -259,3 +250,19 @@ def owners(db: Transaction, samples: list[int]) -> list[tuple[int, str]]:
     query = f"SELECT id, person FROM samples WHERE id {IN_LIST} ORDER BY id"
     rows = db.execute(query, listed(samples)).fetchall()
     return [(sample, name_of(db, person) or "") for sample, person in rows]
+
+
+def find_person(db: Transaction, person: Person) -> int | None:
+    if isinstance(person, str):
+        found, digits = find(db, person_name(person)), person[1:20]
+        if found is not None or not (person == f"#{digits}" and digits.isdecimal()):
+            return found
+        person = int(digits)
+    return person if exists(db, person) else None
+
+
+def require_person(db: Transaction, person: Person) -> int:
+    if (found := find_person(db, person)) is None:
+        shown = person if isinstance(person, str) else f"#{person}"
+        raise NotFound(f"{shown} is not in the gallery; `biofuse people` lists who is")
+    return found

@@ -7,13 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from biofuse.errors import DamagedRecord
 from biofuse.storage import contents, modalities, people, reviews, times
-from biofuse.storage.queries import IN_LIST, Transaction, format_of, listed
+from biofuse.storage.queries import IN_LIST, Transaction, listed
 
 
 def read_times(db: Transaction, person: int) -> tuple[str | None, str | None]:
-    """When they were created and last changed. Format 1 recorded neither."""
-    if format_of(db) < 2:
-        return None, None
+    """When they were created and last changed. Both are unknown for anyone from format 1."""
     row = db.execute("SELECT created, changed FROM person_rows WHERE id = ?", (person,)).fetchone()
     return times.if_known(row[0]), times.if_known(row[1])
 
@@ -65,8 +63,6 @@ def merge(db: Transaction, keep: int, other: int) -> None:
 def _field_rows(
     db: Transaction, condition: str = "", *values: object
 ) -> Iterator[tuple[int, bytes, object]]:
-    if format_of(db) < 2:
-        return iter(())
     return db.execute(
         f"""SELECT r.id, c.data, c.checksum FROM person_rows r
             LEFT JOIN contents c ON c.id = r.fields WHERE r.fields IS NOT NULL {condition}""",

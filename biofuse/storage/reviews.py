@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from biofuse.engine.parameters import FEWEST_NEIGHBOURS
 from biofuse.storage import times
-from biofuse.storage.queries import Transaction, format_of
+from biofuse.storage.queries import Transaction
 
 _COLUMNS = "id, cause, person, other, created"
 
@@ -21,7 +21,7 @@ class ReviewRow(NamedTuple):
 
 
 def add(db: Transaction, cause: str, person: int, other: int | None) -> None:
-    """A pair has one entry for good. Like samples say more than like names, so that cause wins."""
+    """A pair has one entry. Like samples say more than like names, so that cause wins."""
     if other is None:
         query = """SELECT id FROM reviews
                    WHERE person = ? AND cause = ? AND other IS NULL AND settled IS NULL"""
@@ -34,7 +34,9 @@ def add(db: Transaction, cause: str, person: int, other: int | None) -> None:
         row = (cause, person, other, times.now())
         db.execute("INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, NULL)", row)
     elif cause == "duplicate":
-        db.execute("UPDATE reviews SET cause = ? WHERE id = ?", (cause, *found))
+        # Settling two similar names says nothing of their samples.
+        query = "UPDATE reviews SET cause = ?1, settled = NULL WHERE id = ?2 AND cause != ?1"
+        db.execute(query, (cause, *found))
     if found is None and cause == "duplicate":
         for one in (person, other):
             _refit_if_much_duplicated(db, one)
@@ -63,8 +65,6 @@ def much_duplicated(db: Transaction) -> dict[int, list[int]]:
 
 def pending(db: Transaction, offset: int, limit: int | None) -> tuple[list[ReviewRow], int]:
     """Oldest first; and how many there are in all."""
-    if format_of(db) < 2:
-        return [], 0
     query = f"SELECT {_COLUMNS} FROM reviews WHERE settled IS NULL ORDER BY id LIMIT ? OFFSET ?"
     rows = db.execute(query, (-1 if limit is None else limit, offset)).fetchall()
     total = db.execute("SELECT count(*) FROM reviews WHERE settled IS NULL").fetchone()[0]
@@ -72,7 +72,7 @@ def pending(db: Transaction, offset: int, limit: int | None) -> tuple[list[Revie
 
 
 def find_pending(db: Transaction, id_: int) -> ReviewRow | None:
-    if format_of(db) < 2 or not 0 < id_ < 2**63:
+    if not 0 < id_ < 2**63:
         return None
     query = f"SELECT {_COLUMNS} FROM reviews WHERE id = ? AND settled IS NULL"
     row = db.execute(query, (id_,)).fetchone()
@@ -83,16 +83,11 @@ def settle(db: Transaction, id_: int) -> None:
     db.execute("UPDATE reviews SET settled = ? WHERE id = ?", (times.now(), id_))
 
 
-def known_to_differ(db: Transaction, person: int) -> list[int]:
-    """The people who have been marked as different from this one."""
-    if format_of(db) < 2:
-        return []
-    rows = db.execute(
-        """SELECT person + other - ?1 FROM reviews
-           WHERE (person = ?1 OR other = ?1) AND other IS NOT NULL AND settled IS NOT NULL""",
-        (person,),
-    )
-    return [other for (other,) in rows]
+def paired_with(db: Transaction, person: int) -> dict[int, bool]:
+    """Those who were taken for this person; True where they were marked as different."""
+    query = """SELECT person + other - ?1, settled IS NOT NULL FROM reviews
+               WHERE (person = ?1 OR other = ?1) AND cause = 'duplicate'"""
+    return {other: bool(settled) for other, settled in db.execute(query, (person,))}
 
 
 def move(db: Transaction, source: int, target: int) -> None:

@@ -1,7 +1,7 @@
 """The gallery's format. A release only ever appends to `MIGRATIONS`.
 
-Format N is what the first N migrations build. An older format is migrated by the first write, so
-that a read-only gallery still opens; until then, readers must do without later tables.
+Format N is what the first N migrations build. An older one is migrated when it is opened: in
+place or, if it is read-only, in a copy in memory. So only the migrations know the older formats.
 
 Ids are never reused, so that a search which began before a removal cannot fetch someone else's
 template.

@@ -9,7 +9,7 @@ import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
 from biofuse.storage import contents
-from biofuse.storage.queries import IN_LIST, Transaction, format_of, listed
+from biofuse.storage.queries import IN_LIST, Transaction, listed
 
 _SCORE = np.dtype("<f4")
 _OF_MODALITY = "IN (SELECT id FROM templates WHERE modality = ?)"
@@ -69,8 +69,7 @@ def with_vectors(db: Transaction, modality: int, count: int = -1) -> Ints:
 def read_vectors(db: Transaction, ids: Ints, width: int) -> Floats:
     """The first `width` pivot scores of each template, NaN where there is no sound one."""
     wanted = ids.tolist()
-    checksum = contents.checksum_column(db)
-    query = f"SELECT template, scores, {checksum} FROM vectors WHERE template {IN_LIST}"
+    query = f"SELECT template, scores, checksum FROM vectors WHERE template {IN_LIST}"
     rows = db.execute(query, listed(wanted))
     found = {id_: data for id_, data, stored in rows if contents.is_sound(data, stored)}
     blank = np.full(width, np.nan, _SCORE).tobytes()
@@ -127,7 +126,7 @@ def save_pairs(db: Transaction, pairs: Iterable[tuple[int, int, float]]) -> None
 def read_shortlists(db: Transaction, modality: int) -> Shortlists:
     query = """SELECT s.* FROM shortlists s CROSS JOIN templates t ON t.id = s.probe
                WHERE t.modality = ? ORDER BY s.probe, s.template"""
-    rows = db.execute(query, (modality,)).fetchall() if format_of(db) >= 2 else []
+    rows = db.execute(query, (modality,)).fetchall()
     probes, templates, own, base, compared = np.array(rows, dtype=np.float64).reshape(-1, 5).T
     return Shortlists(probes.astype(int), templates.astype(int), own, base, compared.astype(int))
 

@@ -1,7 +1,7 @@
 """A modality's enrolled templates and their sketches, packed into large rows that load quickly.
 
 Segments are derived from the other tables. Templates that no segment covers, such as the newest
-ones and all those of format 1, are read row by row. So are those of a damaged segment.
+ones, are read row by row. So are those of a damaged segment.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from biofuse.arrays import Ints
 from biofuse.matchers.runner import JoinedSketches
 from biofuse.storage import parameters, templates
-from biofuse.storage.queries import Transaction, format_of
+from biofuse.storage.queries import Transaction
 from biofuse.storage.templates import TemplateRows
 
 # `end` is where the template's sketch ends. A tombstone has only that, and its sketch is zeros.
@@ -134,9 +134,7 @@ def _ranges(db: Transaction, modality: int) -> Iterator[tuple[int | None, int, i
     """Each segment with its first and last id, and the gaps between them with no segment."""
     query = "SELECT id, first, last FROM segments WHERE modality = ? ORDER BY last"
     covered = 0
-    for segment, first, last in (
-        db.execute(query, (modality,)).fetchall() if format_of(db) >= 2 else ()
-    ):
+    for segment, first, last in db.execute(query, (modality,)).fetchall():
         if first > covered + 1:
             yield None, covered + 1, first - 1
         yield segment, first, last

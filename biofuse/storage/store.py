@@ -7,15 +7,14 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
-from weakref import WeakSet
 
 from biofuse import workers
 from biofuse.errors import GalleryBusy, GalleryError
-from biofuse.storage import changes, connection, files, parameters
+from biofuse.storage import audit, changes, connection, files, parameters
 from biofuse.storage.queries import Transaction, format_of
 from biofuse.storage.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
@@ -38,11 +37,11 @@ class Store:
 
     def __init__(self, path: Path, *, create: bool = False, key: str | None = None) -> None:
         self.path, self._key = path, key
-        self._lock, self._left_to_parent = threading.RLock(), False
+        self._lock, self._forks = threading.RLock(), workers.forks
         self._writer = threading.Lock()
         self._verified = False
-        #: How often the file has been changed by anything but this store.
-        self._outside_changes = 0
+        #: Whether it is read from a migrated copy in memory.
+        self._copied = False
         #: It changes when the file becomes another gallery, in which ids may mean other things.
         self.history = 0
         self._position: changes.Position | None = None
@@ -60,51 +59,43 @@ class Store:
         except BaseException:
             self._db.close()
             raise
-        _OPEN.add(self)
 
     def close(self) -> None:
-        if not self._left_to_parent:
-            with self._turn:
+        if self._forks == workers.forks:
+            with self._turn():
                 self._db.close()
-
-    def after_fork(self) -> None:
-        """In the child. A thread that held a lock is gone, and its transaction is the parent's."""
-        idle = self._lock.acquire(blocking=False)
-        if idle:
-            self._lock.release()
-        if not idle or self._writer.locked() or workers.is_forked():
-            self._left_to_parent = True
+        else:
+            # Closing it would roll back the parent's transaction, in the file that both share.
             _NEVER_CLOSED.append(self._db)
 
-    @property
-    def _turn(self) -> threading.RLock:
-        self._refuse_if_left()
-        return self._lock
-
-    def _refuse_if_left(self) -> None:
-        if self._left_to_parent:
-            raise GalleryError(workers.FORKED)
-
-    def revision(self) -> tuple[int, int]:
-        """A value that changes whenever the gallery does, also when its file is replaced."""
+    def revision(self) -> str:
+        """It changes with every write but those of `recording`, and when the file is replaced."""
         with self.reading() as db:
             return self.revision_in(db)
 
-    def revision_in(self, db: Transaction) -> tuple[int, int]:
-        return self._outside_changes, db.execute("SELECT revision FROM state").fetchone()[0]
+    def revision_in(self, db: Transaction) -> str:
+        query = "SELECT revision, (SELECT token FROM changes ORDER BY number DESC) FROM state"
+        return "{:x}.{:x}".format(*(value % 2**64 for value in db.execute(query).fetchone()))
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if self._forks != workers.forks:
+            raise GalleryError(workers.FORKED)
+        with workers.holding_locks(), self._lock:
+            yield
 
     def ping(self) -> None:
         """Raise if the file is gone or is no gallery. It never waits for this store's own work."""
-        if self._turn.acquire(blocking=False):
+        if self._lock.acquire(blocking=False):
             try:
                 self.revision()
             finally:
-                self._turn.release()
+                self._lock.release()
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
         """One consistent state of the gallery. Keep it short: commits wait for it."""
-        with self._turn:
+        with self._turn():
             self._follow_file()
             with self._transaction("BEGIN") as db:
                 yield db
@@ -112,15 +103,16 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """All or nothing. Call it under `sole_writer`."""
-        with self._turn:
+        with self._turn():
             self._follow_file()
             if self._file_written not in (None, self._seen.file):
                 raise GalleryError(f"{self.path} was replaced while being written; try again")
             with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
-                before = db.total_changes
+                before, entries = db.total_changes, audit.head(db)[0]
                 yield db
-                if db.total_changes != before:
-                    db.execute("UPDATE state SET revision = revision + 1")
+                # An audit entry takes two changes. A restored backup must not repeat a revision.
+                if db.total_changes - before > 2 * (audit.head(db)[0] - entries):
+                    db.execute("UPDATE state SET revision = random()")
                     changes.prune(db)
                 position = changes.latest(db)
             self._position = position
@@ -129,19 +121,22 @@ class Store:
     def sole_writer(self, *, at_once: bool = False) -> Iterator[None]:
         """Held for a whole enrollment or removal, which is many transactions.
 
-        With `at_once` it raises `GalleryBusy` sooner than wait, or migrate the gallery.
+        With `at_once` it raises `GalleryBusy` sooner than wait.
         """
-        self._refuse_if_left()
-        if at_once and (self._writer.locked() or self._position is None):
+        if self._forks != workers.forks:
+            raise GalleryError(workers.FORKED)
+        if self._copied:
+            raise GalleryError(f"cannot write {self.path}: it is read-only")
+        if at_once and self._writer.locked():
             raise GalleryBusy(f"{self.path} cannot be written at once")
         with (
+            workers.holding_locks(),
             self._writer,
             files.locked(self.path, 0 if at_once else parameters.WRITER_WAIT_SECONDS),
         ):
-            with self._turn:
+            with self._turn():
                 self._follow_file()
                 self._verify()
-                self._migrate()
                 self._file_written = self._seen.file
             try:
                 yield
@@ -154,25 +149,18 @@ class Store:
 
         It needs no `sole_writer`, so it goes on during another process's enrollment.
         """
-        if self.outdated:
-            with self.sole_writer():
-                pass
-        with self._turn:
+        with self._turn():
             self._follow_file()
             with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
                 yield db
 
     @property
-    def outdated(self) -> bool:
-        """Whether the next write will migrate it."""
-        with self.reading() as db:
-            return format_of(db) < FORMAT
-
-    @property
     def writable(self) -> bool:
         places = (self._absolute, self._absolute.resolve().parent)
         effective = os.access in os.supports_effective_ids
-        return all(os.access(place, os.W_OK, effective_ids=effective) for place in places)
+        return not self._copied and all(
+            os.access(place, os.W_OK, effective_ids=effective) for place in places
+        )
 
     def connect_alike(self, empty: Path) -> sqlite3.Connection:
         """To a file that `backup` can copy this gallery into."""
@@ -183,7 +171,7 @@ class Store:
     @contextmanager
     def replaced(self, key: str | None) -> Iterator[str | None]:
         """While the file gives way to one under `key`. It gives the present file's key."""
-        with self._turn:
+        with self._turn():
             before = self._seen.file
             try:
                 yield self._key if self.encrypted else None
@@ -216,10 +204,9 @@ class Store:
             self._db.close()
             self._db, self.encrypted = reopened
         self._verified = False
-        self._outside_changes += 1
         # If the check fails, no state of the file counts as seen, and the next call tries again.
-        self._seen = self._seen._replace(size=-1)
-        self._check(create=False, verify=state.file != self._seen.file)
+        self._seen, replaced = self._seen._replace(size=-1), state.file != self._seen.file
+        self._check(create=False, verify=replaced)
         self._seen = state
         _log.debug("the gallery's file was changed from outside, and has been opened again")
 
@@ -270,16 +257,17 @@ class Store:
             )
         if verify:
             self._verify()
-        if version == 0:
+        self._copied = False
+        if version < FORMAT:
             self._migrate()
         with self._transaction("BEGIN") as db:
             self.history += not changes.reaches(db, self._position)
             self._position = changes.latest(db)
 
     def _migrate(self) -> None:
-        with self._transaction("BEGIN") as db:
-            if (version := format_of(db)) >= FORMAT:
-                return
+        if not (self.writable and self._absolute.stat().st_mode & 0o222):
+            with connection.translated(self.path), closing(self._db):
+                self._db, self._copied = connection.in_memory(self._db), True
         # With foreign keys on, dropping a table would delete the rows that refer to it.
         self._db.execute("PRAGMA foreign_keys = OFF")
         try:
@@ -293,11 +281,12 @@ class Store:
                 db.execute(f"PRAGMA user_version = {FORMAT}")
         finally:
             self._db.execute("PRAGMA foreign_keys = ON")
-        _log.info("brought the gallery from format %d to %d", version, FORMAT)
+        self._db.execute(f"PRAGMA query_only = {self._copied}")
+        _log.info("brought the gallery to format %d", FORMAT)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with self._turn, connection.translated(self.path):
+        with connection.translated(self.path):
             try:
                 self._db.execute(begin)
                 yield self._db
@@ -307,18 +296,7 @@ class Store:
                     self._db.execute("ROLLBACK")
 
 
-_OPEN: WeakSet[Store] = WeakSet()
-# Closing a connection would roll back the parent's transaction, in the file that both share.
 _NEVER_CLOSED: list[sqlite3.Connection] = []
-
-
-def _after_fork() -> None:
-    for store in _OPEN:
-        store.after_fork()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _create(path: Path, key: str | None) -> None:

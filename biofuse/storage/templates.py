@@ -12,7 +12,7 @@ from biofuse.errors import DamagedRecord
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.runner import Extraction
 from biofuse.storage import contents, people
-from biofuse.storage.queries import IN_LIST, Transaction, format_of, listed
+from biofuse.storage.queries import IN_LIST, Transaction, listed
 
 _ROWS = "SELECT t.id, t.sample, s.person FROM templates t CROSS JOIN samples s ON s.id = t.sample"
 
@@ -135,9 +135,7 @@ def all_of(db: Transaction, person: int | None) -> list[StoredTemplate]:
 def read(db: Transaction, ids: Ints) -> list[bytes | Fault | None]:
     """None for one that is gone, and a fault for one that is damaged."""
     wanted = ids.tolist()
-    query = (
-        f"SELECT id, sample, data, {contents.checksum_column(db)} FROM templates WHERE id {IN_LIST}"
-    )
+    query = f"SELECT id, sample, data, checksum FROM templates WHERE id {IN_LIST}"
     found = {
         id_: data
         if contents.is_sound(data, stored, sample)
@@ -150,23 +148,21 @@ def read(db: Transaction, ids: Ints) -> list[bytes | Fault | None]:
 def read_sketches(db: Transaction, ids: Ints) -> list[bytes | None]:
     """A damaged one is left out. A template that has no sketch is scored in every search."""
     wanted = ids.tolist()
-    checksum = contents.checksum_column(db)
-    query = f"SELECT template, data, {checksum} FROM sketches WHERE template {IN_LIST}"
+    query = f"SELECT template, data, checksum FROM sketches WHERE template {IN_LIST}"
     rows = db.execute(query, listed(wanted))
     found = {id_: data for id_, data, stored in rows if contents.is_sound(data, stored)}
     return [found.get(id_) for id_ in wanted]
 
 
 def damaged(db: Transaction) -> Iterator[str]:
-    query = f"SELECT sample, data, {contents.checksum_column(db)} FROM templates"
+    query = "SELECT sample, data, checksum FROM templates"
     for sample, data, stored in db.execute(query):
         if not contents.is_sound(data, stored, sample):
             yield _damage(db, sample)
 
 
 def _sound(db: Transaction, condition: str, *values: object) -> list[StoredTemplate]:
-    columns = "quality, checksum" if format_of(db) >= 2 else "NULL, 0"
-    query = f"SELECT sample, modality, data, {columns} FROM templates t WHERE {condition}"
+    query = f"SELECT sample, modality, data, quality, checksum FROM templates t WHERE {condition}"
     found = []
     for *row, stored in db.execute(f"{query} ORDER BY sample, id", values).fetchall():
         found.append(one := StoredTemplate(*row))
@@ -202,16 +198,12 @@ def reset_sketches(db: Transaction, modality: int, screen_version: str | None) -
 
 def best_quality(db: Transaction, ids: Ints) -> int | None:
     """None if none of these templates has one stored."""
-    if format_of(db) < 2:
-        return None
     query = f"SELECT max(quality) FROM templates WHERE id {IN_LIST}"
     return db.execute(query, listed(ids.tolist())).fetchone()[0]
 
 
 def sample_quality(db: Transaction, sample: int) -> int | None:
     """The lowest that any matcher has measured."""
-    if format_of(db) < 2:
-        return None
     return db.execute("SELECT min(quality) FROM templates WHERE sample = ?", (sample,)).fetchone()[
         0
     ]
@@ -219,8 +211,6 @@ def sample_quality(db: Transaction, sample: int) -> int | None:
 
 def quality_summary(db: Transaction, modality: int, poor_below: int) -> tuple[float | None, int]:
     """The mean quality of its templates, and how many are poor."""
-    if format_of(db) < 2:
-        return None, 0
     mean, poor = db.execute(
         "SELECT avg(quality), total(quality < ?) FROM templates WHERE modality = ?",
         (poor_below, modality),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from biofuse.storage import times
-from biofuse.storage.queries import Transaction, format_of
+from biofuse.storage.queries import Transaction
 
 _SELECT = "SELECT id, name, role, created, revoked FROM tokens"
 
@@ -27,17 +27,15 @@ def add(db: Transaction, name: str, role: str, digest: bytes) -> TokenRow:
 
 
 def read_all(db: Transaction) -> list[TokenRow]:
-    rows = db.execute(f"{_SELECT} ORDER BY id") if format_of(db) >= 2 else ()
+    rows = db.execute(f"{_SELECT} ORDER BY id")
     return [TokenRow(*row) for row in rows]
 
 
 def any_issued(db: Transaction) -> bool:
-    return format_of(db) >= 2 and db.execute("SELECT 1 FROM tokens").fetchone() is not None
+    return db.execute("SELECT 1 FROM tokens").fetchone() is not None
 
 
 def find_valid(db: Transaction, digest: bytes) -> TokenRow | None:
-    if format_of(db) < 2:
-        return None
     row = db.execute(f"{_SELECT} WHERE hash = ? AND revoked IS NULL", (digest,)).fetchone()
     return row and TokenRow(*row)
 

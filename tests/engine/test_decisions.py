@@ -5,8 +5,7 @@ import pytest
 from scipy import optimize, stats
 
 from biofuse.engine.adaptive import AdaptiveSearch
-from biofuse.engine.channel import Screening
-from biofuse.engine.fusion import Fusion
+from biofuse.engine.fusion import Fusion, Screening
 from biofuse.engine.models import (
     ScoreModel,
     equal_error_rate,
@@ -16,7 +15,13 @@ from biofuse.engine.models import (
 from biofuse.engine.ratios import Line, fit_ratio
 from biofuse.engine.rules import FpirRule
 from biofuse.engine.search import Exhaustive
-from biofuse.engine.tails import MARKOV_BOUND, ImpostorTails, fit_tail, independent_sum
+from biofuse.engine.tails import (
+    MARKOV_BOUND,
+    ImpostorTails,
+    fit_tail,
+    independent_sum,
+    unknown_mates,
+)
 from tests.engine.worlds import channel
 
 # Unit normal impostors against mates five deviations higher.
@@ -95,18 +100,23 @@ def test_a_stated_decay_is_followed_closely():
     assert np.array(levels) == pytest.approx(-math.log(1e-7) + 0.5, abs=2.5)
 
 
+def level(scores, templates, decay, chance):
+    kept = scores[~unknown_mates(scores, len(scores), templates, decay)]
+    return fit_tail(kept, decay).level(chance)
+
+
 def test_near_duplicates_do_not_turn_a_stated_decay_into_a_heavy_tail():
     rng = np.random.default_rng(5)
     clean = rng.exponential(size=300_000)
     spoiled = np.append(clean, rng.uniform(3, 40, 2000))
-    assert fit_tail(spoiled, 1).level(1e-8) < 1.2 * fit_tail(clean, 1).level(1e-8)
+    assert level(spoiled, 200, 1, 1e-8) < 1.2 * fit_tail(clean, 1).level(1e-8)
 
 
 def test_duplicate_enrollments_barely_raise_the_tail():
     clean = np.random.default_rng(4).exponential(size=5000)
     spoiled = np.append(clean, np.linspace(20, 90, 40))
-    assert fit_tail(spoiled, 1).level(1e-7) == pytest.approx(fit_tail(clean, 1).level(1e-7), abs=1)
-    assert fit_tail(spoiled).level(1e-7) == pytest.approx(fit_tail(clean).level(1e-7), rel=0.2)
+    assert level(spoiled, 100, 1, 1e-7) == pytest.approx(fit_tail(clean, 1).level(1e-7), abs=1)
+    assert -math.log(1e-7) < level(spoiled, 100, 0, 1e-7) < 1.2 * fit_tail(clean).level(1e-7)
 
 
 @pytest.mark.parametrize("count", [2, 4, 10])

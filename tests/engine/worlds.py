@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from biofuse.engine.channel import Channel, TemplateOwners
+from biofuse.engine.fusion import Channel, TemplateOwners
 from biofuse.engine.models import ScoreModel
 from biofuse.engine.pivots import PivotIndex, draw_pivots
 from biofuse.engine.ratios import Line

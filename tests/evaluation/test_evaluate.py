@@ -13,7 +13,8 @@ from biofuse.engine.rules import FpirRule, PosteriorRule
 from biofuse.evaluation import scoring, trials
 from biofuse.evaluation.corpus import from_tables
 from biofuse.evaluation.protocol import Protocol, Settings
-from biofuse.evaluation.simulation import SimulatedGallery
+from biofuse.evaluation.recorded import RecordedGallery
+from biofuse.evaluation.tracing import Tracer
 from biofuse.samples.synthetic import SyntheticFinger
 from tests import layouts, toys
 
@@ -47,12 +48,13 @@ def test_no_test_sample_trains_or_sets_a_threshold(tmp_path, probes):
     assert not cells(first.training) & (cells(first.members) | cells(first.strangers))
 
     def learned():
-        (indexed,) = SimulatedGallery(corpus, first, settings).modalities
-        return (
-            indexed.channel.model,
-            [tail.levels.tolist() for tail in indexed.model.tails.values()],
-            indexed.channel.pivots.guide(method_named("pi-phi-nbf").pseudo).model,
-        )
+        with RecordedGallery.of(corpus, first, settings, calibrated=True) as gallery:
+            ((_, channel),) = Tracer.of(gallery, 0).channels.values()
+            return (
+                channel.model,
+                gallery.index(corpus.modalities[0]).calibration.tail.levels.tolist(),
+                channel.pivots.guide(method_named("pi-phi-nbf").pseudo).model,
+            )
 
     before = learned()
     for sample, person in cells(first.members) | cells(first.strangers):
@@ -63,19 +65,18 @@ def test_no_test_sample_trains_or_sets_a_threshold(tmp_path, probes):
 def test_the_recorded_sweep_equals_real_searches(tmp_path):
     corpus, settings = corpus_of(tmp_path, 2), Settings(splits=1)
     (split,) = Protocol(corpus, settings).splits
-    recorded, simulated = (
-        trials.run_split(corpus, split, settings).trials[trials.UNLIMITED],
-        SimulatedGallery(corpus, split, settings),
-    )
+    recorded = trials.run_split(corpus, split, settings).trials[trials.UNLIMITED]
+    with RecordedGallery.of(corpus, split, settings, calibrated=True) as gallery:
+        tracer = Tracer.of(gallery, 0)
     at = int(np.searchsorted(trials.SWEEP, 3))
     for trial, sample, person in zip(
         recorded, split.members.samples, split.members.people, strict=False
     ):
         for rule, named, scores in [
             (PosteriorRule(1 / (1 + np.exp(-3))), trial.swept[at], trial.swept_scores[at]),
-            (FpirRule(settings.fpir, simulated.impostors), trial.named[0], trial.scores),
+            (FpirRule(settings.fpir, gallery.snapshot.impostors), trial.named[0], trial.scores),
         ]:
-            channels, counter = simulated.channels(sample, person)
+            channels, counter = tracer.attempt(sample, person)
             fusion = Fusion(channels)
             method_named("pi-phi-nbs-nbf").search(fusion, rule)
             assert (rule.match(fusion) == counter.mate) == (named == trials.RIGHT)

@@ -68,10 +68,10 @@ def test_a_required_trait_must_pass_by_itself(people):
     for other, cause in [
         ({}, "uncertain"),
         ({"b": poor("p0001", "b")}, "poor_sample"),
-        ({"b": toys.sample("x", "b")}, "conflict"),
     ]:
         assert people.verify("p0001", own | other).person == "p0001"
         assert people.verify("p0001", own | other, both).cause == cause
+    assert people.verify("p0001", own | {"b": toys.sample("x", "b")}, both).cause == "conflict"
     with pytest.raises(InputError, match="nose"):
         people.identify(own, Options(require="nose"))
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from biofuse import Gallery, InputError, NotFound, Sample, register
-from biofuse.gallery import parameters
+from biofuse.enroll import parameters
 from tests import toys
 
 pytestmark = pytest.mark.usefixtures("known_tail")

@@ -59,7 +59,7 @@ def test_they_do_not_raise_everyone_elses_threshold(tmp_path, monkeypatch):
 
     sound, guarded = members_found("sound", 0), members_found("guarded", 6)
     monkeypatch.setattr("biofuse.index.training.degenerate_groups", lambda *_: ())
-    assert members_found("unguarded", 6) + 10 < sound - 2 <= guarded
+    assert min(members_found("taken for duplicates", 6), guarded) >= sound - 2
 
 
 @pytest.mark.slow

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from biofuse import Gallery, Options
-from biofuse.gallery import parameters as gallery_parameters
 from biofuse.index import parameters as index_parameters
+from biofuse.search import parameters as gallery_parameters
 from biofuse.storage import parameters as storage_parameters
 from tests import toys
 

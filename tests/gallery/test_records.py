@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -138,8 +141,15 @@ def test_a_manifests_further_columns_become_fields(gallery, cli, tmp_path):
     assert gallery.records.show("8").fields == {"site": "north"}
 
 
-def test_format_1_is_read_as_it_is_and_keeps_its_ids(fixtures, cli, tmp_path):
-    path = shutil.copy(fixtures / "gallery-format-1.db", tmp_path / "g.db")
+@pytest.mark.parametrize("writable", [True, False])
+def test_format_1_is_migrated_in_a_copy_if_it_is_read_only(
+    fixtures, cli, tmp_path, monkeypatch, writable
+):
+    original = fixtures / "gallery-format-1.db"
+    path = shutil.copy(original, tmp_path / "g.db")
+    with closing(sqlite3.connect(path)) as db:
+        ids = {name: id_ for id_, name in db.execute("SELECT id, name FROM people")}
+    monkeypatch.setattr("os.access", lambda _, mode, **__: writable or mode != os.W_OK)
     reading = [
         ["show", "ada"],
         ["people"],
@@ -150,9 +160,7 @@ def test_format_1_is_read_as_it_is_and_keeps_its_ids(fixtures, cli, tmp_path):
     ]
     for command, *arguments in [*reading, ["backup", tmp_path / "copy.db"]]:
         assert cli(command, path, *arguments).exit_code == 0, command
-    assert path.read_bytes() == (fixtures / "gallery-format-1.db").read_bytes()
-    with Gallery(path) as gallery:
-        before = gallery.records.page(limit=None)
-        gallery.tokens.add("desk", "search")
-        assert (gallery.info().format, gallery.records.page(limit=None)) == (2, before)
-        gallery.backup(tmp_path / "migrated.db")
+    assert (path.read_bytes() != original.read_bytes()) == writable
+    for own in (path, tmp_path / "copy.db"):
+        with Gallery(own) as gallery:
+            assert {one.name: one.id for one in gallery.records.page(limit=None)} == ids

@@ -8,7 +8,7 @@ import pytest
 
 import biofuse
 from biofuse import Gallery, InputError, Options
-from biofuse.engine import parameters
+from biofuse.search.parameters import PROMISING
 from tests import toys
 
 NAMES = toys.people(200)
@@ -179,7 +179,7 @@ def test_a_tail_stated_for_a_shortlist_is_raised_when_more_is_refined(folder, tm
 def test_a_thorough_pass_finds_those_whom_the_quick_one_loses(
     gallery, folder, calls, monkeypatch, listed
 ):
-    monkeypatch.setattr("biofuse.gallery.parameters.LISTED", listed)
+    monkeypatch.setattr("biofuse.search.parameters.LISTED", listed)
     gallery.enroll(folder, matchers=["aftermisled"])
     calls.clear()
     answers = [gallery.identify(toys.sample(name, noise=0.5)) for name in NAMES[:20]]
@@ -296,8 +296,8 @@ def test_duplicates_does_not_score_candidates_whom_the_refiner_finds_ordinary(
     people["twin"] = toys.sample(NAMES[7], noise=0.6)
     gallery.enroll(people, matchers=["afterscreened"], check=False)
     scores = []
-    for promising in (parameters.PROMISING, -np.inf):
-        monkeypatch.setattr(parameters, "PROMISING", promising)
+    for promising in (PROMISING, -np.inf):
+        monkeypatch.setattr("biofuse.search.parameters.PROMISING", promising)
         calls.clear()
         assert [(pair.first, pair.second) for pair in gallery.duplicates()] == [(NAMES[7], "twin")]
         scores.append(calls["coarse"])

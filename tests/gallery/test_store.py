@@ -73,17 +73,16 @@ def test_a_gallery_of_every_format_opens_whole(fixtures, tmp_path, version):
         assert gallery.identify(fixtures / "prints/enroll/ada/right_index.png").person == "ada"
 
 
-def test_a_migration_is_all_or_nothing_and_waits_for_the_first_write(stored, monkeypatch):
+def test_a_migration_is_all_or_nothing(stored, monkeypatch):
     monkeypatch.setattr(store, "FORMAT", schema.FORMAT + 1)
     step = ["CREATE TABLE later (x)", "nonsense"]
     monkeypatch.setattr(store, "MIGRATIONS", [*schema.MIGRATIONS, step])
     before = stored.read_bytes()
+    with pytest.raises(GalleryError):
+        Gallery(stored)
+    assert stored.read_bytes() == before
+    step.pop()
     with Gallery(stored) as gallery:
-        assert gallery.identify(toys.sample("p0001")).person == "p0001"
-        with pytest.raises(GalleryError):
-            gallery.remove("p0001")
-        assert stored.read_bytes() == before
-        step.pop()
         gallery.remove("p0001")
         assert (gallery.info().format, gallery.info().people) == (schema.FORMAT + 1, 49)
 

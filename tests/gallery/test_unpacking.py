@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import biofuse
-from biofuse.samples.names import spelled_as
+from biofuse.matchers.registry import registry
 from tests import toys
 
 pytestmark = pytest.mark.usefixtures("known_tail")
@@ -137,7 +137,9 @@ def test_a_plugins_own_format_reaches_it_whole(gallery, monkeypatch):
     ],
 )
 def test_a_finger_has_the_gallerys_spelling(typed, meant):
-    assert spelled_as(typed, ["right_index", "left_little_finger", "face"]) == meant
+    assert (
+        registry().traits.spelled_as(typed, ["right_index", "left_little_finger", "face"]) == meant
+    )
 
 
 def test_two_spellings_of_a_finger_meet(gallery):

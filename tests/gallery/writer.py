@@ -12,8 +12,8 @@ from click.testing import CliRunner
 
 import biofuse
 from biofuse.cli import main
-from biofuse.gallery import parameters as gallery_parameters
 from biofuse.index import parameters as index_parameters
+from biofuse.search import parameters as gallery_parameters
 from biofuse.storage import connection
 from biofuse.storage import parameters as storage_parameters
 from tests import toys

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import biofuse
-from biofuse.gallery.assignment import Assignment
+from biofuse.enroll.assignment import Assignment
 from biofuse.matchers.registry import Spec
 from tests import toys
 
@@ -169,11 +169,11 @@ def test_matchers_serve_the_traits_of_their_kind():
     def names(requests, trait):
         return [spec.name for spec in Assignment(requests).specs(trait)]
 
-    assert [names([], trait) for trait in ("face", "02")] == [
+    assert [names([], trait) for trait in ("face", "right_index")] == [
         ["face", "mirror"],
         ["sourceafis", "ridges"],
     ]
-    assert names(["face", "sourceafis"], "02") == ["sourceafis"]
+    assert names(["face", "sourceafis"], "left_thumb") == ["sourceafis"]
     assert names(["face"], "left_index") == names(["ridges"], "02") == ["sourceafis", "ridges"]
     assert names(["face", "toy"], "face") == ["face", "toy"]
     assert [names(["Face=toy"], trait) for trait in ("face", "thumb")] == [

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from biofuse import Sample
-from biofuse.matchers.splitting import split
+from biofuse.matchers.unpacking import split
 from biofuse_containers import parameters
 from tools import fuzz
 from tools.data import containers as write

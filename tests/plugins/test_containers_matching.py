@@ -7,7 +7,7 @@ import cbor2
 import pytest
 
 from biofuse import Sample, SampleError
-from biofuse.matchers.splitting import offer, split
+from biofuse.matchers.unpacking import offer, split
 from biofuse_containers import transaction
 from biofuse_fingerprint.images import scans
 from biofuse_sourceafis.matcher import SourceAfis

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from biofuse import Sample, SampleError
-from biofuse.matchers.splitting import split
+from biofuse.matchers.unpacking import split
 from biofuse.samples.synthetic import SyntheticFinger
 from biofuse_fingerprint.splitting.readers import Prints, Slaps
 from biofuse_sourceafis.matcher import SourceAfis
@@ -156,10 +156,10 @@ def test_a_broken_print_stays_whole(crease, dpi, margin):
 
 def test_ordinary_files_are_declined_without_decoding_or_java(fixtures):
     script = """if True:
-        import sys, biofuse, biofuse_sourceafis
+        import sys, biofuse, biofuse_fingerprint
         for path in sys.argv[1:]:
             sample = biofuse.Sample.read(path)
-            parts = [reader().split(sample) for reader in biofuse_sourceafis.biofuse_readers()]
+            parts = [reader().split(sample) for reader in biofuse_fingerprint.biofuse_readers()]
             print(parts, sample.decode_seconds, "jpype" in sys.modules, "cv2" in sys.modules)
     """
     files = [fixtures / "prints/enroll/ada/left_index.png", __file__]

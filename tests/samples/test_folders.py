@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biofuse import InputError
+from biofuse.matchers.registry import registry
 from biofuse.samples.attempts import read_inputs
 from biofuse.samples.folders import list_samples
 from biofuse.samples.patterns import Label, Pattern
@@ -41,21 +42,23 @@ def tree(folder, *names):
     ],
 )
 def test_paths_are_read_as_documented(pattern, path, label):
-    assert Pattern(pattern).label(path) == label
+    assert Pattern(pattern, registry().traits.spellings()).label(path) == label
 
 
 @given(
     st.text(st.characters(exclude_characters="/\xa0", exclude_categories=["Cs", "M"]), min_size=1)
 )
 def test_any_name_survives_a_pattern(name):
-    found = Pattern("[x]+/{person}/{sample}.png").label(f"[x]+/{name}/1.png")
+    found = Pattern("[x]+/{person}/{sample}.png", registry().traits.spellings()).label(
+        f"[x]+/{name}/1.png"
+    )
     assert found == Label(unicodedata.normalize("NFC", name), None, "1")
 
 
 @pytest.mark.parametrize("pattern", ["{name}.png", "{trait}.png", "", "{person"])
 def test_a_bad_pattern_names_the_fields(pattern):
     with pytest.raises(InputError, match=r"\{person\}"):
-        Pattern(pattern)
+        Pattern(pattern, registry().traits.spellings())
 
 
 def test_litter_and_link_loops_are_passed_over(tmp_path):
@@ -64,7 +67,7 @@ def test_litter_and_link_loops_are_passed_over(tmp_path):
     (tmp_path / "ann" / "loop").symlink_to(tmp_path)
     (tmp_path / "up").symlink_to(tmp_path.parent)
     (tmp_path / "gone.png").symlink_to(tmp_path / "nowhere")
-    listing = list_samples(tmp_path, None, {".png"})
+    listing = list_samples(tmp_path, None, {".png"}, registry().traits)
     assert [entry.sample.name for entry in listing.samples] == ["2.PNG", "10.png"]
     passed = {os.path.relpath(remark.path, tmp_path) for remark in listing.passed_over}
     assert passed == {*litter, "ann/loop", "up", "gone.png"}
@@ -72,11 +75,11 @@ def test_litter_and_link_loops_are_passed_over(tmp_path):
 
 def test_a_pattern_that_matches_nothing_shows_a_real_path(tmp_path):
     with pytest.raises(InputError, match=r"matches nothing.*'ann/1\.png'"):
-        list_samples(tree(tmp_path, "ann/1.png"), "{person}.png", {".png"})
+        list_samples(tree(tmp_path, "ann/1.png"), "{person}.png", {".png"}, registry().traits)
 
 
 def attempts(inputs, pattern=None):
-    found, _ = read_inputs([str(item) for item in inputs], pattern, {".png"})
+    found, _ = read_inputs([str(item) for item in inputs], pattern, {".png"}, registry().traits)
     return [(a.label, {trait: path.stem for trait, path in a.samples.items()}) for a in found]
 
 
@@ -105,7 +108,7 @@ def test_arguments_are_answered_in_order(tmp_path, monkeypatch):
         ("l.png r.png", {"left": "l", "right": "r"}),
         ("a=b.png", {None: "a=b"}),
     ]
-    (twice,), _ = read_inputs(["left=l.png", "LEFT=r.png"], None, {".png"})
+    (twice,), _ = read_inputs(["left=l.png", "LEFT=r.png"], None, {".png"}, registry().traits)
     assert [(trait, file.stem) for trait, file in twice.all_samples()] == [
         ("left", "l"),
         ("left", "r"),

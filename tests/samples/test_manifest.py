@@ -3,6 +3,7 @@ import unicodedata
 import pytest
 
 from biofuse import InputError
+from biofuse.matchers.registry import registry
 from biofuse.samples.folders import list_samples
 from biofuse.samples.manifest import read_manifest
 from biofuse.samples.patterns import Label
@@ -26,7 +27,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, content):
     scan.parent.mkdir()
     scan.touch()
     (tmp_path / "m.csv").write_bytes(content)
-    samples = list_samples(tmp_path / "m.csv", None, ()).samples
+    samples = list_samples(tmp_path / "m.csv", None, (), registry().traits).samples
     assert [entry.label for entry in samples] == [Label("007", "right_index"), Label("Doe, Zoë")]
     assert samples[0].sample.samefile(scan)
 
@@ -45,7 +46,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, content):
 def test_a_bad_manifest_names_the_cause(tmp_path, text, cause):
     (tmp_path / "m.csv").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=cause):
-        list_samples(tmp_path / "m.csv", None, ())
+        list_samples(tmp_path / "m.csv", None, (), registry().traits)
 
 
 def test_an_export_is_still_known_after_its_columns_were_retitled_or_moved(tmp_path):

@@ -15,6 +15,7 @@ from PIL import Image, TiffImagePlugin
 from biofuse import Sample, SampleError
 from biofuse.contract import parameters
 from biofuse.matchers.readers import BUILT_IN
+from biofuse.matchers.registry import registry
 from biofuse.samples.patterns import Label, Pattern
 
 GREY = np.random.default_rng(0).integers(0, 256, (36, 24), dtype=np.uint8)
@@ -173,8 +174,10 @@ def test_a_raw_dump_is_read_by_the_size_in_its_name():
     (part,) = parts_of(Sample(GREY.tobytes(), "ann_24x36.RAW"))
     assert np.array_equal(part.grey(), GREY)
     assert parts_of(part) is parts_of(Sample(PNG, "misnamed.raw")) is None
-    assert Pattern(None).label("ann/left_index_24x36.raw") == Label("ann", "left_index")
-    assert Pattern(None).label("ann_24x36.raw") == Label("ann")
+    assert Pattern(None, registry().traits.spellings()).label("ann/left_index_24x36.raw") == Label(
+        "ann", "left_index"
+    )
+    assert Pattern(None, registry().traits.spellings()).label("ann_24x36.raw") == Label("ann")
     for name, cause in {"a.raw": "_256x360.raw", "a_24x35.raw": "840 bytes.* 864"}.items():
         with pytest.raises(SampleError, match=cause):
             parts_of(Sample(GREY.tobytes(), name))

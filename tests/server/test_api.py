@@ -28,7 +28,11 @@ def files(person, traits="ab", **options):
 def test_identify_returns_the_command_lines_json(serve, cli, gallery, tmp_path):
     (tmp_path / "x.vec").write_bytes(files("p0003")["b"])
     printed = json.loads(cli("identify", gallery.path, tmp_path / "x.vec", "--json").stdout)
-    answer = serve().post("/identify", files={"sample": ("x.vec", files("p0003")["b"])}).json()
+    answer = (
+        serve()
+        .post("/identify", files={"sample": (str(tmp_path / "x.vec"), files("p0003")["b"])})
+        .json()
+    )
     timeless = {"seconds": 0, "stages": 0, "probe": "x.vec"}
     assert answer | timeless == printed | timeless
     assert answer["person"] == "p0003"

@@ -33,6 +33,7 @@ ROUTES = {
     "DELETE /exchanges/{id}": "search",
     "GET /info": "search",
     "GET /me": "search",
+    "GET /traits": "search",
     "GET /status": "search",
     "POST /quality": "search",
     "POST /compare": "enroll",

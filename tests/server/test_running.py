@@ -91,7 +91,7 @@ def test_it_is_healthy_but_not_ready_until_it_can_identify(serve, gallery):
 
 
 def test_a_crash_is_logged_without_its_message(serve, monkeypatch, caplog):
-    monkeypatch.setattr(Gallery, "people", lambda self: {}["Lovelace"])
-    response = serve().get("/people")
+    monkeypatch.setattr(Gallery, "count", lambda self: {}["Lovelace"])
+    response = serve().get("/status")
     assert (response.status_code, response.headers["X-Request-ID"] in caplog.text) == (500, True)
     assert ("KeyError" in caplog.text, "Lovelace" in caplog.text) == (True, False)

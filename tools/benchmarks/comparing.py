@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -11,10 +12,11 @@ import click
 from PIL import Image, ImageOps
 
 from biofuse import Gallery, InputError, Sample
-from biofuse.gallery.comparing import Side, default_specs, measured
-from biofuse.gallery.parameters import DEFAULT_FPIR
-from biofuse.gallery.probe import ProbeSample
 from biofuse.matchers.kinds import RUNNERS
+from biofuse.search.comparing import Side, default_specs
+from biofuse.search.parameters import DEFAULT_FPIR
+from biofuse.search.probe import ProbeSample
+from biofuse.search.scoring import PairScorer
 from tools.data import datasets
 
 
@@ -36,8 +38,12 @@ def rates(first: dict[str, Path], second: dict[str, Path]) -> str:
     for name, a in _extracted(first).items():
         for other, b in others.items():
             shared = [RUNNERS[spec] for spec in a.extractions if b.template(spec)]
+            scorer = PairScorer(shared)
+            evidence = scorer.evidence(a, b)
             pairs[name == other] += 1
-            matched[name == other] += (measured(a, b, shared)[1] or 1) <= DEFAULT_FPIR
+            matched[name == other] += bool(
+                evidence and evidence.neg_log_fmr >= -math.log(DEFAULT_FPIR)
+            )
     return (
         f"{matched[True]} of {pairs[True]} mates match, {matched[False]} of {pairs[False]:,} others"
     )

@@ -7,7 +7,7 @@ strangers, which accepts at least as many as the default search.
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,22 +17,21 @@ import scipy.stats
 
 from biofuse import stats
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.channel import Channel, TemplateOwners
-from biofuse.engine.decision import Policy, decide
-from biofuse.engine.fitting import StartingModel, TrainingScores, fit
-from biofuse.engine.fusion import Fusion
-from biofuse.engine.models import ScoreModel
+from biofuse.engine.evidence import Calibrated, weigh
+from biofuse.engine.fitting import Model, TrainingScores, fit
+from biofuse.engine.models import ScoreModel, StartingModel
 from biofuse.engine.pivots import threshold_pivots
 from biofuse.engine.ratios import fit_ratio
-from biofuse.engine.search import Exhaustive
-from biofuse.engine.tails import ImpostorTails
+from biofuse.engine.tails import ImpostorTails, chance_in
 from biofuse.evaluation.corpus import Corpus
-from biofuse.evaluation.protocol import Attempts, Settings, Split
-from biofuse.evaluation.simulation import SimulatedGallery
+from biofuse.evaluation.protocol import Attempts, Settings, Split, needs_labels
+from biofuse.evaluation.recorded import RecordedGallery
+from biofuse.search.options import Options, Request
 from tools.data import corpora
 
 RATES = (0.1, 0.01, 0.001)
 GALLERIES = 100
+OPTIONS = Options(method="exhaustive", fpir=min(RATES), top=1)
 LAWS = {
     "normal": scipy.stats.norm(),
     "log-normal": scipy.stats.lognorm(0.5),
@@ -48,12 +47,28 @@ SIZES = {
 }
 
 
-def stranger_chance(
-    channels: list[Channel], impostors: ImpostorTails, excluded: Sequence[int] = ()
-) -> float:
-    fusion = Fusion(channels, excluded=excluded)
-    policy = Policy(fpir=min(RATES), checks_conflicts=False)
-    return decide(fusion, Exhaustive(), impostors, policy).stranger_chance
+def stranger_chance(models: dict[str, Model], start: StartingModel, scores: Floats) -> float:
+    """`scores` has a row for each matcher of one trait. Each test's best candidate is weighed."""
+    tails = {key: tail for model in models.values() for key, tail in model.tails.items()}
+    joints = [model.joint for model in models.values() if model.joint]
+    impostors = ImpostorTails(tails, dict.fromkeys(models, "trait"), joints)
+    matchers = [
+        Calibrated(
+            name=name,
+            model=m.scores,
+            tail=tails[frozenset([name])],
+            start=start,
+            error_rate=m.error_rate,
+        )
+        for name, m in models.items()
+    ]
+    weights = impostors.joint(frozenset(models)).weights
+    joint = sum(weights[name] * own for name, own in zip(models, scores, strict=True))
+    best = max(
+        weigh(matchers, dict(zip(models, scores[:, at], strict=True)), impostors).neg_log_fmr
+        for at in {*scores.argmax(axis=1).tolist(), int(np.argmax(joint))}
+    )
+    return chance_in(best, scores.shape[1])
 
 
 def real(corpus: Corpus, size: int, searches: int, *, verify: bool = False) -> tuple[Floats, Ints]:
@@ -62,7 +77,7 @@ def real(corpus: Corpus, size: int, searches: int, *, verify: bool = False) -> t
     With `verify`, each stranger claims to be one member, who is drawn at random.
     """
     rng, settings, chances, who = np.random.default_rng(size), Settings(), [], []
-    as_enrolled = all(modality.start.scores for modality in corpus.modalities)
+    calibrated = needs_labels(corpus, settings)
     galleries = min(GALLERIES, 3000 // size)
     for number in range(galleries):
         order = rng.permutation(np.flatnonzero(corpus.enrollable))
@@ -83,14 +98,13 @@ def real(corpus: Corpus, size: int, searches: int, *, verify: bool = False) -> t
             index_sample=0 if corpus.between_templates else None,
             pivots=0,
         )
-        gallery = SimulatedGallery(corpus, split, settings, as_enrolled=as_enrolled)
-        for sample, person in zip(
-            strangers.samples.tolist(), strangers.people.tolist(), strict=True
-        ):
-            if channels := gallery.channels(sample, person)[0]:
-                others = rng.permutation(size)[1:].tolist() if verify else []
-                chances.append(stranger_chance(channels, gallery.impostors, others))
-                who.append(person)
+        with RecordedGallery.of(corpus, split, settings, calibrated=calibrated) as gallery:
+            for sample, person in strangers:
+                if (search := gallery.search(sample, person)).probe.samples:
+                    claimed = str(rng.choice(enrolled)) if verify else None
+                    answer = search.run(gallery.snapshot, Request.of(OPTIONS, claimed)).answer
+                    chances.append(answer.stranger_chance)
+                    who.append(person)
     return np.array(chances), np.array(who)
 
 
@@ -108,11 +122,7 @@ def simulated(law: Any, matchers: int, size: int, searches: int) -> tuple[Floats
 
     mates = law.mean() + law.std() * rng.normal(8, 2, 1000)
     start = StartingModel(scores=ScoreModel(fit_ratio(mates, draw(50_000)[0])))
-    owners, width, chances = (
-        TemplateOwners(np.arange(size), size),
-        threshold_pivots(size, in_bulk=False),
-        [],
-    )
+    width, chances = threshold_pivots(size, in_bulk=False), []
     for _ in range(GALLERIES):
         impostor = np.where(np.eye(size, width, dtype=bool), np.nan, draw(size, width))
         models = fit(
@@ -130,15 +140,8 @@ def simulated(law: Any, matchers: int, size: int, searches: int) -> tuple[Floats
             ]
         )
         fitted = {name: model for name, model in models.items() if model}
-        tails = {key: tail for model in fitted.values() for key, tail in model.tails.items()}
-        joints = [model.joint for model in fitted.values() if model.joint]
-        impostors = ImpostorTails(tails, dict.fromkeys(names, "trait"), joints)
         for scores in draw(searches // GALLERIES, size).swapaxes(0, 1):
-            channels = [
-                Channel(name=name, owners=owners, score=own.__getitem__, model=fitted[name].scores)
-                for name, own in zip(names, scores, strict=True)
-            ]
-            chances.append(stranger_chance(channels, impostors))
+            chances.append(stranger_chance(fitted, start, scores))
     return np.array(chances), np.repeat(np.arange(GALLERIES), searches // GALLERIES)
 
 

@@ -38,12 +38,12 @@ def column(title: str, corpus: Corpus, settings: Settings) -> dict[str, str]:
             summary["mean_scores_strangers"],
         )
         print(f"  {name}: FNIR {fnir:.1%}, {strangers:.0f} scores a stranger{missed}")
-    for name, kinds in diagnostics.distributions(corpus, splits[0], settings).items():
+    distributions, draws = diagnostics.examine(corpus, splits[0], settings, draws=5)
+    for name, kinds in distributions.items():
         ahead = ", ".join(f"{kind} {own['separation']:.0%}" for kind, own in kinds.items())
         print(f"  {name}, mates ahead of impostors: {ahead}")
-    if splits[0].pivots:
-        draws = [diagnostics.pivot_draw(corpus, splits[0], settings, n) for n in range(5)]
-        variation = (f"{row['cv']:.2f}" for row in diagnostics.spread(draws).values())
+    if draws:
+        variation = (f"{row['cv']:.2f}" for row in draws.values())
         print(
             f"  coefficients of variation over five draws of pivots: {', '.join(variation)}",
             flush=True,

@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from biofuse import Gallery, Sample, SampleError
-from biofuse.matchers.splitting import split
+from biofuse.matchers.unpacking import split
 from biofuse_fingerprint.images.scans import scan_of
 from biofuse_fingerprint.splitting.readers import Prints, Slaps
 from biofuse_sourceafis.matcher import SourceAfis

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from biofuse import read_scores
+from biofuse.enroll.assignment import Assignment
+from biofuse.enroll.planning import Plan
 from biofuse.evaluation.corpus import Corpus, Modality, from_tables
 from biofuse.evaluation.images import Images
 from biofuse.evaluation.scoring import Scoring
-from biofuse.gallery.assignment import Assignment
-from biofuse.gallery.planning import Plan
+from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import list_samples
 from biofuse.storage import cache
@@ -38,7 +39,9 @@ def corpus(name: str, work: Path) -> Corpus:
     if not kept.exists():
         folder, pattern, dpi = SETS[name]
         assignment, runners = Assignment([]), Runners()
-        listing = list_samples(data_folder() / folder, pattern, assignment.suffixes())
+        listing = list_samples(
+            data_folder() / folder, pattern, assignment.suffixes(), registry().traits
+        )
         plan = Plan.of(listing.samples, assignment, runners, dpi)
         images = Images.of(plan, runners, dpi, len(listing.samples), seed=0)
         with tempfile.TemporaryDirectory() as scratch, cache.opened(Path(scratch) / "c") as unused:

@@ -63,7 +63,7 @@ async function route() {
 async function enter(me) {
   // Another role must not see what the last one left on its screens.
   if (session.role !== me.role) made.clear();
-  Object.assign(session, me);
+  Object.assign(session, me, { known: (await get("traits")).traits });
   const listed = [...SCREENS].filter(([, { role, under }]) => may(role) && !under);
   const link = ([name, { title }]) => h("a", { href: `#${name}` }, title, h("span.count"));
   fill(part("screens"), listed.map(link));

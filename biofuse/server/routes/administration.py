@@ -14,8 +14,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 
 from biofuse.errors import GalleryError
-from biofuse.gallery.audit import AuditCheck, AuditEntry
-from biofuse.gallery.tokens import Token
+from biofuse.records.audit import AuditCheck, AuditEntry
+from biofuse.records.tokens import Token
 from biofuse.server.routes.arguments import Limit, Served, for_role
 
 _admin = for_role("admin")

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request
 
 from biofuse.contract.parameters import DPI_RANGE
-from biofuse.gallery.api import Gallery
+from biofuse.gallery import Gallery
 from biofuse.server import parameters, uploads
 from biofuse.server.access import needs
 

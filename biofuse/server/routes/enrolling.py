@@ -5,9 +5,10 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Query, Response
 from fastapi.responses import JSONResponse
 
+from biofuse.enroll.results import Enrollment
 from biofuse.errors import InputError
-from biofuse.gallery.results import Enrollment
-from biofuse.samples.names import KNOWN_TRAITS, person_name, spelled_as
+from biofuse.matchers.registry import registry
+from biofuse.samples.names import person_name
 from biofuse.server import uploads
 from biofuse.server.protocol import UNKNOWN_TRAIT
 from biofuse.server.refusals import refusal
@@ -29,8 +30,7 @@ def enroll(
 ) -> Response:
     """Enroll a person, or add to their samples. Files that fail are listed, and the rest go on."""
     traits = gallery.traits()
-    known = [UNKNOWN_TRAIT, *traits, *KNOWN_TRAITS]
-    unknown = {spelled_as(trait, known) for trait, _ in form.files} - set(known)
+    unknown = {t for t, _ in form.files if not registry().traits.find(t)} - {UNKNOWN_TRAIT, *traits}
     if unknown and not new_trait:
         raise InputError(
             f"a file's field is its trait, and {min(unknown)} is not known; use "

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from biofuse.contract.sample import Sample
 from biofuse.errors import InputError
-from biofuse.gallery.examining import Enrolled
+from biofuse.search.examining import Enrolled
 from biofuse.server import uploads
 from biofuse.server.protocol import UNKNOWN_TRAIT
 from biofuse.server.routes.arguments import Dpi, Files, Served, for_role

@@ -6,8 +6,9 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from biofuse.contract.traits import Trait
 from biofuse.errors import BiofuseError, GalleryError
-from biofuse.gallery.results import GalleryInfo
+from biofuse.records.inventory import GalleryInfo
 from biofuse.server.routes.arguments import Served, for_role
 
 ROUTERS = _search, _anyone = for_role("search"), APIRouter(tags=["no token"])
@@ -35,6 +36,12 @@ def status(gallery: Served) -> dict[str, Any]:
         "reviews": gallery.review.pending(limit=1).total,
         "traits": gallery.traits(),
     }
+
+
+@_search.get("/traits")
+def traits(gallery: Served) -> dict[str, list[Trait]]:
+    """Those that plugins declare, and then the gallery's own that none does."""
+    return {"traits": gallery.known_traits()}
 
 
 @_search.get("/me")

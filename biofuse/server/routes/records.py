@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict
 
-from biofuse.gallery.parameters import DEFAULT_FPIR
-from biofuse.gallery.records import Record
-from biofuse.gallery.review import Review
+from biofuse.records.people import Record
+from biofuse.records.review import Review
+from biofuse.search.parameters import DEFAULT_FPIR
 from biofuse.server.routes.arguments import Limit, Offset, Search, Served, for_role
 
 ROUTERS = _enroll, _admin = for_role("enroll"), for_role("admin")
@@ -41,8 +41,6 @@ def people(
     limit: Annotated[int | None, Query(ge=1)] = None,
 ) -> dict[str, list[str]]:
     """The names of everyone who is enrolled, or of one page of them."""
-    if not (search or offset or limit):
-        return {"people": gallery.people()}
     return {"people": [n for _, n in gallery.records.names(search, offset=offset, limit=limit)]}
 
 

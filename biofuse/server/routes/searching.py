@@ -7,10 +7,10 @@ from fastapi import Depends, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from biofuse.errors import InputError
-from biofuse.gallery.options import Options
-from biofuse.gallery.parameters import DEFAULT_FPIR
-from biofuse.gallery.results import DecisionAlone, Identification
 from biofuse.samples.names import person_name
+from biofuse.search.answers import DecisionAlone, Identification
+from biofuse.search.options import Options
+from biofuse.search.parameters import DEFAULT_FPIR
 from biofuse.server import uploads
 from biofuse.server.protocol import UNKNOWN_TRAIT
 from biofuse.server.routes.arguments import Dpi, Files, Served, for_role

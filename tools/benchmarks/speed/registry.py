@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 
 from biofuse import Enrollment, Gallery, Sample
 from biofuse.contract.pixels import IMAGE_SUFFIXES
+from biofuse.matchers.registry import registry
 from biofuse.samples.folders import list_samples
 from biofuse.samples.synthetic import SyntheticFinger
 from tools.benchmarks.outcomes import Outcomes
@@ -26,7 +27,9 @@ _FOLDER_SIZE = 1000
 def _scans(name: str) -> dict[str, list[Path]]:
     folder, pattern, _ = corpora.SETS[name]
     found: dict[str, list[Path]] = {}
-    for one in list_samples(datasets.data_folder() / folder, pattern, IMAGE_SUFFIXES).samples:
+    for one in list_samples(
+        datasets.data_folder() / folder, pattern, IMAGE_SUFFIXES, registry().traits
+    ).samples:
         assert isinstance(one.sample, Path)
         found.setdefault(one.label.person, []).append(one.sample)
     return {person: files for person, files in found.items() if len(files) > 1}

@@ -12,6 +12,7 @@ import click
 import numpy as np
 
 from biofuse import Gallery, Identification, Options
+from biofuse.matchers.registry import registry
 from biofuse.samples.attempts import Attempt, read_inputs
 from biofuse_sourceafis.matcher import SourceAfis
 from tools.benchmarks.outcomes import Outcomes
@@ -60,7 +61,7 @@ def measure(
     """Every probe is searched from its image. Some, evenly spread, are also scanned in between."""
     path, enrolling = builder.gallery(people, fingers)
     split, folder = builder.split(fingers), builder.folder(people, fingers)
-    attempts, _ = read_inputs([str(split.probes)], split.pattern, {".png"})
+    attempts, _ = read_inputs([str(split.probes)], split.pattern, {".png"}, registry().traits)
     baselines, factor = {}, max(1, people / MOST_SCANNED)
     for trait in attempts[0].samples:
         files = islice(folder.glob(f"*_{trait}.cbor" if trait else "*.cbor"), MOST_SCANNED)

@@ -75,6 +75,8 @@ export function answerView(answer, claimed, ...actions) {
     h("h2", headline),
     h("p", reason(answer, claimed)),
     advice && h("p", h("strong", advice)),
+    answer.also?.length > 0 &&
+      h("p", h("strong", "Also on record as: "), own(answer.also.map((one) => one.person).join(", "))),
     bullets(warnings.map(inPageTerms)),
     h("div.row", actions, answer.person && may("enroll") && recordButton(answer.person)),
     h("details", h("summary", "Details"), details(answer)),

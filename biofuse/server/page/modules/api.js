@@ -5,7 +5,7 @@ const ROLES = ["search", "enroll", "admin"];
 
 /** It sends "refused" when the token is not accepted, and "changed" when the gallery changes. */
 export const events = new EventTarget();
-export const session = { role: null, actor: null, traits: [] };
+export const session = { role: null, actor: null, traits: [], known: [] };
 
 export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
 export const token = () => sessionStorage.getItem(KEY);

@@ -15,22 +15,24 @@ const NAMES = {
 };
 let pickers = 0;
 
-/** A gallery may spell a finger another way, and the service takes both as one. */
-export const usual = (trait) => trait.replace(/_finger$/, "").replace("pinky", "little");
+const declared = (trait) =>
+  session.known.find(({ name, aliases }) => name === trait || aliases.includes(trait));
 
-export function traitName(trait) {
-  const words = usual(trait).replaceAll("_", " ");
-  return NAMES[trait] ?? capitalised(words);
+/** A gallery may spell a trait another way, and the service takes both as one. */
+export const usual = (trait) => declared(trait)?.name ?? trait;
+
+export const traitName = (trait) => NAMES[trait] ?? capitalised(usual(trait).replaceAll("_", " "));
+
+/** Vague names, such as a thumb of either hand, are offered only where the gallery has them. */
+function offered() {
+  const clear = session.known.filter((one) => one.single || one.several || one.name === one.kind);
+  return [...new Set([...clear.map(({ name }) => name), ...session.traits.map(usual)])];
 }
 
-const unpictured = () =>
-  [...new Set([...Object.keys(NAMES), ...session.traits.map(usual)])].filter(
-    (trait) => !PICTURED.includes(trait),
-  );
+const unpictured = () => offered().filter((trait) => !PICTURED.includes(trait));
 
 export function traitSelect(value, blank, onchange) {
-  const traits = [...fingers("right"), ...fingers("left"), "face", ...unpictured()];
-  const options = traits.map((trait) => h("option", { value: trait }, traitName(trait)));
+  const options = offered().map((trait) => h("option", { value: trait }, traitName(trait)));
   const select = h("select", h("option", { value: "" }, blank), options);
   select.value = usual(value);
   select.onchange = () => onchange(select.value);
@@ -91,5 +93,6 @@ export class TraitPicker {
 /** The trait that a file's name gives, as `right index 2.png` does; else "". */
 export function traitInName(name) {
   const words = `_${name.toLowerCase().replace(/[^a-z]+/g, "_")}_`;
-  return [...PICTURED, "right_slap", "left_slap"].find((one) => words.includes(`_${one}_`)) ?? "";
+  const named = session.known.filter((one) => one.single || one.several).map((one) => one.name);
+  return named.find((one) => words.includes(`_${one}_`)) ?? "";
 }

@@ -1,0 +1,136 @@
+"""The table that a search fills: for each candidate, what each sample says of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from biofuse.engine import parameters
+from biofuse.engine.evidence import Evidence, fuse
+from biofuse.engine.tails import chance_in
+
+#: A sample's place in the table, and an enrolled trait that it may be of.
+Cell = tuple[int, str]
+Samples = frozenset[int]
+#: A guess at the enrolled traits of some samples of one kind. A trait's samples are alternatives.
+Guess = Mapping[str, Samples]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Witness:
+    """One sample."""
+
+    kind: str
+    trait: str | None = None
+    #: Whether a person has only one of that trait; None if nobody has declared it.
+    single: bool | None = False
+    poor: bool = False
+    #: True for another reading of a presented sample, such as its mirror image.
+    reading: bool = False
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A search for some samples: among everyone, or of the claimed person alone."""
+
+    samples: Samples
+    claimed: bool = False
+
+
+@dataclass(frozen=True)
+class Assessment:
+    person: int
+    #: The −log of the number of people whom a stranger would match this well.
+    strength: float = -math.inf
+    #: The chance that a stranger would do this well against anyone.
+    stranger_chance: float = 1.0
+    #: The log-likelihood ratio, and the cells that it rests on.
+    evidence: float = 0.0
+    cells: tuple[Cell, ...] = ()
+
+
+@dataclass(kw_only=True)
+class Table:
+    """A row has a cell, scored or not, wherever its person has a trait that a sample may be of."""
+
+    samples: Sequence[Witness]
+    #: By kind.
+    guesses: Mapping[str, Sequence[Guess]]
+    #: How many people have enrolled each trait, and any.
+    holders: Mapping[str, int]
+    people: int
+    claimed: int | None = None
+    rows: dict[int, Mapping[Cell, Evidence]] = field(default_factory=dict)
+    #: The searches that have ended; False where a budget cut one short.
+    searched: dict[Scope, bool] = field(default_factory=dict)
+    out_of_budget: bool = False
+    #: Under one of the paper's rules: its best candidate, and whether it accepts them.
+    nominated: tuple[Assessment, bool] | None = None
+    #: The rest is looked up when needed. Two samples' evidence of each other.
+    between: Callable[[int, int], Evidence] = lambda _, __: Evidence()
+    #: Those who were taken for a person's duplicate; True where a review said that they differ.
+    suspected: Callable[[int], Mapping[int, bool]] = lambda _: {}
+    #: The traits in which two records' like samples are not two captures of one person.
+    shared: Callable[[int, int], Collection[str]] = lambda _, __: ()
+
+    @property
+    def presented(self) -> Samples:
+        return frozenset(s for s, sample in enumerate(self.samples) if not sample.reading)
+
+    def assess(
+        self, person: int, samples: Samples, *, as_claimed: bool = True, if_sound: bool = False
+    ) -> Assessment:
+        """By these samples. The poor among them are a second try, so they cost the rest nothing."""
+        claimed = as_claimed and person == self.claimed
+        good = frozenset(s for s in samples if not self.samples[s].poor)
+        tries = [(good, 1), (samples, 2)] if good and good != samples else [(samples, 1)]
+        assessed = (self._fused(person, own, count, claimed, if_sound) for own, count in tries)
+        return max(assessed, key=lambda one: one.strength)
+
+    def ranked(self, samples: Samples) -> list[Assessment]:
+        """Everyone whom these samples have been scored against, as one among all; best first."""
+        assessed = (self.assess(p, samples, as_claimed=False) for p in self.rows)
+        return sorted(
+            (a for a in assessed if a.cells), key=lambda a: (-a.strength, -a.evidence, a.person)
+        )
+
+    def _fused(
+        self, person: int, samples: Samples, tries: float, claimed: bool, if_sound: bool
+    ) -> Assessment:
+        """Each kind's best guess counts. The guesses share the person's part of the FPIR."""
+        row, traits, chosen = self.rows.get(person, {}), set(), dict[Cell, float]()
+
+        def value(cell: Cell) -> float:
+            return (if_sound and row[cell].if_sound) or row[cell].neg_log_fmr
+
+        for guesses in self.guesses.values():
+            options = []
+            for guess in guesses:
+                values = {}
+                for trait, own in guess.items():
+                    traits |= {trait} if own & samples else set()
+                    if cells := [(s, trait) for s in own & samples if (s, trait) in row]:
+                        best = max(cells, key=lambda cell: (value(cell), row[cell].stage))
+                        values[best] = max(value(best) - math.log(len(cells)), 0.0)
+                options += [values] * bool(values)
+            if options:
+                likeliest = max(
+                    options, key=lambda o: (fuse([*o.values()]), max(row[c].stage for c in o))
+                )
+                tries *= sum(map(len, options)) / len(likeliest)
+                chosen |= likeliest
+        if not (
+            scored := tuple(cell for cell in chosen if row[cell].neg_log_fmr or row[cell].ratio)
+        ):
+            return Assessment(person)
+        neg_log_fmr = fuse([*chosen.values()]) - math.log(tries)
+        people = 1 if claimed else max(min(self.people, sum(self.holders[t] for t in traits)), 1)
+        least = parameters.LOW_SCORE_LIMIT if len(scored) > 1 else -math.inf
+        return Assessment(
+            person,
+            neg_log_fmr - math.log(people),
+            chance_in(neg_log_fmr, people),
+            sum(max(row[cell].ratio, least) for cell in scored),
+            scored,
+        )

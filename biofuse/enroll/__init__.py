@@ -1,0 +1,1 @@
+"""Enrolling, in order: plan, extract, check, commit. And finding duplicates."""

@@ -1,0 +1,184 @@
+"""The last step of an enrollment: storing whole people, with what is suspected of them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from biofuse.contract.sample import name_of
+from biofuse.enroll.extracting import NewSample
+from biofuse.enroll.planning import Plan
+from biofuse.enroll.results import EnrolledQuality, Refusal, Suspect
+from biofuse.errors import DamagedRecord, InputError
+from biofuse.index.parameters import SEGMENTS_A_COMMIT
+from biofuse.matchers.faults import Fault
+from biofuse.matchers.runner import Extraction, Runner
+from biofuse.records import fields
+from biofuse.storage import (
+    audit,
+    erasure,
+    modalities,
+    people,
+    records,
+    reviews,
+    segments,
+    templates,
+)
+from biofuse.storage.modalities import Modality
+from biofuse.storage.queries import Transaction
+from biofuse.storage.store import Store
+from biofuse.text import plural
+
+
+@dataclass
+class Applicant:
+    """One person's part of a run."""
+
+    name: str
+    samples: list[NewSample]
+    fields: Mapping[str, str]
+    suspects: list[Suspect] = field(default_factory=list)
+
+
+@dataclass
+class Committer:
+    """One run. If it is `strict`, anyone who is suspected is refused."""
+
+    store: Store
+    plan: Plan
+    #: The gallery's modalities when the run began.
+    recorded: list[Modality]
+    enrolled: bool
+    strict: bool
+    added: int = 0
+    people: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    quality: list[EnrolledQuality] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)
+    refused: list[Refusal] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    _targets: dict[tuple[str, Runner], Modality] = field(default_factory=dict)
+
+    def commit(self, batch: list[Applicant]) -> None:
+        """In one transaction, so that no search sees half of a person."""
+        for new in (new for applicant in batch for new in applicant.samples):
+            new.sketch()
+        with self.store.writing() as db:
+            for applicant in batch:
+                self._admit(db, applicant)
+            for modality in self._targets.values():
+                segments.pack(db, modality.id, SEGMENTS_A_COMMIT)
+        self._targets = {}
+
+    def _admit(self, db: Transaction, applicant: Applicant) -> None:
+        name, alike = applicant.name, people.named_alike(db, applicant.name)
+        person = next((id_ for id_, other in alike.items() if other == name), None)
+        suspects = applicant.suspects
+        if self.enrolled and applicant.samples and person is None:
+            suspects = suspects + [_similar(name, other) for other in alike.values()]
+        self.suspects += suspects
+        others = [people.find(db, one.other) if one.other else None for one in suspects]
+        causes = ", ".join(dict.fromkeys(one.cause for one in suspects))
+        other = next(filter(None, others), None)
+        if self.strict and suspects:
+            self.refused.append(Refusal.of(suspects))
+            audit.record(db, "enroll", f"refused: {causes}", person, other)
+            return
+        if applicant.samples:
+            person = self._store_samples(db, applicant, person)
+            for suspect, id_ in zip(suspects, others, strict=True):
+                if id_ or not suspect.other:
+                    reviews.add(db, suspect.cause, person, id_)
+            result = f"added {plural(len(applicant.samples), 'sample')}"
+            action = "enroll" if self.enrolled else "calibrate"
+            audit.record(
+                db, action, f"{result}; suspected: {causes}" if causes else result, person, other
+            )
+        if person and applicant.fields:
+            self._store_fields(db, applicant, person)
+
+    def _store_fields(self, db: Transaction, applicant: Applicant, person: int) -> None:
+        try:
+            before = records.read_fields(db, person)
+            after = fields.changed(before, applicant.fields)
+        except (InputError, DamagedRecord) as error:
+            self.warnings.append(f"the fields of {applicant.name} were not stored: {error}")
+            return
+        if after != before:
+            records.write_fields(db, person, after)
+            if before or not applicant.samples:
+                audit.record(db, "set", "changed the fields", person)
+
+    def _store_samples(self, db: Transaction, applicant: Applicant, person: int | None) -> int:
+        if person is None:
+            person = people.add(db, applicant.name)
+        else:
+            people.mark_changed(db, person)
+        for new in applicant.samples:
+            sample = self._store_sample(db, new, person)
+            for runner, extraction in new.extractions.items():
+                if extraction.template is not None:
+                    modality = self._target(db, new.planned.trait, runner)
+                    sketch = new.sketches.get(runner)
+                    self._store_template(db, sample, modality, runner, extraction, sketch)
+        # Only now, since a person who is left with no sample is erased.
+        erasure.delete_samples(db, [new.replaces for new in applicant.samples if new.replaces])
+        self.added, self.people = self.added + len(applicant.samples), self.people + 1
+        return person
+
+    def _target(self, db: Transaction, trait: str, runner: Runner) -> Modality:
+        """The modality of a trait and a matcher. A new one is added."""
+        if (trait, runner) not in self._targets:
+            # A trait that nobody holds any more takes the matchers that this run names.
+            for modality in self.recorded:
+                if modality.trait == trait and modality.spec not in self.plan.specs[trait]:
+                    modalities.delete_empty(db, modality.id)
+            id_ = modalities.find_or_add(db, trait, runner)
+            (self._targets[trait, runner],) = modalities.read_all(db, id_)
+        return self._targets[trait, runner]
+
+    def _store_template(
+        self,
+        db: Transaction,
+        sample: int,
+        modality: Modality,
+        runner: Runner,
+        extraction: Extraction,
+        sketch: bytes | Fault | None,
+    ) -> None:
+        """The next update makes a sketch that failed again, or all if the screen has changed."""
+        same_screen = runner.screen_version == modality.screen_version
+        usable = sketch if same_screen and isinstance(sketch, bytes) and sketch else None
+        templates.add(db, sample, modality.id, extraction, usable)
+        if not (self.enrolled and same_screen) or isinstance(sketch, Fault):
+            modalities.mark_stale(db, modality.id)
+        self.counts[f"{modality.trait}/{runner.spec.name}"] += 1
+
+    def _store_sample(self, db: Transaction, new: NewSample, person: int) -> int:
+        planned, sample = new.planned, new.extends
+        if sample is None:
+            sample = people.add_sample(
+                db,
+                person,
+                planned.trait,
+                enrolled=self.enrolled,
+                digest=new.digest,
+                path=planned.sample if isinstance(planned.sample, Path) else planned.sample.path,
+                dpi=new.dpi,
+            )
+        elif self.enrolled:
+            # A calibration sample that is enrolled keeps the genuine pairs that it is in.
+            people.mark_enrolled(db, sample)
+            modalities.mark_trait_stale(db, planned.trait)
+        if measured := [e.quality.value for e in new.extractions.values() if e.quality]:
+            self.quality.append(
+                EnrolledQuality(name_of(planned.sample), planned.trait, min(measured))
+            )
+        return sample
+
+
+def _similar(name: str, other: str) -> Suspect:
+    reason = f"the names {name} and {other} differ only in case, accents or spaces"
+    return Suspect(person=name, cause="similar_name", other=other, reason=reason)

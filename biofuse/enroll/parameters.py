@@ -1,0 +1,42 @@
+"""Enrollment's tuned constants. All were chosen."""
+
+#: Seconds between an enrollment's commits, which is about what an interruption loses.
+COMMIT_SECONDS = 1.0
+#: Samples that an enrollment looks up in one transaction.
+LOOKED_UP_TOGETHER = 16
+#: Samples in one commit of `reextract`.
+REEXTRACT_COMMIT = 32
+#: Files that a dry run shows.
+PREVIEW_FILES = 8
+#: Calibration samples that are scored on trial before any is stored, and the impostors for each.
+TRIAL_SAMPLES, TRIAL_IMPOSTORS = 24, 2
+#: In that trial: the share of pairs with the impostor ahead, less that with the mate ahead, above
+#: which the matcher's direction is wrong.
+WRONG_DIRECTION = 0.2
+
+# Checking an enrollment
+
+#: Samples in a run up to which it is checked unless the user says otherwise.
+MOST_CHECKED = 5000
+#: The chance that a run of many new people suspects even one of them wrongly.
+FALSE_SUSPECT_CHANCE = 0.05
+#: Samples in a run up to which a refiner gets its whole shortlist; and its candidates above that.
+CHECKED_IN_FULL, CHECK_REFINED = 100, 8
+#: People whom one person is suspected of duplicating, at most.
+MOST_SUSPECTS = 3
+#: People in a run after which the thresholds are fitted, so that the rest are checked by them.
+FITTED_AFTER = (64, 256, 1024, 4096)
+#: A person's samples of a trait that a new one is compared with, and pairs of their other traits.
+OWN_COMPARED, MOST_OWN_PAIRS = 8, 1000
+#: The false-match rate at which two of a person's samples of one trait are taken to agree.
+OWN_FMR = 0.015
+#: Nats added to the threshold for two of one person's fingers, which are more alike than others.
+SAME_PERSON_MARGIN = 2.5
+
+# Duplicates
+
+#: Share of members that one search of `duplicates` may lose. A pair is searched from both sides,
+#: so it is lost only if both searches give up.
+DUPLICATES_MISS_BUDGET = 0.02
+#: Candidates refined for each person by `duplicates`.
+DUPLICATES_REFINED = 4

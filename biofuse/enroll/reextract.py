@@ -1,0 +1,195 @@
+"""Making templates again after a matcher has changed.
+
+New templates gather under a hidden modality, which takes the old one's place only when it is
+whole. So versions are never mixed, and an interrupted run loses neither the old nor the new.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from biofuse import progress, workers
+from biofuse.contract.sample import Sample
+from biofuse.enroll import parameters
+from biofuse.enroll.results import Enrollment
+from biofuse.errors import SampleError
+from biofuse.index.update import forget_drifted_scores
+from biofuse.matchers.registry import Spec, registry
+from biofuse.matchers.runner import Extraction, Runner, Runners
+from biofuse.matchers.unpacking import split
+from biofuse.samples.folders import Remark
+from biofuse.storage import audit, erasure, modalities, people, templates
+from biofuse.storage.modalities import Modality
+from biofuse.storage.people import StoredSample
+from biofuse.storage.store import Store
+from biofuse.text import plural
+
+_log = logging.getLogger(__name__)
+
+
+class Reextractor:
+    """One run."""
+
+    def __init__(self, store: Store, runners: Runners, moved_to: Path | None, drop: bool) -> None:
+        self._store, self._runners, self._moved_to, self._drop = store, runners, moved_to, drop
+        self._moved: dict[bytes, Path] | None = None
+        self._named: dict[str, list[Path]] = {}
+        self._made: dict[str, list[StoredSample]] = {}
+        self._failures: list[Remark] = []
+        self._warnings: list[str] = []
+
+    def run(self, added: dict[str, list[Spec]]) -> Enrollment:
+        """`added` has, by trait, matchers that the gallery does not have yet."""
+        for refiners in (False, True):
+            with self._store.reading() as db:
+                recorded = modalities.read_all(db)
+            for modality in recorded:
+                if not modality.empty and modality.is_refiner == refiners:
+                    self._refresh(modality)
+        for trait, specs in added.items():
+            for spec in specs:
+                self._add(trait, self._runners[spec])
+        samples = {sample.id: sample.person for own in self._made.values() for sample in own}
+        return Enrollment(
+            added=len(samples),
+            people=len(set(samples.values())),
+            modalities={name: len(own) for name, own in self._made.items()},
+            failures=tuple(self._failures),
+            warnings=tuple(self._warnings),
+        )
+
+    def _refresh(self, modality: Modality) -> None:
+        runner = self._runners[modality.spec]
+        if runner.version != modality.version:
+            self._renew(modality, runner)
+            return
+        # Its templates stay. Its index is checked for changed scores, a changed screen, and gaps.
+        self._warnings += forget_drifted_scores(self._store, modality, runner)
+        with self._store.writing() as db:
+            modalities.mark_stale(db, modality.id)
+
+    def _renew(self, old: Modality, runner: Runner) -> None:
+        _log.info(
+            "extracting %s again: version %s is now %s", old.name, old.version, runner.version
+        )
+        with self._store.writing() as db:
+            new = modalities.successor(db, old.id, runner.version)
+        failed = self._fill(old, old, new, runner)
+        with self._store.writing() as db:
+            # With no file found at all, the folder has moved, and dropping would lose everyone.
+            if failed and not (self._drop and templates.count(db, new)):
+                self._warnings.append(
+                    f"{old.name} keeps its old templates; name the files' folder with --from, "
+                    "or, if only some are gone, give those up with --drop-missing"
+                )
+                return
+            # A refiner's templates are built on those of the matcher that it refines.
+            recorded = modalities.read_all(db)
+            for refiner in recorded:
+                if (base := refiner.base_among(recorded)) and base.id == old.id:
+                    modalities.mark_outdated(db, refiner.id)
+            modalities.replace(db, old, new)
+            erasure.delete_samples_without_templates(db)
+            audit.record(db, "reextract", f"replaced a modality, and gave up {failed}")
+        if failed:
+            self._warnings.append(f"{old.name} gave up {plural(failed, 'sample')}")
+
+    def _add(self, trait: str, runner: Runner) -> None:
+        """A sample whose file is gone goes on without this matcher."""
+        with self._store.writing() as db:
+            same = [m for m in modalities.read_all(db) if (m.trait, m.spec) == (trait, runner.spec)]
+            if any(m.version != runner.version and not m.empty for m in same):
+                return
+            new = modalities.find_or_add(db, trait, runner)
+            recorded = modalities.read_all(db)
+            modalities.mark_trait_stale(db, trait)
+        (added,) = (modality for modality in recorded if modality.id == new)
+        first = next(
+            modality for modality in recorded if modality.trait == trait and not modality.empty
+        )
+        failed = self._fill(added.base_among(recorded) or first, added, new, runner)
+        if failed:
+            self._warnings.append(
+                f"{added.name} lacks {plural(failed, 'sample')}; if their files have moved, "
+                "run this again with --from"
+            )
+        with self._store.writing() as db:
+            modalities.delete_empty(db, new)
+
+    def _fill(self, source: Modality, target: Modality, new: int, runner: Runner) -> int:
+        """Extract each sample that `source` has and `new` lacks, which is or replaces `target`.
+
+        Returns how many failed.
+        """
+        with self._store.reading() as db:
+            samples = people.samples_lacking(db, having=source.id, lacking=new)
+            base = target.base_among(modalities.read_all(db))
+        made, failed = self._made.setdefault(target.name, []), len(self._failures)
+        results = workers.in_order(self._submit(samples, runner, base))
+        with progress.bar(f"Extracting {target.name}", len(samples), "samples") as bar:
+            while batch := list(islice(results, parameters.REEXTRACT_COMMIT)):
+                before = len(made)
+                with self._store.writing() as db:
+                    for (stored, path), (extraction,) in batch:
+                        if extraction.template is None or path is None:
+                            self._failures.append(Remark(stored.name, extraction.failure))
+                            continue
+                        templates.add(db, stored.id, new, extraction)
+                        people.set_path(db, stored.id, path)
+                        made.append(stored)
+                    if count := len(made) - before:
+                        audit.record(db, "reextract", f"made {plural(count, 'template')}")
+                bar.update(len(batch))
+        return len(self._failures) - failed
+
+    def _submit(
+        self, samples: list[StoredSample], runner: Runner, base: Modality | None
+    ) -> Iterator[tuple[tuple[StoredSample, Path | None], list[Future[Extraction]]]]:
+        for stored in samples:
+            if sample := next(filter(None, (_read(p, stored) for p in self._files(stored))), None):
+                with self._store.reading() as db:
+                    template = templates.of_sample(db, stored.id, base.id) if base else None
+                yield (stored, sample.path), [runner.submit(sample, base=template)]
+            else:
+                gone = Extraction(None, "the file is gone or has changed")
+                yield (stored, None), [workers.done(gone)]
+
+    def _files(self, stored: StoredSample) -> Iterator[Path | None]:
+        """Where it may be. A file of several samples that has moved is found by its name."""
+        yield stored.path
+        if self._moved is None:
+            self._moved = {}
+            for path in self._moved_to.absolute().rglob("*") if self._moved_to else ():
+                with suppress(SampleError):
+                    if path.is_file():
+                        self._moved[hashlib.sha256(Sample.read(path).data).digest()] = path
+                        self._named.setdefault(path.name, []).append(path)
+        yield self._moved.get(stored.digest)
+        yield from self._named.get(stored.path.name, ()) if stored.path else ()
+
+
+def _read(path: Path | None, stored: StoredSample) -> Sample | None:
+    """None unless the file is, or holds, the very sample that was enrolled."""
+    try:
+        whole = Sample.read(path, dpi=stored.dpi) if path else None
+    except SampleError:
+        return None
+    for sample in _with_parts(whole, stored.trait) if whole else ():
+        if hashlib.sha256(sample.data).digest() == stored.digest:
+            return sample
+    return None
+
+
+def _with_parts(whole: Sample, trait: str) -> Iterator[Sample]:
+    """The gallery does not record what the file was named as, so each name is tried."""
+    yield whole
+    for named in (None, trait, *(one.name for one in registry().traits if one.several)):
+        sample = whole.copy()
+        sample.path, sample.trait = whole.path, named
+        yield from split(sample).parts

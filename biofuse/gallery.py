@@ -1,0 +1,487 @@
+"""The gallery as programs and the command line use it."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from biofuse import cluster
+from biofuse.contract.sample import check_dpi
+from biofuse.contract.traits import Trait
+from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, FEWEST_GENUINE
+from biofuse.enroll.assignment import Assignment
+from biofuse.enroll.dropping import drop_modalities
+from biofuse.enroll.duplicates import find_duplicates, queue_pairs, refit_after_pairs
+from biofuse.enroll.parameters import DUPLICATES_MISS_BUDGET
+from biofuse.enroll.planning import Plan
+from biofuse.enroll.reextract import Reextractor
+from biofuse.enroll.results import Duplicates, Enrollment
+from biofuse.enroll.run import Enroller
+from biofuse.errors import GalleryError, InputError
+from biofuse.index.cluster_shards import ClusterShards
+from biofuse.index.state import GalleryState
+from biofuse.index.update import bring_up_to_date
+from biofuse.matchers.registry import registry
+from biofuse.matchers.unpacking import each_face
+from biofuse.records.audit import AuditTrail
+from biofuse.records.export import Export, Exporter
+from biofuse.records.fields import changed
+from biofuse.records.inventory import GalleryInfo, read_info
+from biofuse.records.people import Records
+from biofuse.records.review import ReviewQueue
+from biofuse.records.tokens import Tokens
+from biofuse.samples.attempts import Attempt, Samples, attempt_of, labelled_samples, read_inputs
+from biofuse.samples.folders import Listing, list_samples
+from biofuse.samples.names import person_name
+from biofuse.search.answers import Answers, Identification
+from biofuse.search.examining import Examiner
+from biofuse.search.exchange import Exchange
+from biofuse.search.options import Options, Request
+from biofuse.search.probe import Probe, enrolled_probe
+from biofuse.search.search import (
+    Search,
+    answer_each,
+)
+from biofuse.storage import audit, copies, erasure, people, templates
+from biofuse.storage.connection import checked_key
+from biofuse.storage.people import Person, find_person
+from biofuse.text import plural
+
+PathLike = str | os.PathLike[str]
+ByPerson = Mapping[str, Samples | list[Samples]]
+_DEFAULTS = Options()
+_log = logging.getLogger(__name__)
+
+
+class Gallery:
+    """One gallery file. Threads may share it, and it sees other processes' changes at once.
+
+    With `create`, a file that does not exist is made when it is first needed.
+    Matchers start on first use; in a process forked after that, it raises an error.
+
+    With the address of a Dask `scheduler`, its workers extract the samples, and hold and search
+    the gallery's index until the gallery is closed.
+
+    `key` opens an encrypted gallery, and encrypts a new one. By default it is `BIOFUSE_KEY`.
+    `records`, `review`, `audit` and `tokens` are the gallery's registry. `examine` shows and
+    compares samples.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        create: bool = False,
+        scheduler: str | None = None,
+        key: str | None = None,
+    ) -> None:
+        self.path, self._connections = Path(path), ExitStack()
+        key = key or os.environ.get("BIOFUSE_KEY") or None
+        state = self._state = GalleryState(self.path, create=create, key=key)
+        self.records, self.review = Records(state), ReviewQueue(state)
+        self.audit, self.tokens = AuditTrail(state), Tokens(state)
+        self.examine = Examiner(state)
+        try:
+            state.modalities()
+            self._cluster = self._connections.enter_context(cluster.connected(scheduler))
+            if self._cluster:
+                state.shards = ClusterShards(self._cluster)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Gallery:
+        return self
+
+    def __exit__(self, *raised: Any) -> None:
+        try:
+            self._connections.__exit__(*raised)
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        try:
+            self._connections.close()
+        finally:
+            self._state.close()
+
+    def enroll(
+        self,
+        samples: PathLike | ByPerson,
+        *,
+        pattern: str | None = None,
+        matchers: Sequence[str] = (),
+        dpi: float | None = None,
+        dry_run: bool = False,
+        executor: Executor | None = None,
+        strict: bool = False,
+        check: bool | None = None,
+        fields: Mapping[str, Mapping[str, str]] | None = None,
+        trait: str | None = None,
+    ) -> Enrollment:
+        """Add the samples in a folder or a manifest, or in a mapping from people.
+
+        Each person is first searched for, and their samples are compared with each other. What
+        may be wrong is listed in the result's `suspects`, and queued for review. With `strict`,
+        such a person is refused whole instead. `check` turns the search on or off; by default a
+        run of over 5,000 samples has none. `fields` are free text, by person and field.
+        `trait` is that of the files that name none. A file may hold several of a person's samples.
+
+        Files that fail are reported, and the rest go on. A matcher is written
+        `[TRAIT=]NAME[:KEY=VALUE,...]`. Extraction runs on all cores, or on `executor`. An
+        interrupted run is finished by running it again.
+        """
+        check_dpi(dpi)
+        if strict and check is False:
+            raise InputError("--strict needs the check; leave out --no-check")
+        given = {person_name(name): changed({}, own) for name, own in (fields or {}).items()}
+        requests = [matchers] if isinstance(matchers, str) else matchers
+        assignment = Assignment(requests, self._state.modalities())
+        listing = _listing(samples, pattern, assignment).with_trait(trait)
+        plan = Plan.of(listing.samples, assignment, self._state.runners, dpi, self._stored_trait)
+        if dry_run:
+            report = replace(plan.preview(), passed_over=tuple(listing.passed_over))
+        else:
+            for name, own in given.items():
+                listing.fields.setdefault(name, {}).update(own)
+            enroller = Enroller(
+                self._state,
+                plan,
+                dpi,
+                executor or self._cluster,
+                strict=strict,
+                check=check,
+                fields=listing.fields,
+            )
+            report = self._add(enroller, listing)
+        return replace(report, warnings=(*listing.warnings, *assignment.warnings, *report.warnings))
+
+    def calibrate(
+        self, samples: PathLike | ByPerson, *, pattern: str | None = None, dpi: float | None = None
+    ) -> Enrollment:
+        """Refine the calibration from further labelled samples, which are kept but not searched.
+
+        They are of enrolled people, or of others who have two or more of a trait. It raises
+        `MatcherError`, and stores nothing, if a matcher gives them no scores or ranks them wrongly.
+        """
+        check_dpi(dpi)
+        held = [modality for modality in self._state.modalities() if not modality.empty]
+        assignment = Assignment([], held)
+        listing = _listing(samples, pattern, assignment)
+        plan = Plan.of(
+            listing.samples, assignment, self._state.runners, dpi, self._stored_trait
+        ).only({m.trait for m in held}, listing.passed_over)
+        report = self._add(Enroller(self._state, plan, dpi, self._cluster, enrolled=False), listing)
+        unchanged = [
+            f"{modality.name} has {modality.model.genuine_pairs} genuine pairs and keeps its "
+            f"starting calibration; it takes {FEWEST_GENUINE} new samples of people with a mate"
+            for modality in self._state.modalities()
+            if modality.trait in plan.specs and modality.model and not modality.is_refiner
+            if modality.model.genuine_pairs < FEWEST_GENUINE
+        ]
+        return replace(report, warnings=(*report.warnings, *unchanged))
+
+    def identify(
+        self, samples: Samples, options: Options = _DEFAULTS, *, dpi: float | None = None
+    ) -> Identification:
+        """Say who presented a sample, or that it is nobody.
+
+        `samples` is one sample of any trait, or a mapping from traits to a sample or a list of
+        them. A sample is a path or a `Sample`. `options` sets the false-positive rate and the
+        search, and `dpi` overrides the files' resolution.
+        It costs one extraction a sample, and then few scores.
+
+        The result's `decision` is "match", "no_match" or "failed", and its `cause` says why it is
+        no match. `samples` has what each sample says, and `also` other records that match too.
+        A sample that gives no template is left out with a warning. If none is left, or a matcher
+        is broken, the decision is "failed", with a `reason`. It raises `GalleryError` if the
+        gallery cannot be read or has no calibration, and `MatcherError` if a matcher cannot start.
+
+            answer = gallery.identify({"right_index": "finger.png"}, Options(fpir=1e-4))
+            print(answer.decision, answer.person)
+        """
+        return next(self._answers([attempt_of(samples)], Request.of(options), dpi))
+
+    def identify_all(
+        self,
+        inputs: PathLike | Sequence[PathLike],
+        options: Options = _DEFAULTS,
+        *,
+        pattern: str | None = None,
+        dpi: float | None = None,
+        claimed: str | None = None,
+        executor: Executor | None = None,
+        trait: str | None = None,
+        all_faces: bool = False,
+    ) -> Answers:
+        """One answer for each attempt in files, folders and `TRAIT=FILE` strings, in order.
+
+        With `claimed`, each attempt is verified against that person alone. Each answer is of the
+        gallery as it is when the iteration reaches it. `trait` is that of the files that name none.
+        With `all_faces`, each face of a photo is an attempt, and its answer has a `box`.
+        """
+        texts = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        suffixes = Assignment([], self._state.modalities()).suffixes()
+        attempts, passed_over = read_inputs(
+            [os.fspath(text) for text in texts], pattern, suffixes, registry().traits
+        )
+        request = Request.of(options, None if claimed is None else person_name(claimed))
+        named = [attempt.with_trait(trait) for attempt in attempts]
+        answers = self._answers(each_face(named) if all_faces else named, request, dpi, executor)
+        return Answers(answers, len(attempts), tuple(passed_over))
+
+    def identify_faces(
+        self, photo: Samples, options: Options = _DEFAULTS, *, claimed: str | None = None
+    ) -> list[Identification]:
+        """One answer for each face in a photo, with its `box`. Each face is an attempt of its own.
+
+        A photo with no face gives one "failed" answer.
+        """
+        request = Request.of(options, None if claimed is None else person_name(claimed))
+        return list(self._answers(each_face([attempt_of(photo)]), request, None))
+
+    def verify(
+        self,
+        person: str,
+        samples: Samples,
+        options: Options = _DEFAULTS,
+        *,
+        dpi: float | None = None,
+    ) -> Identification:
+        """Whether the claimant is this person. Here `options.fpir` is the false-match rate.
+
+        A sample that does not support them is searched for, and is a conflict if it is another's.
+        """
+        request = Request.of(options, person_name(person))
+        return next(self._answers([attempt_of(samples)], request, dpi))
+
+    def exchange(
+        self, options: Options = _DEFAULTS, *, most_samples: int | None = None
+    ) -> Exchange:
+        """Start identifying one claimant step by step. The FPIR holds over all of its steps."""
+        return Exchange(self._state.snapshot, options, most_samples)
+
+    def duplicates(
+        self,
+        *,
+        fpir: float | None = None,
+        miss_budget: float = DUPLICATES_MISS_BUDGET,
+    ) -> Duplicates:
+        """People enrolled twice, also under different traits. The pairs are queued for review.
+
+        Those whom a review has found to be different people are left out. Each person is searched
+        for as `identify` would, so one in a thousand may get a false pair. `fpir` sets instead the
+        chance of even one in the whole gallery. It raises `MatcherError` if a matcher fails in most
+        searches.
+        """
+        Options(fpir=fpir, miss_budget=miss_budget)
+        pairs = find_duplicates(self._state.snapshot(), fpir, miss_budget)
+        queue_pairs(self._state.store, pairs)
+        pairs.warnings += refit_after_pairs(self._state.store, self._state.runners) if pairs else ()
+        return pairs
+
+    def warm_up(self) -> None:
+        """Start the matchers and load the indexes now, and not during the first search."""
+        snapshot = self._state.snapshot()
+        for modality in snapshot.modalities:
+            if snapshot.index(modality).calibrated:
+                person = int(snapshot.members(modality).rows.people[0])
+                probe = enrolled_probe(snapshot, person)
+                own = [sample for sample in probe.samples if sample.trait == modality.trait]
+                search = Search(Probe(probe.label, own[:1]))
+                # Without their own templates the probe is a stranger, so the refiners run too.
+                for excluded in ((), (person,)):
+                    search.run(snapshot, replace(Request.of(_DEFAULTS), excluded=excluded))
+
+    def ping(self) -> None:
+        """Raise `GalleryError` if the file is gone, or has been replaced by an unusable one."""
+        self._state.store.ping()
+
+    def check_ready(self) -> None:
+        """Raise unless a search could run now: the file opens, and so do its matchers."""
+        snapshot = self._state.snapshot()
+        indexes = [snapshot.index(modality) for modality in snapshot.modalities]
+        if indexes and not any(index.calibrated for index in indexes):
+            raise GalleryError("the gallery cannot identify until `biofuse calibrate` has run")
+
+    def __contains__(self, person: str) -> bool:
+        with self._state.store.reading() as db:
+            return people.find_enrolled(db, person_name(person)) is not None
+
+    def remove(self, *people: Person) -> list[str]:
+        """Erase everything about these people for good. Returns those that were there, as given."""
+        with self._state.changing() as db:
+            found = {id_: person for person in people if (id_ := find_person(db, person))}
+            erasure.delete_people(db, found)
+            for id_ in found:
+                audit.record(db, "remove", "erased", id_)
+        _log.info("erased %d people", len(found))
+        return [person_name(one) if isinstance(one, str) else f"#{one}" for one in found.values()]
+
+    def reextract(
+        self,
+        *,
+        moved_to: PathLike | None = None,
+        drop_missing: bool = False,
+        matchers: Sequence[str] = (),
+    ) -> Enrollment:
+        """Make templates again from the recorded files, for each matcher whose version changed.
+
+        Files that have moved are looked for in `moved_to`, by content. Unless `drop_missing` is
+        set, a modality keeps its old templates until all of them have been made again.
+        `matchers`, written as for `enroll`, are added to the traits that they can serve.
+        """
+        store, folder = self._state.store, Path(moved_to) if moved_to else None
+        with store.sole_writer():
+            held = [modality for modality in self._state.modalities() if not modality.empty]
+            assignment = Assignment([matchers] if isinstance(matchers, str) else matchers, held)
+            added = assignment.named_by_trait()
+            report = Reextractor(store, self._state.runners, folder, drop_missing).run(added)
+            warnings = bring_up_to_date(store, self._state.runners)
+        return replace(report, warnings=(*assignment.warnings, *report.warnings, *warnings))
+
+    def drop(self, name: str, *, with_samples: bool = False) -> list[str]:
+        """Erase a modality, such as "face/lbp", or a matcher's for every trait, with its refiners.
+
+        It raises `InputError` if a sample would be left with no template, unless `with_samples`
+        says to erase those too. Returns the names of the modalities.
+        """
+        with self._state.changing() as db:
+            dropped = drop_modalities(db, name, with_samples=with_samples)
+            audit.record(db, "drop", f"erased {plural(len(dropped), 'modality', 'modalities')}")
+        return dropped
+
+    def backup(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Copy the gallery as it is now, under the same key, also while others use it.
+
+        Every record of the copy is checked. If any is damaged it raises `GalleryError`, names
+        whose it is, and leaves `path` as it was.
+        """
+        path = Path(path)
+        if path.is_dir() or (path.exists() and path.samefile(self.path)):
+            raise InputError(f"{path} is a folder, or the gallery itself; name a file for the copy")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists; name a new file, or replace it with --force")
+        copies.back_up(self._state.store, path)
+        self._state.record_reading("backup", "checked and written")
+
+    def export(self, folder: PathLike, *, format: str = "iso") -> Export:
+        """Write `manifest.csv` and everyone's templates into a new folder, which `enroll` reads.
+
+        `format` is "iso" (ISO 19794-2) or "ansi" (ANSI 378). Templates that have no such form,
+        and all with "biofuse", are written in biofuse's own. Nothing in the folder is encrypted.
+        """
+        return Exporter(self._state, format).into_folder(Path(folder))
+
+    def exported_files(self, *, format: str = "iso") -> Iterator[tuple[str, bytes]]:
+        """What `export` would write: each file's relative path and content."""
+        return Exporter(self._state, format).files()
+
+    @property
+    def encrypted(self) -> bool:
+        with (store := self._state.store).reading():
+            return store.encrypted
+
+    def encrypt(self, key: str) -> None:
+        """Encrypt the gallery, or change its key, all or nothing. A lost key cannot be replaced."""
+        result = "changed the key" if self.encrypted else "encrypted"
+        copies.change_key(
+            self._state.store, checked_key(key), lambda db: audit.record(db, "encrypt", result)
+        )
+
+    def decrypt(self) -> None:
+        if not self.encrypted:
+            raise InputError(f"{self.path} is not encrypted")
+        copies.change_key(
+            self._state.store, None, lambda db: audit.record(db, "decrypt", "decrypted")
+        )
+
+    def people(self) -> list[str]:
+        with self._state.store.reading() as db:
+            return sorted(people.enrolled_names(db).values())
+
+    def traits(self) -> list[str]:
+        """Those that the gallery has a matcher for."""
+        return list(dict.fromkeys(modality.trait for modality in self._state.modalities()))
+
+    def known_traits(self) -> list[Trait]:
+        """Those that plugins declare, and then the gallery's own that none does."""
+        declared = registry().traits
+        own = {m.trait: declared.of(m.trait, m.kind) for m in self._state.modalities()}
+        return [*declared, *(trait for name, trait in own.items() if not declared.find(name))]
+
+    def uncalibrated(self) -> list[str]:
+        """The modalities that cannot identify until `calibrate` has run."""
+        return [m.name for m in self._state.modalities() if m.model is None and not m.empty]
+
+    def count(self) -> int:
+        """The people who are enrolled. Unlike `info`, it is quick in a large gallery."""
+        with self._state.store.reading() as db:
+            return people.count(db)[0]
+
+    def revision(self) -> str:
+        """It changes whenever people, their records or their samples do. It is quick."""
+        return self._state.store.revision()
+
+    def info(self) -> GalleryInfo:
+        with self._state.store.reading() as db:
+            return read_info(db, encrypted=self._state.store.encrypted)
+
+    def _stored_trait(self, digest: bytes) -> str | None:
+        if self._state.opened is None:
+            return None
+        with self._state.store.reading() as db:
+            return next((stored.trait for stored in people.samples_with_digest(db, digest)), None)
+
+    def _add(self, enroller: Enroller, listing: Listing) -> Enrollment:
+        if self._state.opened is None:
+            # A matcher that cannot start should leave no empty gallery behind.
+            for specs in enroller.plan.specs.values():
+                for spec in specs:
+                    self._state.runners[spec]
+        store = self._state.store
+        with store.sole_writer():
+            with store.reading() as db:
+                last_template = templates.last_id(db)
+            report = enroller.run()
+            warnings = bring_up_to_date(store, self._state.runners, last_template)
+        held = [modality for modality in self._state.modalities() if not modality.empty]
+        warnings += [
+            f"{modality.name} cannot identify until it is calibrated; run `biofuse calibrate` "
+            "with further samples of at least five people"
+            + f", once {FEWEST_FOR_REFERENCE} samples are enrolled"
+            * modality.is_refiner
+            for modality in held
+            if modality.model is None
+        ]
+        traits = {modality.trait for modality in held if modality.kind == "fingerprint"}
+        if "fingerprint" in traits and len(traits) > 1:
+            warnings.append(
+                "some fingerprints name their finger and some do not; an attempt's named "
+                "fingers are compared with the unnamed ones singly, which finds fewer people"
+            )
+        return replace(
+            report, passed_over=tuple(listing.passed_over), warnings=(*report.warnings, *warnings)
+        )
+
+    def _answers(
+        self,
+        attempts: Iterable[Attempt],
+        request: Request,
+        dpi: float | None,
+        executor: Executor | None = None,
+    ) -> Iterator[Identification]:
+        check_dpi(dpi)
+        return answer_each(self._state.snapshot, attempts, request, dpi, executor, self._cluster)
+
+
+def _listing(samples: PathLike | ByPerson, pattern: str | None, assignment: Assignment) -> Listing:
+    if isinstance(samples, Mapping):
+        return Listing([one for item in samples.items() for one in labelled_samples(*item)], [])
+    return list_samples(Path(samples), pattern, assignment.suffixes(), registry().traits)

@@ -1,1 +1,0 @@
-"""What people call: enrolling, identifying, and looking after a gallery."""

@@ -1,0 +1,1 @@
+"""The registry: people's records, review, audit, tokens and export."""

@@ -1,0 +1,48 @@
+"""A person's free fields: text under names of the user's choosing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from biofuse.errors import InputError
+from biofuse.records import parameters
+from biofuse.samples.names import folded, is_text, person_name
+
+#: None or empty text removes a field.
+Changes = Mapping[str, str | None]
+
+
+def changed(fields: Mapping[str, str], changes: Changes) -> dict[str, str]:
+    """Names that differ only in case or accents are one field, which keeps its first spelling."""
+    result = dict(fields)
+    for name, value in changes.items():
+        if not isinstance(name, str) or not isinstance(value, str | None):
+            raise InputError("a field's name and value must be text")
+        name = person_name(name).strip()
+        _check(name, "name", parameters.LONGEST_FIELD_NAME)
+        name = next((held for held in result if folded(held) == folded(name)), name)
+        if value:
+            _check(value, "value", parameters.LONGEST_FIELD)
+            result[name] = value
+        else:
+            result.pop(name, None)
+        if len(result) > max(parameters.MOST_FIELDS, len(fields)):
+            raise InputError(f"a person may have {parameters.MOST_FIELDS} fields")
+    return result
+
+
+def merged(kept: Mapping[str, str], other: Mapping[str, str]) -> dict[str, str]:
+    """Where the two disagree, the other's value is kept as "NAME (2)"."""
+    result = dict(kept)
+    for name, value in other.items():
+        held = {folded(key): own for key, own in result.items()}
+        spellings = (name, *(f"{name} ({number})" for number in range(2, len(held) + 2)))
+        free = next(one for one in spellings if held.get(folded(one), value) == value)
+        if folded(free) not in held:
+            result[free] = value
+    return result
+
+
+def _check(text: str, what: str, longest: int) -> None:
+    if not text or len(text) > longest or not is_text(text) or "\0" in text:
+        raise InputError(f"a field's {what} must be valid text of 1 to {longest:,} characters")

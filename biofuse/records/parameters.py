@@ -1,0 +1,8 @@
+"""The registry's tuned constants. All were chosen."""
+
+#: Fields of a person, and characters in a field's name and in its value.
+MOST_FIELDS, LONGEST_FIELD_NAME, LONGEST_FIELD = 100, 100, 2000
+#: Audit entries, and people to export, that are read in one transaction.
+READ_TOGETHER, EXPORTED_TOGETHER = 2000, 100
+#: Nats between a gallery's threshold and its matcher's own, beyond which `info` warns.
+FAR_THRESHOLD = 6.0

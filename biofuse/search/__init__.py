@@ -1,0 +1,1 @@
+"""One attempt, in order: pair, extract, shortlist, score, decide, report."""

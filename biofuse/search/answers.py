@@ -1,0 +1,125 @@
+"""What the gallery's operations return."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from biofuse.contract.sample import Box
+from biofuse.engine.decision import Says
+from biofuse.errors import SampleCause
+from biofuse.samples.folders import Remark
+
+Cause = Literal["stranger", "uncertain", "conflict"] | SampleCause
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    person: str
+    #: The record's.
+    id: int | None = None
+    posterior: float
+    #: By modality, in the matcher's own units; only those that were computed.
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherRecord:
+    person: str
+    id: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Testimony:
+    """What one sample says of the best candidate, or of the person who is claimed."""
+
+    file: str
+    trait: str | None
+    quality: int | None
+    says: Says
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seconds:
+    extract: float
+    search: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stages:
+    """The same seconds, split further."""
+
+    decoding: float
+    extraction: float
+    pseudo_scores: float
+    matcher: float
+    engine: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identification:
+    probe: str
+    decision: Literal["match", "no_match", "failed"]
+    person: str | None = None
+    #: That person's record.
+    id: int | None = None
+    #: Other records that match too, or that wait in the review queue as the best one's duplicates.
+    also: tuple[OtherRecord, ...] = ()
+    samples: tuple[Testimony, ...] = ()
+    #: Of the best candidate (Eq. 18). The decision rests on the false-positive rate, not on this.
+    posterior: float = 0.0
+    candidates: tuple[Candidate, ...] = ()
+    scores_computed: int = 0
+    scores_possible: int = 0
+    #: Templates that a screen looked at. They are not part of the penetration.
+    screened: int = 0
+    seconds: Seconds
+    stages: Stages | None = None
+    warnings: tuple[str, ...] = ()
+    #: The cause in words: always for "failed", and wherever the cause alone does not say why.
+    reason: str | None = None
+    #: None for a match. For "no_match": "stranger", "uncertain", "conflict" or "poor_sample". For
+    #: "failed": "poor_sample", "wrong_kind", "unreadable" or "matcher_error".
+    cause: Cause | None = None
+    #: The chance that a stranger would do as well as the best candidate, against anyone searched.
+    #: A match is a chance of at most `fpir`, which no sample vetoes.
+    stranger_chance: float = 1.0
+    #: From 0 to 100 by trait, where the matcher measures it.
+    quality: dict[str, int] = field(default_factory=dict)
+    #: With `all_faces`: the face's left, top, width and height in its photo, in pixels.
+    box: Box | None = None
+
+    @property
+    def penetration(self) -> float:
+        return self.scores_computed / self.scores_possible if self.scores_possible else 0.0
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        fields = {**asdict(self), "penetration": self.penetration}
+        for optional in ("reason", "box"):
+            if fields[optional] is None:
+                del fields[optional]
+        return fields
+
+
+class DecisionAlone(Identification):
+    """What the service tells a `search` token. The other fields keep their defaults."""
+
+    SHOWN = ("probe", "decision", "person", "cause", "reason", "quality", "box")
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in super().as_dict().items() if name in self.SHOWN}
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Identifications, each computed as the iteration reaches it."""
+
+    _results: Iterator[Identification]
+    #: With `all_faces`, the photos.
+    attempts: int
+    passed_over: tuple[Remark, ...]
+
+    def __iter__(self) -> Iterator[Identification]:
+        return self._results

@@ -1,0 +1,115 @@
+"""Looking at samples, new or enrolled, with a gallery's own matchers."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from PIL import Image
+
+from biofuse.contract.traits import ANY_KIND, trait_name
+from biofuse.errors import NotFound, SampleError
+from biofuse.index.state import GalleryState
+from biofuse.matchers.kinds import Assessed, SampleQuality, assess_parts
+from biofuse.matchers.registry import Spec, registry
+from biofuse.samples.attempts import SampleLike
+from biofuse.search import drawing
+from biofuse.search.comparing import SampleComparison, Side, compare_sides, default_specs
+from biofuse.search.probe import stored_samples
+from biofuse.storage import people, templates
+from biofuse.storage.people import Person, require_person
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    """A person's enrolled samples: all of them, those of one trait, or one by its id."""
+
+    person: Person
+    trait: str | None = None
+    sample: int | None = None
+
+
+class Examiner:
+    """`Gallery.examine`. Nothing is stored. A look at an enrolled sample is audited."""
+
+    def __init__(self, state: GalleryState) -> None:
+        self._state = state
+
+    def quality(
+        self, file: SampleLike, *, trait: str | None = None, dpi: float | None = None
+    ) -> list[tuple[SampleQuality, bytes | None]]:
+        """As `assess_samples`, and with each a small PNG of it, where it can be shown."""
+        own = [m.spec for m in self._state.modalities() if m.trait == trait] or self._specs()
+        bases = [spec for spec in own if not registry().is_refiner(spec)]
+        assessed = assess_parts(file, bases, self._state.runners, dpi, trait)
+        return [(one.quality, _preview(one)) for one in assessed]
+
+    def compare(
+        self,
+        first: SampleLike | Enrolled,
+        second: SampleLike | Enrolled,
+        *,
+        dpi: float | None = None,
+    ) -> SampleComparison:
+        """As `biofuse.compare`. Of a person's samples, the one most like the other side is taken.
+
+        gallery.examine.compare("finger.png", Enrolled("ann", "right_index"))
+        """
+        runners = self._state.runners
+        one, two = (
+            self._enrolled(side)
+            if isinstance(side, Enrolled)
+            else Side.of_file(side, self._specs(), runners, dpi)
+            for side in (first, second)
+        )
+        return compare_sides(one, two, runners)
+
+    def picture(self, person: Person, sample: int) -> bytes:
+        """An enrolled sample as PNG, drawn from its template. `NotFound` if it cannot be drawn."""
+        (own,) = self._enrolled(Enrolled(person, sample=sample)).samples
+        for spec in sorted(own.extractions, key=registry().is_refiner, reverse=True):
+            if picture := self._state.runners[spec].picture(own.template(spec), None):
+                return drawing.alone(picture)
+        raise NotFound(f"the gallery keeps no picture of {own.name}")
+
+    def _specs(self) -> list[Spec]:
+        """The gallery's matchers, then the defaults of the kinds that it has none for."""
+        held = sorted(self._state.modalities(), key=lambda modality: modality.kind != "fingerprint")
+        kinds = {modality.kind for modality in held}
+        lacking = [s for s in default_specs() if registry().find(s.name).kind not in kinds]
+        return [*dict.fromkeys(m.spec for m in held), *([] if ANY_KIND in kinds else lacking)]
+
+    def _enrolled(self, wanted: Enrolled) -> Side:
+        recorded = {modality.id: modality for modality in self._state.modalities()}
+        with self._state.store.reading() as db:
+            person = require_person(db, wanted.person)
+            name = people.name_of(db, person)
+            stored = [one for one in templates.all_of(db, person) if one.modality in recorded]
+        traits = [recorded[one.modality].trait for one in stored]
+        trait = wanted.trait and registry().traits.spelled_as(trait_name(wanted.trait), traits)
+        chosen = [
+            (recorded[one.modality], one) for one in stored if wanted.sample in (None, one.sample)
+        ]
+        chosen = [(modality, one) for modality, one in chosen if trait in (None, modality.trait)]
+        for modality, _ in chosen:
+            modality.runner(self._state.runners)  # It refuses a matcher that has changed.
+        samples = stored_samples(chosen)
+        for sample in samples.values():
+            sample.name = f"{name}'s {sample.trait}"
+        if not samples:
+            what = trait or ("samples" if wanted.sample is None else f"sample {wanted.sample}")
+            raise NotFound(f"{name} has no enrolled {what}")
+        self._state.record_reading("view", "looked at a sample", person)
+        return Side(list(samples.values()), {own: id_ for id_, own in samples.items()})
+
+
+def _preview(one: Assessed) -> bytes | None:
+    """The matcher draws what the core cannot decode, such as WSQ or minutiae."""
+    if not (one.sample and one.runner and one.extraction):
+        return None
+    with suppress(SampleError):
+        return drawing.preview(Image.fromarray(one.sample.rgb()))
+    picture = one.runner.picture(one.extraction.template, one.sample)
+    if picture and picture.marks and picture.pixels.min() == picture.pixels.max():
+        return drawing.alone(picture)
+    return drawing.preview(Image.fromarray(picture.pixels)) if picture else None

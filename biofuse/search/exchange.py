@@ -1,0 +1,175 @@
+"""Sequential identification: one sample at a time, until the answer is clear."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from biofuse.contract.sample import check_dpi
+from biofuse.contract.traits import trait_name
+from biofuse.engine.adaptive import information
+from biofuse.engine.parameters import MISS_BUDGET
+from biofuse.errors import InputError, SampleError
+from biofuse.index.snapshot import Snapshot
+from biofuse.matchers.registry import registry
+from biofuse.samples.attempts import SampleLike, attempt_of
+from biofuse.search import parameters
+from biofuse.search.answers import Identification
+from biofuse.search.options import Options, Request
+from biofuse.search.parameters import DEFAULT_FPIR
+from biofuse.search.probe import Probe
+from biofuse.search.search import Result, Search, extract_ahead
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    decision: Literal["match", "no_match", "present_another"]
+    person: str | None = None
+    #: The trait that would tell the most, if another is wanted.
+    next_trait: str | None = None
+    presented: tuple[str, ...] = ()
+    #: Of all samples so far; its counts are the whole exchange's. "failed" if the last sample did.
+    identification: Identification | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "identification": self.identification and self.identification.as_dict(),
+        }
+
+
+class Exchange:
+    """One claimant's identification, a sample at a time. `step` says which trait to present.
+
+    Each step is one more chance to accept a stranger, so the steps share the FPIR. A fifth is kept
+    for up to three retries of poor samples. Of the rest, half is kept for the last step, where most
+    is known, and the others split what is left.
+    """
+
+    def __init__(
+        self, snapshot: Callable[[], Snapshot], options: Options, most_samples: int | None
+    ) -> None:
+        if most_samples is not None and most_samples < 1:
+            raise InputError("an exchange needs room for at least one sample")
+        self._snapshot, self._options, self._lock = snapshot, options, threading.Lock()
+        self._search = Search(Probe("exchange", []))
+        traits = len(snapshot().traits)
+        self._steps, self._retries = min(traits, most_samples or traits), 0
+        self._failures: Counter[str] = Counter()
+        self.step = self._ask((), None) if self._steps else Step(decision="no_match")
+
+    def present(self, trait: str, sample: SampleLike, *, dpi: float | None = None) -> Step:
+        """Any trait not yet given will do. A sample that fails, or is poor, may be given again."""
+        check_dpi(dpi)
+        with self._lock:
+            self.step = self._advance(trait, sample, dpi)
+            return self.step
+
+    def _advance(self, trait: str, sample: SampleLike, dpi: float | None) -> Step:
+        snapshot, presented = self._snapshot(), self.step.presented
+        trait = registry().traits.spelled_as(trait_name(trait), snapshot.traits)
+        if self.step.decision != "present_another":
+            raise InputError("this exchange has ended; start another")
+        wanted = self._new_traits(presented) + self._retriable()
+        if not wanted:
+            return replace(self.step, decision="no_match", next_trait=None)
+        if trait not in wanted:
+            raise InputError(f"{trait} is not wanted now; present one of {', '.join(wanted)}")
+        request = Request.of(self._share_of_fpir(trait, presented))
+
+        probe = Probe.of(attempt_of({trait: sample}), snapshot, dpi)
+        # A step takes one sample, also from a file that holds several.
+        probe.samples[:] = [one for one in probe.samples if one.trait == trait][:1]
+        if not (probe.samples or probe.failures):
+            missing = SampleError(f"it holds no {trait}", cause="wrong_kind")
+            probe.failures.append((probe.label, missing))
+        alone = Search(probe)
+        (paired,) = extract_ahead(snapshot, [alone], request)
+        if not any(one.template(index.modality.spec) for one, index in paired):
+            return self._failed(trait, alone.run(snapshot, request).answer)
+        (new,), samples = alone.probe.samples, self._search.probe.samples
+        before = samples[:]
+        samples[:] = [*(earlier for earlier in before if earlier.trait != trait), new]
+        result = self._search.of_current(self._snapshot, request)
+        answer = result.answer
+        if answer.decision == "failed":
+            samples[:] = before
+            return self._failed(trait, answer)
+        self._retries += trait in presented
+
+        presented = tuple(dict.fromkeys((*presented, trait)))
+        if answer.decision == "match" or answer.cause == "conflict" or self._hopeless(result):
+            return Step(
+                decision=answer.decision,
+                person=answer.person,
+                presented=presented,
+                identification=answer,
+            )
+        return self._ask(presented, answer)
+
+    def _failed(self, trait: str, answer: Identification) -> Step:
+        """A trait that keeps failing is no longer asked for, so that every exchange ends."""
+        self._failures[trait] += 1
+        if self._failures[trait] <= parameters.MOST_RETRIES:
+            return replace(self.step, identification=answer)
+        return self._ask(self.step.presented, answer)
+
+    def _new_traits(self, presented: tuple[str, ...]) -> list[str]:
+        traits = self._snapshot().traits if len(presented) < self._steps else []
+        return [trait for trait in traits if trait not in presented]
+
+    def _retriable(self) -> list[str]:
+        samples = self._search.probe.samples if self._retries < parameters.MOST_RETRIES else []
+        return [sample.trait for sample in samples if sample.poor and sample.trait]
+
+    def _worth_asking(self, presented: tuple[str, ...]) -> list[str]:
+        new, again = (
+            [trait for trait in traits if self._failures[trait] <= parameters.MOST_RETRIES]
+            for traits in (self._new_traits(presented), self._retriable())
+        )
+        return new or again
+
+    def _hopeless(self, result: Result) -> bool:
+        """Whether the claimant is so plainly a stranger that no further sample is worth asking."""
+        if result.answer.cause != "stranger" or result.outcome is None or self._retriable():
+            return False
+        budget = self._options.miss_budget
+        return result.outcome.membership() < (MISS_BUDGET if budget is None else budget)
+
+    def _share_of_fpir(self, trait: str, presented: tuple[str, ...]) -> Options:
+        if self._options.threshold is not None:
+            return self._options
+        if trait in presented:
+            share = parameters.RETRY_SHARE / parameters.MOST_RETRIES
+        else:
+            last = len(presented) + 1 >= self._steps or len(self._new_traits(presented)) == 1
+            share = 1.0 if self._steps == 1 else 0.5 if last else 0.5 / (self._steps - 1)
+            share *= 1 - parameters.RETRY_SHARE
+        return replace(self._options, fpir=share * (self._options.fpir or DEFAULT_FPIR))
+
+    def _ask(self, presented: tuple[str, ...], answer: Identification | None) -> Step:
+        """Ask for the trait that is most accurate, weighted by who has enrolled it.
+
+        A required trait comes first, and a poor one is asked for again only after all the others.
+        """
+        snapshot, wanted = self._snapshot(), self._worth_asking(presented)
+        likely = {c.id: c.posterior for c in (answer.candidates if answer else ()) if c.id}
+        worth: dict[str, float] = {}
+        for modality in snapshot.modalities:
+            members, trait = snapshot.members(modality), modality.trait
+            if trait in wanted:
+                reach = sum(chance for id_, chance in likely.items() if len(members.of_person(id_)))
+                share = members.holders / snapshot.holders(snapshot.modalities)
+                reach += (1 - sum(likely.values())) * share
+                worth[trait] = max(worth.get(trait, 0.0), reach * information(modality.error_rate))
+        return Step(
+            decision="present_another" if worth else "no_match",
+            next_trait=max(
+                worth, key=lambda t: (t in self._options.require, worth[t]), default=None
+            ),
+            presented=presented,
+            identification=answer,
+        )
