@@ -98,7 +98,14 @@ def says(table: Table, person: int) -> dict[int, Says]:
 
 def refutes(chances: list[float], witnesses: int) -> bool:
     """Whether low scores are too rare to be honest, given the share of mates who get each."""
-    return bool(chances) and math.prod(chances) <= parameters.VETO_CHANCE / witnesses
+    ordered = sorted(chances)
+    for count in range(1, len(ordered) + 1):
+        # Fisher's method for the lowest few, times the ways to choose them.
+        depth = -sum(map(math.log, ordered[:count]))
+        chance = math.exp(-depth) * sum(depth**j / math.factorial(j) for j in range(count))
+        if chance * math.comb(witnesses, count) <= parameters.VETO_CHANCE:
+            return True
+    return False
 
 
 def _refused(
@@ -156,7 +163,11 @@ def _witnessed(table: Table, policy: Policy, presented: Samples, leader: Assessm
     # By sample, everyone else whom it names alone; and the best of them, named or not.
     ranked = {s: table.ranked(frozenset([s])) for s in presented} if len(table.rows) > 1 else {}
     others = {s: [one for one in own if one.person != person] for s, own in ranked.items()}
-    named = {s: {one.person for one in own if policy.passes(one)} for s, own in others.items()}
+    limit = dict.fromkeys(doubtful, max(policy.fpir, parameters.NAMING_CHANCE))
+    named = {
+        s: {one.person for one in own if one.stranger_chance <= limit.get(s, policy.fpir)}
+        for s, own in others.items()
+    }
     named = {s: own for s, own in named.items() if own}
     both = {s for s in named if policy.passes(table.assess(person, frozenset([s])))}
     duplicates = {other for s in both for other in named[s]} | pending
@@ -243,7 +254,7 @@ def _vetoing(table: Table, person: int, nearest: dict[int, Assessment]) -> Sampl
     """Each kind's failing samples are weighed together, and never set against the support."""
     failing, supporting = _failing(table, person), _supporting(table, person)
     for s in failing.keys() & nearest.keys():
-        failing[s] *= min(nearest[s].stranger_chance / parameters.RIVAL_CHANCE, 1.0)
+        failing[s] *= min(max(nearest[s].stranger_chance / parameters.RIVAL_CHANCE, 1e-9), 1.0)
     vetoing: set[int] = set()
     for kind in table.guesses:
         own = [s for s in sorted(failing) if table.samples[s].kind == kind]

@@ -303,6 +303,7 @@ class Fusion:
         for m, scores in self._scores.items():
             channel = self.channels[m]
             rows = np.flatnonzero(scores > channel.model.ratio.inverse(math.log(self.hypotheses)))
+            rows = rows[self.evidence[self.hypotheses_of(m)][channel.owners.person[rows]] > -np.inf]
             found += channel.owners.person[rows[np.argsort(-scores[rows])[:count]]].tolist()
         return found
 

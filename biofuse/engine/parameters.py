@@ -125,15 +125,20 @@ POOR_QUALITY = 35
 SUPPORT_FMR = 0.003
 #: The false-match rate above which a score is low. A plugin states its `miss_rate` there.
 LOW_SCORE_FMR = 0.01
-#: For each quality of a pair, how many times as often as good mates they score low; and the share
-#: who do where quality is unknown, and at most. Rounded from MINEX, LFW and BSSR1.
-MISS_QUALITIES, MISS_FACTORS = (15, 30, 40, 50, 60), (20, 14, 7, 2, 1)
+#: For each quality of a pair, the factor on that rate. Poor pairs miss ten times as often, but they
+#: are few, so they are allowed more than their part of `VETO_CHANCE`. Set on six sets of prints, so
+#: that 0.8% of honest samples veto.
+MISS_QUALITIES, MISS_FACTORS = (15, 30, 40, 50, 60), (3, 2.6, 2, 1.3, 1)
+#: The share of mates who score low where quality is unknown, and at most. Rounded from BSSR1.
 UNKNOWN_MISS_RATE, MOST_MISS_RATE = 0.12, 0.9
-#: The −log FMR that every lower score counts as. Chosen: among impostors' scores, lower ones say
-#: no more.
-LEAST_RARITY = 0.5
+#: The −log FMR that every lower score counts as. Measured: below it, mates that miss are spread
+#: as impostors are.
+LEAST_RARITY = 1.5
 #: The share of honest attempts that one kind's witnesses may refuse.
 VETO_CHANCE = 0.01
+#: The stranger chance up to which a sample that does not support the leader names someone else,
+#: unless the FPIR is looser. Chosen: one in thirty honest samples does not support.
+NAMING_CHANCE = 0.01
 #: The stranger chance up to which a second record may share a sample, however loose the FPIR.
 #: Chosen: it is the share of honest attempts that this may refuse.
 SHARED_CHANCE = 0.001

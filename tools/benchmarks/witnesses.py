@@ -85,38 +85,32 @@ def attempts(
                         matched(claimed, photo | {trait: finger}),
                     )
                 yield f"honest: face and all fingers, {verb}", matched(claimed, photo | hand)
-                for trait in fingers:
-                    theirs = other[trait][scan]
-                    yield (
-                        "two members: face and named finger",
-                        matched(claimed, photo | {trait: theirs}),
-                    )
-                    if matched(None, {"fingerprint": theirs}):
-                        unnamed = photo | {"fingerprint": theirs}
-                        yield "two members: face and unnamed finger", matched(claimed, unnamed)
-                both = {fingers[0]: [hand[fingers[0]], other[fingers[0]][scan]]}
-                yield "two members: one finger twice", matched(claimed, both)
-                yield (
-                    "two members: two fingers",
-                    matched(
-                        claimed, {fingers[0]: hand[fingers[0]], fingers[1]: other[fingers[1]][scan]}
-                    ),
-                )
-                yield (
-                    "two members: two faces",
-                    matched(claimed, {"face": [photo["face"], other["face"][1]]}),
-                )
+                theirs = {trait: other[trait][scan] for trait in fingers}
+                first, second = fingers[:2]
+                mixed: list[tuple[Sample, Any]] = [
+                    *((theirs[trait], photo | {trait: theirs[trait]}) for trait in fingers),
+                    (theirs[first], {first: [hand[first], theirs[first]]}),
+                    (theirs[second], {first: hand[first], second: theirs[second]}),
+                    (other["face"][1], {"face": [photo["face"], other["face"][1]]}),
+                ]
+                for added, samples in mixed:
+                    kind = "named, and not poor" if good(added) else "named, and poor"
+                    yield f"two members: {kind}", matched(claimed, samples)
+                for finger in theirs.values():
+                    if matched(None, {"fingerprint": finger}):
+                        unnamed = photo | {"fingerprint": finger}
+                        yield "two members: unnamed, and found alone", matched(claimed, unnamed)
             for turn in range(3):
                 stranger = strangers[(at + scan + turn) % len(strangers)]
-                theirs_ = {
+                theirs = {
                     trait: stranger[trait][(scan + turn) % len(stranger[trait])]
                     for trait in fingers
                 }
                 for count in range(1, len(fingers) + 1):
                     for traits in combinations(fingers, count):
-                        if any(good(theirs_[trait]) for trait in traits):
+                        if any(good(theirs[trait]) for trait in traits):
                             kind = "one good finger" if count == 1 else "fingers, not all poor"
-                            borrowed = photo | {trait: theirs_[trait] for trait in traits}
+                            borrowed = photo | {trait: theirs[trait] for trait in traits}
                             yield f"member's photo, stranger's {kind}", matched(name, borrowed)
 
 
