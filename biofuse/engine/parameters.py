@@ -170,7 +170,7 @@ UNCHECKED_MARGIN = 1.5
 STATED_FMR = 1e-4
 #: Impostor scores wanted for a threshold: from any matcher, and from one that scores in bulk.
 #: Chosen, against the time to enroll.
-IMPOSTORS, IMPOSTORS_IN_BULK = 5_000, 50_000
+IMPOSTORS, IMPOSTORS_IN_BULK = 5_000, 400_000
 #: Templates up to which a small gallery is scored against all of itself. Chosen.
 ALL_PAIRS_UP_TO = 16
 #: Pivots of a matcher that has a screen. Chosen: they serve only the threshold and the paper's

@@ -197,11 +197,15 @@ def unknown_mates(ratios: Floats, compared: int, templates: int, decay: float = 
     ordered, most = ratios[order], parameters.MOST_UNKNOWN_MATES * compared / templates
     rank = int(min(max(2 * most, parameters.TOP_SCORES_FOR_LEVEL), len(ratios) // 4))
     lower = min(4 * rank, 3 * len(ratios) // 4)
+    # A line is cautious this far out. Where the tail is known, a score may count for more.
+    trust = 2 * parameters.RARITY_MARGIN if decay else parameters.RARITY_MARGIN
     decay = decay or float(ordered[rank] - ordered[lower]) / math.log(lower / rank)
     if decay <= 0:
         return mates
     rarity = math.log(compared / rank) + (ordered[:rank] - ordered[rank]) / decay
-    odds = np.exp(np.minimum(ordered[:rank], rarity - parameters.RARITY_MARGIN).clip(max=50))
+    odds = np.exp(
+        np.minimum(ordered[:rank] + trust, rarity - parameters.RARITY_MARGIN).clip(max=50)
+    )
     count = most
     for _ in range(30):
         chances = count * odds / (count * odds + compared)

@@ -33,8 +33,11 @@ class SampleCheck:
     def __init__(self, state: GalleryState, people: int, samples: int) -> None:
         self._state = state
         self._fpir = min(DEFAULT_FPIR, parameters.FALSE_SUSPECT_CHANCE / max(people, 1))
-        refined = None if samples <= parameters.CHECKED_IN_FULL else parameters.CHECK_REFINED
-        self._request = replace(request_for_duplicates(self._fpir), most_refined=refined)
+        quick = samples > parameters.CHECKED_IN_FULL
+        refined = parameters.CHECK_REFINED if quick else math.inf
+        self._request = replace(
+            request_for_duplicates(self._fpir), most_refined=refined, quick=quick
+        )
 
     def run(self, name: str, samples: list[ProbeSample], replaced: Sequence[int]) -> Findings:
         """`replaced` are stored samples that these take the place of."""

@@ -38,5 +38,6 @@ SAME_PERSON_MARGIN = 2.5
 #: Share of members that one search of `duplicates` may lose. A pair is searched from both sides,
 #: so it is lost only if both searches give up.
 DUPLICATES_MISS_BUDGET = 0.02
-#: Candidates refined for each person by `duplicates`.
-DUPLICATES_REFINED = 4
+#: Candidates refined for each person by `duplicates`. On MINEX, it then finds as many pairs as
+#: `identify` does with its whole shortlist, since a pair has two chances.
+DUPLICATES_REFINED = 16

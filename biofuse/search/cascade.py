@@ -62,6 +62,9 @@ class Cascade:
         self._prepare = not (self._reading or self._request.policy.every)
         self._by_fpir = FpirRule(self._request.policy.fpir, self._snapshot.impostors)
         self._passing: dict[int, bool] = {}
+        # A search for duplicates never ends early, so a quick pass would be wasted.
+        for one in self._could_be_thorough() if self._request.policy.every else ():
+            one.thorough, one.screened = True, None
         #: Of the latest pass.
         self.people = SearchSet(np.empty(0, dtype=np.int64))
         self.fusion: Fusion | None = None
@@ -116,28 +119,26 @@ class Cascade:
             return self._table.nominated[1]
         return not self._request.policy.every and any(map(self._passes_alone, self._table.rows))
 
-    def _passes(self) -> Iterator[tuple[SearchSet, int | None]]:
-        """Whom each pass lists, and the most that it refines.
-
-        Where a screen has a thorough pass, the quick one gets only the first rounds of refining.
-        That is for one trait: several rank people well enough.
-        """
-        request = self._request
-        slower = [one for _, one, _ in self._channels if one.index.runner.screens_thoroughly]
-        if (
-            any(not one.thorough for one in slower)
-            and all(len(cells) == 1 for cells in self._guesses)
-            and all(guide == "screen" for _, _, guide in self._channels)
-            and self._shortlist_size(1)
-            and not request.limited
-            and request.most_refined is None
-        ):
+    def _passes(self) -> Iterator[tuple[SearchSet, float]]:
+        """Whom each pass lists, and the most that it refines."""
+        if slower := self._could_be_thorough():
             yield from self._lists(parameters.REFINED_AFTER_QUICK_PASS)
             for one in slower:
                 one.thorough, one.screened = True, None
-        yield from self._lists(request.most_refined)
+        yield from self._lists(self._request.most_refined)
 
-    def _lists(self, most_refined: int | None) -> Iterator[tuple[SearchSet, int | None]]:
+    def _could_be_thorough(self) -> list[Scorer]:
+        """Those whose screen has a slower pass, where one trait has to choose a whole shortlist."""
+        worthwhile = (
+            all(len(cells) == 1 for cells in self._guesses)
+            and all(guide == "screen" for _, _, guide in self._channels)
+            and self._shortlist_size(1)
+            and not (self._request.limited or self._request.quick)
+        )
+        scorers = (one for _, one, _ in self._channels if worthwhile and not one.thorough)
+        return [one for one in scorers if one.index.runner.screens_thoroughly]
+
+    def _lists(self, most_refined: float) -> Iterator[tuple[SearchSet, float]]:
         """In a large gallery, the best-screened, and more while a mate may be among the rest."""
         if self._scope.claimed:
             yield SearchSet(np.array([self._table.claimed])), most_refined
@@ -195,14 +196,14 @@ class Cascade:
             unlisted=unlisted,
         )
 
-    def _search(self, fusion: Fusion, most_refined: int | None) -> None:
+    def _search(self, fusion: Fusion, most_refined: float) -> None:
         filling, request = self._filling, self._request
         size = self._shortlist_size(fusion.hypotheses)
         if size and not (filling.refined_share or self._scope.claimed):
             filling.refined_share = min(size / fusion.hypotheses, 1.0) ** (
                 1 / self._refined_traits()
             )
-        size = size if most_refined is None else min(size, most_refined)
+        size = self._shortlist_size(fusion.hypotheses, most_refined)
         if request.limited:
             self._limit(fusion, size)
         threshold, on_lines = request.options.threshold, request.on_lines and not self._reading
@@ -245,7 +246,7 @@ class Cascade:
     def _refined_traits(self) -> int:
         return max(sum(bool(self._filling.refiners[c]) for c in own) for own in self._guesses)
 
-    def _shortlist_size(self, hypotheses: int) -> int:
+    def _shortlist_size(self, hypotheses: int, at_most: float = math.inf) -> int:
         """It grows with the gallery. Several traits order people better, and share it."""
         refiners = [
             r for own in self._guesses for cell in own for r in self._filling.refiners[cell]
@@ -253,7 +254,7 @@ class Cascade:
         if not refiners:
             return 0
         most = max(refiner.runner.matcher.shortlist_size for refiner in refiners)
-        size = min(most, parameters.SHORTLIST_PER_ROOT * math.sqrt(hypotheses))
+        size = min(most, at_most, parameters.SHORTLIST_PER_ROOT * math.sqrt(hypotheses))
         return math.ceil(max(size / self._refined_traits(), min(size, parameters.FIRST_REFINED)))
 
     def _complete(self, hypotheses: Sequence[int]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -68,7 +69,9 @@ class Request:
     #: People who are not compared with, by id.
     excluded: tuple[int, ...] = ()
     #: The most candidates to refine, if fewer than the refiners allow.
-    most_refined: int | None = None
+    most_refined: float = math.inf
+    #: Whether to do without a screen's thorough pass.
+    quick: bool = False
 
     @classmethod
     def of(cls, options: Options, claimed: str | None = None) -> Request:

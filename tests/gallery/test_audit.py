@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from biofuse import InputError, NotFound
+from biofuse import Gallery
 from tests import toys
 
 
@@ -94,3 +95,14 @@ def test_a_token_is_stored_hashed_and_can_be_revoked(held, cli):
     assert (held.tokens.find(secret), held.tokens.any_issued()) == (None, True)
     with pytest.raises(NotFound):
         held.tokens.revoke("desk")
+
+
+def test_an_audit_entry_does_not_change_the_revision(gallery):
+    gallery.enroll({"ann": toys.sample("ann")}, matchers=["toy"])
+    before = gallery.revision()
+    with Gallery(gallery.path) as other:
+        for one in (gallery, other):
+            one.audit.record_search("identify", one.identify(toys.sample("ann")))
+        assert gallery.revision() == before
+        other.records.update("ann", name="anne")
+    assert gallery.revision() != before

@@ -1,8 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 
+import biofuse
+from biofuse import Gallery, Sample
 from tests import toys
+from tools.benchmarks.degenerate import lfw
+from tools.benchmarks.faces import StoredFace
 
 
 @pytest.mark.parametrize("matcher", ["toy", "bulk"])
@@ -55,3 +60,44 @@ def test_an_uncalibrated_second_matcher_is_left_out_with_a_warning(gallery):
     pairs = gallery.duplicates(fpir=0.1)
     assert [(pair.first, pair.second) for pair in pairs] == [("again", "p0001")]
     assert "sample/uncalibrated was left out" in pairs.warnings[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runs", [1, 2])
+def test_many_people_enrolled_twice_leave_the_others_as_they_were(tmp_path, data, runs):
+    biofuse.register(StoredFace)
+    first, second = ([Sample(vector.tobytes()) for vector in own] for own in lfw())
+    people, again = (
+        {f"{n}{end}": own[n] for n in range(count)}
+        for own, count, end in [(first, 1350, ""), (second, 700, "b")]
+    )
+    found = []
+    for name, batches in enumerate([[people], [people | again] if runs == 1 else [people, again]]):
+        with Gallery(tmp_path / str(name), create=True) as gallery:
+            for batch in batches:
+                gallery.enroll(batch, matchers=[StoredFace.name], check=False)
+            found.append([gallery.identify(second[n]).person == str(n) for n in range(1350)])
+            pairs, (modality,) = gallery.duplicates(), gallery.info().modalities
+    # A gallery that is half as large again costs two and a half points by its size alone.
+    assert np.mean(found[1][700:]) > np.mean(found[0][700:]) - 0.035
+    assert sum(pair.second == f"{pair.first}b" for pair in pairs) > 0.95 * sum(found[0][:700])
+    assert (0.55 < modality.threshold < 0.59, modality.threshold_warning) == (True, None)
+
+
+def test_info_says_when_a_threshold_is_far_from_the_matchers_own(cli, gallery, known_tail):
+    def alike(name):
+        return Sample(toys.encoded(toys.vector(name) + 0.7 * toys.vector("everyone")))
+
+    gallery.enroll({name: alike(name) for name in toys.people(60)}, matchers=["toy"], check=False)
+    assert "far stricter than the" in cli("info", gallery.path).stdout
+
+
+def test_records_that_a_review_told_apart_share_no_match(gallery, known_tail):
+    people = {name: toys.sample(name, number=0) for name in toys.people(30)}
+    gallery.enroll(people | {"twin": toys.sample("p0001", number=5)}, matchers=["toy"])
+    answer = gallery.identify(toys.sample("p0001"))
+    assert {answer.person, answer.also[0].person} == {"p0001", "twin"}
+    assert gallery.verify("twin", toys.sample("p0001")).also[0].person == "p0001"
+    gallery.review.dismiss(next(iter(gallery.review.pending())).id)
+    assert gallery.identify(toys.sample("p0001")).cause == "uncertain"
+    assert gallery.verify("twin", toys.sample("p0001")).cause == "uncertain"

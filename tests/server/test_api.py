@@ -230,3 +230,9 @@ def test_health_follows_the_gallerys_file(serve, gallery, tmp_path):
     backup.path.rename(gallery.path)
     assert client.get("/health").status_code == 200
     assert client.post("/identify", files=files("restored", "a")).json()["person"] == "restored"
+
+
+def test_the_traits_are_those_declared_and_the_gallerys_own(serve):
+    traits = {one["name"]: one for one in serve().get("/traits").json()["traits"]}
+    assert (traits["face"]["single"], traits["fingerprint"]["single"]) == (True, False)
+    assert ("l_pinky" in traits["left_little"]["aliases"], traits["b"]["kind"]) == (True, "sample")
