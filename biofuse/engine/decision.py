@@ -229,9 +229,8 @@ def _supporting(table: Table, person: int) -> set[int]:
     values: dict[int, list[float]] = {}
     for (s, _), cell in table.rows.get(person, {}).items():
         values.setdefault(s, []).append(cell.neg_log_fmr)
-    return {
-        s for s, own in values.items() if max(own) >= math.log(len(own) / parameters.SUPPORT_FMR)
-    }
+    needed = {s: math.log(len(own) / table.samples[s].support_fmr) for s, own in values.items()}
+    return {s for s, own in values.items() if max(own) >= needed[s]}
 
 
 def _failing(table: Table, person: int) -> dict[int, float]:

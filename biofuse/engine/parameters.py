@@ -76,6 +76,12 @@ MOST_UNKNOWN_MATES = 2
 #: Nats by which a score's −log FMR exceeds its log-likelihood ratio, at least. Measured: 3.5 for
 #: `sourceafis` and `ridges`, and 5 for `face`.
 RARITY_MARGIN = 3.0
+#: Nats by which a calibration's line may understate a high score's evidence. Measured: 3 to 5 for
+#: `face`.
+LINE_CAUTION = 5.0
+#: The least share of the decay seen among lower scores that a stated one is believed at. Measured:
+#: 0.8 for `face`, whose tail curves.
+LEAST_STATED_DECAY = 0.8
 
 # Degenerate templates. `python -m tools.benchmarks.degenerate` measures these rules.
 
@@ -120,9 +126,10 @@ WHITENING_RIDGE = 0.2
 
 #: Quality, from 0 to 100, below which a sample is poor. On MINEX, most misses are below it.
 POOR_QUALITY = 35
-#: The false-match rate up to which a sample supports a person. Chosen: another member's sample
-#: that does so by chance is not searched for, and that must stay well under 1%.
-SUPPORT_FMR = 0.003
+#: The false-match rate up to which a sample supports a person; and where searching for it alone
+#: would take a scan by a slow matcher. Chosen: another member's sample that supports by chance is
+#: not searched for, and that must stay under 1%.
+SUPPORT_FMR, SUPPORT_FMR_IF_SLOW = 0.002, 0.006
 #: The false-match rate above which a score is low. A plugin states its `miss_rate` there.
 LOW_SCORE_FMR = 0.01
 #: For each quality of a pair, the factor on that rate. Poor pairs miss ten times as often, but they

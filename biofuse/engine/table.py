@@ -26,6 +26,8 @@ class Witness:
     #: Whether a person has only one of that trait; None if nobody has declared it.
     single: bool | None = False
     poor: bool = False
+    #: The false-match rate up to which it supports a person.
+    support_fmr: float = parameters.SUPPORT_FMR
     #: True for another reading of a presented sample, such as its mirror image.
     reading: bool = False
 

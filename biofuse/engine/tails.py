@@ -197,19 +197,21 @@ def unknown_mates(ratios: Floats, compared: int, templates: int, decay: float = 
     ordered, most = ratios[order], parameters.MOST_UNKNOWN_MATES * compared / templates
     rank = int(min(max(2 * most, parameters.TOP_SCORES_FOR_LEVEL), len(ratios) // 4))
     lower = min(4 * rank, 3 * len(ratios) // 4)
-    # A line is cautious this far out. Where the tail is known, a score may count for more.
-    trust = 2 * parameters.RARITY_MARGIN if decay else parameters.RARITY_MARGIN
-    decay = decay or float(ordered[rank] - ordered[lower]) / math.log(lower / rank)
+    seen = float(ordered[rank] - ordered[lower]) / math.log(lower / rank)
+    decay = max(decay, parameters.LEAST_STATED_DECAY * seen) if decay else seen
     if decay <= 0:
         return mates
     rarity = math.log(compared / rank) + (ordered[:rank] - ordered[rank]) / decay
-    odds = np.exp(
-        np.minimum(ordered[:rank] + trust, rarity - parameters.RARITY_MARGIN).clip(max=50)
-    )
-    count = most
-    for _ in range(30):
-        chances = count * odds / (count * odds + compared)
-        count = min(float(chances.sum()), most)
+    # A line is cautious this far out. That is allowed for only in a gallery that it shows to have
+    # duplicates, since the top of a heavy tail would otherwise be taken for them.
+    for caution in (0.0, parameters.LINE_CAUTION):
+        evidence = np.minimum(ordered[:rank] + caution, rarity - parameters.RARITY_MARGIN)
+        odds, count = np.exp(evidence.clip(max=50)), most
+        for _ in range(30):
+            chances = count * odds / (count * odds + compared)
+            count = min(float(chances.sum()), most)
+        if count < parameters.FEW_DUPLICATES:
+            break
     mates[order[:rank]] = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
     return mates
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from biofuse.contract.traits import comparable
+from biofuse.engine.adaptive import worth_guiding
+from biofuse.engine.parameters import SUPPORT_FMR, SUPPORT_FMR_IF_SLOW
 from biofuse.engine.table import Cell, Guess, Samples, Witness
 from biofuse.index.modality import ModalityIndex
 from biofuse.index.snapshot import Snapshot
@@ -67,7 +69,7 @@ class Pairing:
             trait = index.modality.trait
             if sample not in self.samples:
                 self.samples.append(sample)
-                self.witnesses.append(_witness(sample, snapshot.traits[trait].kind))
+                self.witnesses.append(_witness(sample, snapshot.traits[trait].kind, index))
             place = self.samples.index(sample)
             self.cells.setdefault((place, trait), []).append(index)
             # Samples are tried together as named, or with the hands swapped; and otherwise singly.
@@ -97,13 +99,15 @@ def _turns(guesses: Sequence[Guess], samples: Samples) -> Iterator[list[Cell]]:
             yield [(places[turn % len(places)], trait) for trait, places in own.items()]
 
 
-def _witness(sample: ProbeSample, kind: str) -> Witness:
+def _witness(sample: ProbeSample, kind: str, index: ModalityIndex) -> Witness:
+    slow = not index.screen and worth_guiding(index.members.count, index.cost, screened=False)
     declared = registry().traits.find(sample.trait)
     return Witness(
         kind=kind,
         trait=sample.trait,
         single=declared.single if declared else None if sample.trait else False,
         poor=sample.poor,
+        support_fmr=SUPPORT_FMR_IF_SLOW if slow else SUPPORT_FMR,
         reading=sample.mirrors is not None,
     )
 

@@ -37,7 +37,7 @@ def test_identify_prints_the_fixed_json(cli, enrolled, prints):
     ]
     assert set(answers[0]) >= {"posterior", "scores_computed", "scores_possible", "penetration"}
     assert set(answers[0]["seconds"]) == {"extract", "search"}
-    assert set(answers[0]["candidates"][0]) == {"person", "posterior", "scores"}
+    assert set(answers[0]["candidates"][0]) == {"person", "id", "posterior", "scores"}
 
 
 def test_identify_shows_who_how_sure_and_the_work(cli, enrolled, prints):

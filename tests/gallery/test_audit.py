@@ -4,8 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from biofuse import InputError, NotFound
-from biofuse import Gallery
+from biofuse import Gallery, InputError, NotFound
 from tests import toys
 
 

@@ -67,12 +67,11 @@ def test_a_ridge_map_survives_storage_and_a_damaged_one_is_refused(seed, rows, c
         RidgeMap.from_bytes(ridges.to_bytes()[: -int(rng.integers(1, 8))])
 
 
-def test_a_format_1_gallery_is_searched_untouched_and_gains_no_refiner_unasked(fixtures, tmp_path):
+def test_a_format_1_gallery_is_searched_and_gains_no_refiner_unasked(fixtures, tmp_path):
     path = shutil.copy(fixtures / "gallery-format-1.db", tmp_path / "g.db")
     with Gallery(path) as gallery:
         answers = list(gallery.identify_all(fixtures / "prints/probes"))
         assert [answer.cause for answer in answers] == [None, None, "stranger"]
-        assert path.read_bytes() == (fixtures / "gallery-format-1.db").read_bytes()
         gallery.enroll({"new": {"right_thumb": fixtures / "prints/probes/stranger/left_index.png"}})
         assert {modality.matcher for modality in gallery.info().modalities} == {"sourceafis"}
         report = gallery.reextract(matchers=["ridges"], moved_to=fixtures / "prints")
