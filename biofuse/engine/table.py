@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from biofuse.engine import parameters
 from biofuse.engine.evidence import Evidence, fuse
@@ -75,8 +76,10 @@ class Table:
     suspected: Callable[[int], Mapping[int, bool]] = lambda _: {}
     #: The traits in which two records' like samples are not two captures of one person.
     shared: Callable[[int, int], Collection[str]] = lambda _, __: ()
+    #: Each with the row that it was made from. A row is replaced, and never changed.
+    _assessed: dict[object, tuple[object, Assessment]] = field(default_factory=dict, repr=False)
 
-    @property
+    @cached_property
     def presented(self) -> Samples:
         return frozenset(s for s, sample in enumerate(self.samples) if not sample.reading)
 
@@ -85,10 +88,13 @@ class Table:
     ) -> Assessment:
         """By these samples. The poor among them are a second try, so they cost the rest nothing."""
         claimed = as_claimed and person == self.claimed
-        good = frozenset(s for s in samples if not self.samples[s].poor)
-        tries = [(good, 1), (samples, 2)] if good and good != samples else [(samples, 1)]
-        assessed = (self._fused(person, own, count, claimed, if_sound) for own, count in tries)
-        return max(assessed, key=lambda one: one.strength)
+        key, row = (person, samples, claimed, if_sound), self.rows.get(person)
+        if key not in self._assessed or self._assessed[key][0] is not row:
+            good = frozenset(s for s in samples if not self.samples[s].poor)
+            tries = [(good, 1), (samples, 2)] if good and good != samples else [(samples, 1)]
+            assessed = (self._fused(person, own, count, claimed, if_sound) for own, count in tries)
+            self._assessed[key] = row, max(assessed, key=lambda one: one.strength)
+        return self._assessed[key][1]
 
     def ranked(self, samples: Samples) -> list[Assessment]:
         """Everyone whom these samples have been scored against, as one among all; best first."""

@@ -26,6 +26,14 @@ class Ranked:
     #: Templates that had left the gallery before they could be loaded.
     gone: int = 0
 
+    def in_order_of(self, ids: Ints) -> Floats:
+        """The values of these templates, all of which are ranked."""
+        if np.array_equal(ids, self.ids):
+            return self.scores.values
+        by_id = np.empty(self.ids.max() + 1, self.scores.values.dtype)
+        by_id[self.ids] = self.scores.values
+        return by_id[ids]
+
     @classmethod
     def merged(cls, parts: Sequence[Ranked], keep: int | None) -> Ranked:
         """The best `keep` of all. Having no value counts as best, and the lower id wins a tie."""

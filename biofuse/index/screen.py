@@ -27,20 +27,11 @@ class Screened:
     def values(self, ids: Ints) -> Floats:
         """A template that is not among the best is given the mean of the rest."""
         if self.rest is None:
-            return in_order_of(ids, self.best)
+            return self.best.in_order_of(ids)
         at, known = positions(self.best.ids, ids), self.rest[np.isfinite(self.rest)]
         return np.where(
             at >= 0, self.best.scores.values[at], known.mean() if len(known) else np.nan
         )
-
-
-def in_order_of(ids: Ints, ranked: Ranked) -> Floats:
-    """The values of these templates, all of which are ranked."""
-    if np.array_equal(ids, ranked.ids):
-        return ranked.scores.values
-    by_id = np.empty(ranked.ids.max() + 1, ranked.scores.values.dtype)
-    by_id[ranked.ids] = ranked.scores.values
-    return by_id[ids]
 
 
 class ScreenIndex:

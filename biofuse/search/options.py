@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from biofuse.contract.traits import trait_name
 from biofuse.engine.decision import Policy
@@ -74,6 +75,7 @@ class Request:
     quick: bool = False
 
     @classmethod
+    @lru_cache(64)
     def of(cls, options: Options, claimed: str | None = None) -> Request:
         default_budget = MISS_BUDGET if options.penetration is None else 0.0
         miss_budget = default_budget if options.miss_budget is None else options.miss_budget

@@ -18,7 +18,7 @@ from biofuse.engine.search import Guide
 from biofuse.engine.tails import ImpostorTails, unchecked
 from biofuse.index.members import Listed
 from biofuse.index.modality import ModalityIndex
-from biofuse.index.screen import Screened, in_order_of
+from biofuse.index.screen import Screened
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import LoadedProbe, Runner, Scores
@@ -99,7 +99,7 @@ class Scorer:
             started, probe = time.perf_counter(), self.sample.loaded(index.runner)
             ranked = index.shards.scan(index.source, index.members.segments, probe)
             self._count(ranked.scores, ranked.gone, started)
-            self._scanned = in_order_of(ids, ranked)
+            self._scanned = ranked.in_order_of(ids)
         return self._scanned
 
     def screen(self, keep: int | None, *, prepare: bool) -> Screened:
@@ -130,7 +130,7 @@ class Scorer:
             score=lambda rows: self._scores(listed.ids[rows]),
             score_all=self.scan if whole and len(listed.ids) > 1 else None,
             model=index.score_model,
-            error_rate=index.modality.error_rate,
+            error_rate=index.calibration.error_rate,
             seconds_per_score=index.cost,
             pivots=index.pivots() if guide == "pivots" else None,
             screening=screening,
