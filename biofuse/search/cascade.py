@@ -216,7 +216,8 @@ class Cascade:
         )
         ranked = fusion.ranked(max(count, 1) * len(self._guesses))
         leading = list(dict.fromkeys(map(self._person, ranked)))[: max(count, 1)]
-        outstanding = map(self._person, fusion.outstanding(parameters.MOST_ALSO))
+        others = 0 if self._reading else parameters.MOST_ALSO
+        outstanding = map(self._person, fusion.outstanding(others))
         filling.fill({*leading, *outstanding}, (), Stage.SCORED)
         if on_lines and self._first and ranked:
             chance = self._by_fpir.stranger_chance(fusion, ranked[0])
@@ -228,7 +229,7 @@ class Cascade:
         elif not on_lines and self._found():
             # Whoever else is likely in their own right may be a second record of the claimant.
             estimates = self.outcome.estimates
-            self._complete(estimates.likely(parameters.MOST_ALSO).tolist() if estimates else [])
+            self._complete(estimates.likely(others).tolist() if estimates else [])
         elif size:
             self._refine(fusion, fusion.promising(size))
 

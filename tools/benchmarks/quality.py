@@ -1,20 +1,18 @@
-"""Kind, quality and conflicts on the real sets: how often each is right, and what it costs."""
+"""Kind and quality on the real sets: how often each is right, and what it costs."""
 
 from __future__ import annotations
 
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
 
 import click
 import numpy as np
 
-from biofuse import Gallery, Matcher, Sample, workers
+from biofuse import Matcher, Sample, workers
 from biofuse.evaluation.diagnostics import fnmr_after_discarding
 from biofuse_face.matcher import Face
 from biofuse_sourceafis.matcher import SourceAfis
-from tools.benchmarks import accuracy
 from tools.data import corpora
 from tools.data.datasets import data_folder
 
@@ -81,59 +79,10 @@ def report_cost() -> None:
         print(f"\nOn {name}, kind and quality add {seconds[1] / seconds[0]:.1%} to extraction.")
 
 
-def conflicts(scratch: Path, rounds: int) -> dict[str, Counter[str]]:
-    """CrossMatch's people, each with three fingers and an LFW face, among 120 enrolled faces."""
-    photos = [
-        sorted(person.iterdir()) for person in sorted((data_folder() / "faces/lfw").iterdir())
-    ]
-    by_person: dict[str, list[list[Path]]] = {}
-    for finger, scans in accuracy.fingers("CrossMatch").items():
-        by_person.setdefault(finger[:3], []).append(scans)
-    hands = list(by_person.values())
-
-    def fingers(person: int, scan: int, first: int = 0) -> dict[str, Path]:
-        return {
-            f"finger_{n}": scans[scan] for n, scans in enumerate(hands[person][first : first + 3])
-        }
-
-    people = {
-        str(n): {"face": photos[n][0]} | (fingers(n, 0) if n < len(hands) else {})
-        for n in range(120)
-    }
-    outcomes: dict[str, Counter[str]] = {}
-    with Gallery(scratch / "conflicts.db", create=True) as gallery:
-        gallery.enroll(people)
-        for number in range(rounds):
-            member, scan = number % len(hands), 1 + number // len(hands) % 7
-            # The fourth to sixth fingers are nobody's in this gallery.
-            strange = next(
-                f for n in range(1, 9) if len(f := fingers((member + n) % len(hands), scan, 3)) == 3
-            )
-            own, name = fingers(member, scan), str(member)
-            answers = {
-                "verify: own photo, a stranger's three fingers": gallery.verify(
-                    name, strange | {"face": photos[member][number % 3]}
-                ),
-                "identify: one member's finger, another's face": gallery.identify(
-                    {"finger_0": own["finger_0"], "face": photos[10 + number % 110][1 + number % 2]}
-                ),
-            }
-            for title, answer in answers.items():
-                outcomes.setdefault(title, Counter())[answer.cause or "match"] += 1
-    return outcomes
-
-
 @click.command(help=__doc__)
 @click.option("--work", type=click.Path(path_type=Path), help="Keep the scores here for reuse.")
 def main(work: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        print("| attempt | outcomes |\n|---|---|")
-        for title, counts in conflicts(Path(scratch), 63).items():
-            print(
-                f"| {title} | {', '.join(f'{n} {cause}' for cause, n in counts.most_common())} |",
-                flush=True,
-            )
-        print()
         report_kinds()
         report_discarding(work or Path(scratch))
         report_cost()
