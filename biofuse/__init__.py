@@ -28,7 +28,7 @@ from biofuse.errors import (
     NotFound,
     SampleError,
 )
-from biofuse.gallery import Gallery
+from biofuse.gallery import Gallery, restore
 from biofuse.matchers.conformance import check_matcher
 from biofuse.matchers.downloads import download
 from biofuse.matchers.kinds import assess_quality, assess_samples
@@ -74,6 +74,7 @@ __all__ = [
     "is_short_run",
     "read_scores",
     "register",
+    "restore",
 ]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

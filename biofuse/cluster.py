@@ -4,11 +4,13 @@ to keep values on chosen workers."""
 from __future__ import annotations
 
 import pickle
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from biofuse.errors import BiofuseError, InputError, ShardsUnavailable
@@ -42,7 +44,11 @@ class Placed:
 
     @property
     def is_there(self) -> bool:
-        return not self.lost and self.future.status == "finished"
+        return (
+            not self.lost
+            and self.future.status == "finished"
+            and self.future.client.status == "running"
+        )
 
 
 def _timeout_error() -> type[Exception]:
@@ -88,8 +94,15 @@ class _Watched(Future[Any]):
 
 
 class Cluster(Executor):
-    def __init__(self, client: Any) -> None:
-        self._client, self._executor = client, client.get_executor(pure=False)
+    """It connects again if its scheduler has been restarted."""
+
+    def __init__(self, connect: Callable[[], Any]) -> None:
+        self._connect, self._connecting = connect, threading.Lock()
+        self._client = connect()
+        self._executor = self._client.get_executor(pure=False)
+
+    def close(self) -> None:
+        self._client.close()
 
     def share(self, value: object) -> _Shared:
         """Sent once. The scheduler keeps the recipe, so it outlives any worker."""
@@ -144,6 +157,11 @@ class Cluster(Executor):
 
     @contextmanager
     def _connection(self) -> Iterator[None]:
+        with self._connecting, suppress(OSError):
+            if self._client.status != "running":
+                client, self._client = self._client, self._connect()
+                self._executor = self._client.get_executor(pure=False)
+                client.close(timeout=1)
         try:
             if self._client.status == "running":
                 yield
@@ -168,21 +186,21 @@ def connected(address: str | None) -> Iterator[Cluster | None]:
             "--scheduler needs Dask; install biofuse with the extra [cluster]"
         ) from None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        cluster = Cluster(partial(Client, address, timeout=_CONNECT_SECONDS, set_as_default=False))
     except (OSError, ValueError) as error:
         raise InputError(
             f"no Dask scheduler answers at {address} ({type(error).__name__})"
         ) from None
-    with client:
+    with closing(cluster):
         deadline = time.monotonic() + _WORKER_SECONDS
-        while not client.nthreads():
+        while not cluster.workers():
             if time.monotonic() > deadline:
                 raise InputError(
                     f"{address} has no workers; start one with `dask worker {address}`"
                 )
             time.sleep(0.2)
         try:
-            yield Cluster(client)
+            yield cluster
         except KilledWorker:
             raise BiofuseError(
                 "one task killed every worker that tried it; see their logs"

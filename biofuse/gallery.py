@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from biofuse import cluster
 from biofuse.contract.sample import check_dpi
@@ -23,7 +23,7 @@ from biofuse.enroll.planning import Plan
 from biofuse.enroll.reextract import Reextractor
 from biofuse.enroll.results import Duplicates, Enrollment
 from biofuse.enroll.run import Enroller
-from biofuse.errors import GalleryError, InputError
+from biofuse.errors import GalleryBusy, GalleryError, InputError
 from biofuse.index.cluster_shards import ClusterShards
 from biofuse.index.state import GalleryState
 from biofuse.index.update import bring_up_to_date
@@ -39,6 +39,7 @@ from biofuse.records.tokens import Tokens
 from biofuse.samples.attempts import Attempt, Samples, attempt_of, labelled_samples, read_inputs
 from biofuse.samples.folders import Listing, list_samples
 from biofuse.samples.names import person_name
+from biofuse.samples.patterns import RECORD, Reference, Who
 from biofuse.search.answers import Answers, Identification
 from biofuse.search.examining import Examiner
 from biofuse.search.exchange import Exchange
@@ -48,13 +49,15 @@ from biofuse.search.search import (
     Search,
     answer_each,
 )
-from biofuse.storage import audit, copies, erasure, people, templates
-from biofuse.storage.connection import checked_key
+from biofuse.storage import audit, copies, erasure, people, restoring, templates
+from biofuse.storage.connection import checked_key, given_key
 from biofuse.storage.people import Person, find_person
+from biofuse.storage.restoring import Restoration
 from biofuse.text import plural
 
 PathLike = str | os.PathLike[str]
-ByPerson = Mapping[str, Samples | list[Samples]]
+#: By name, or by a record's id.
+ByPerson = Mapping[Any, Samples | list[Samples]]
 _DEFAULTS = Options()
 _log = logging.getLogger(__name__)
 
@@ -82,8 +85,9 @@ class Gallery:
         key: str | None = None,
     ) -> None:
         self.path, self._connections = Path(path), ExitStack()
-        key = key or os.environ.get("BIOFUSE_KEY") or None
-        state = self._state = GalleryState(self.path, create=create, key=key)
+        if os.fspath(path) in ("", ":memory:"):
+            raise InputError("a gallery is a file; for a passing one, use a temporary folder")
+        state = self._state = GalleryState(self.path, create=create, key=given_key(key))
         self.records, self.review = Records(state), ReviewQueue(state)
         self.audit, self.tokens = AuditTrail(state), Tokens(state)
         self.examine = Examiner(state)
@@ -124,14 +128,19 @@ class Gallery:
         check: bool | None = None,
         fields: Mapping[str, Mapping[str, str]] | None = None,
         trait: str | None = None,
+        replace: bool = False,
+        correct: bool = True,
     ) -> Enrollment:
-        """Add the samples in a folder or a manifest, or in a mapping from people.
+        """Add the samples in a folder or a manifest, or in a mapping from names or records' ids.
 
         Each person is first searched for, and their samples are compared with each other. What
         may be wrong is listed in the result's `suspects`, and queued for review. With `strict`,
         such a person is refused whole instead. `check` turns the search on or off; by default a
         run of over 5,000 samples has none. `fields` are free text, by person and field.
-        `trait` is that of the files that name none. A file may hold several of a person's samples.
+        Without `correct`, a record that exists keeps its own. `trait` is that of the files that
+        name none. With `replace`, files that the gallery has are read again at `dpi`.
+
+        A sample that contradicts its record is held, and not searched until a review accepts it.
 
         Files that fail are reported, and the rest go on. A matcher is written
         `[TRAIT=]NAME[:KEY=VALUE,...]`. Extraction runs on all cores, or on `executor`. An
@@ -140,16 +149,22 @@ class Gallery:
         check_dpi(dpi)
         if strict and check is False:
             raise InputError("--strict needs the check; leave out --no-check")
+        if replace and dpi is None:
+            raise InputError(
+                "--replace reads files again at another resolution; give it with --dpi"
+            )
         given = {person_name(name): changed({}, own) for name, own in (fields or {}).items()}
         requests = [matchers] if isinstance(matchers, str) else matchers
         assignment = Assignment(requests, self._state.modalities())
-        listing = _listing(samples, pattern, assignment).with_trait(trait)
+        listing = self._listing(samples, pattern, assignment).with_trait(trait)
         plan = Plan.of(listing.samples, assignment, self._state.runners, dpi, self._stored_trait)
         if dry_run:
-            report = replace(plan.preview(), passed_over=tuple(listing.passed_over))
+            report = dataclasses.replace(plan.preview(), passed_over=tuple(listing.passed_over))
         else:
-            for name, own in given.items():
-                listing.fields.setdefault(name, {}).update(own)
+            for who in dict.fromkeys(
+                one.label.who for one in listing.samples if one.label.person in given
+            ):
+                listing.fields.setdefault(who, {}).update(given[who.name])
             enroller = Enroller(
                 self._state,
                 plan,
@@ -158,9 +173,13 @@ class Gallery:
                 strict=strict,
                 check=check,
                 fields=listing.fields,
+                replace=replace,
+                correct=correct,
             )
             report = self._add(enroller, listing)
-        return replace(report, warnings=(*listing.warnings, *assignment.warnings, *report.warnings))
+        return dataclasses.replace(
+            report, warnings=(*listing.warnings, *assignment.warnings, *report.warnings)
+        )
 
     def calibrate(
         self, samples: PathLike | ByPerson, *, pattern: str | None = None, dpi: float | None = None
@@ -173,7 +192,7 @@ class Gallery:
         check_dpi(dpi)
         held = [modality for modality in self._state.modalities() if not modality.empty]
         assignment = Assignment([], held)
-        listing = _listing(samples, pattern, assignment)
+        listing = self._listing(samples, pattern, assignment)
         plan = Plan.of(
             listing.samples, assignment, self._state.runners, dpi, self._stored_trait
         ).only({m.trait for m in held}, listing.passed_over)
@@ -185,7 +204,7 @@ class Gallery:
             if modality.trait in plan.specs and modality.model and not modality.is_refiner
             if modality.model.genuine_pairs < FEWEST_GENUINE
         ]
-        return replace(report, warnings=(*report.warnings, *unchanged))
+        return dataclasses.replace(report, warnings=(*report.warnings, *unchanged))
 
     def identify(
         self, samples: Samples, options: Options = _DEFAULTS, *, dpi: float | None = None
@@ -248,7 +267,7 @@ class Gallery:
 
     def verify(
         self,
-        person: str,
+        person: Person,
         samples: Samples,
         options: Options = _DEFAULTS,
         *,
@@ -258,7 +277,7 @@ class Gallery:
 
         A sample that does not support them is searched for, and is a conflict if it is another's.
         """
-        request = Request.of(options, person_name(person))
+        request = Request.of(options, person if isinstance(person, int) else person_name(person))
         return next(self._answers([attempt_of(samples)], request, dpi))
 
     def exchange(
@@ -297,14 +316,22 @@ class Gallery:
                 search = Search(Probe(probe.label, own[:1]))
                 # Without their own templates the probe is a stranger, so the refiners run too.
                 for excluded in ((), (person,)):
-                    search.run(snapshot, replace(Request.of(_DEFAULTS), excluded=excluded))
+                    search.run(
+                        snapshot, dataclasses.replace(Request.of(_DEFAULTS), excluded=excluded)
+                    )
 
     def ping(self) -> None:
         """Raise `GalleryError` if the file is gone, or has been replaced by an unusable one."""
         self._state.store.ping()
 
     def check_ready(self) -> None:
-        """Raise unless a search could run now: the file opens, and so do its matchers."""
+        """Raise unless a search could run now: the file opens, and so do its matchers.
+
+        A served search also needs room for its audit entry, and any cluster a worker.
+        """
+        self.audit.check_writable()
+        if self._cluster and not self._cluster.workers():
+            raise GalleryError("the cluster has no worker")
         snapshot = self._state.snapshot()
         indexes = [snapshot.index(modality) for modality in snapshot.modalities]
         if indexes and not any(index.calibrated for index in indexes):
@@ -312,7 +339,7 @@ class Gallery:
 
     def __contains__(self, person: str) -> bool:
         with self._state.store.reading() as db:
-            return people.find_enrolled(db, person_name(person)) is not None
+            return bool(people.names(db, people.meant_by(db, person)))
 
     def remove(self, *people: Person) -> list[str]:
         """Erase everything about these people for good. Returns those that were there, as given."""
@@ -344,7 +371,9 @@ class Gallery:
             added = assignment.named_by_trait()
             report = Reextractor(store, self._state.runners, folder, drop_missing).run(added)
             warnings = bring_up_to_date(store, self._state.runners)
-        return replace(report, warnings=(*assignment.warnings, *report.warnings, *warnings))
+        return dataclasses.replace(
+            report, warnings=(*assignment.warnings, *report.warnings, *warnings)
+        )
 
     def drop(self, name: str, *, with_samples: bool = False) -> list[str]:
         """Erase a modality, such as "face/lbp", or a matcher's for every trait, with its refiners.
@@ -368,8 +397,18 @@ class Gallery:
             raise InputError(f"{path} is a folder, or the gallery itself; name a file for the copy")
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists; name a new file, or replace it with --force")
+        if path.exists() and restoring.is_another_gallery(self._state.store, path):
+            raise InputError(
+                f"{path} is another gallery, and no backup of this one; name a new file"
+            )
         copies.back_up(self._state.store, path)
         self._state.record_reading("backup", "checked and written")
+
+    def backup_file(self) -> BinaryIO:
+        """What `backup` would write, as an open file that is gone once it is closed."""
+        file = copies.backup_file(self._state.store)
+        self._state.record_reading("backup", "checked and written")
+        return file
 
     def export(self, folder: PathLike, *, format: str = "iso") -> Export:
         """Write `manifest.csv` and everyone's templates into a new folder, which `enroll` reads.
@@ -404,7 +443,7 @@ class Gallery:
 
     def people(self) -> list[str]:
         with self._state.store.reading() as db:
-            return sorted(people.enrolled_names(db).values())
+            return sorted(people.names(db).values())
 
     def traits(self) -> list[str]:
         """Those that the gallery has a matcher for."""
@@ -466,7 +505,7 @@ class Gallery:
                 "some fingerprints name their finger and some do not; an attempt's named "
                 "fingers are compared with the unnamed ones singly, which finds fewer people"
             )
-        return replace(
+        return dataclasses.replace(
             report, passed_over=tuple(listing.passed_over), warnings=(*report.warnings, *warnings)
         )
 
@@ -480,8 +519,39 @@ class Gallery:
         check_dpi(dpi)
         return answer_each(self._state.snapshot, attempts, request, dpi, executor, self._cluster)
 
+    def _listing(
+        self, samples: PathLike | ByPerson, pattern: str | None, assignment: Assignment
+    ) -> Listing:
+        if not isinstance(samples, Mapping):
+            return list_samples(Path(samples), pattern, assignment.suffixes(), registry().traits)
+        listed = []
+        for person, own in samples.items():
+            who = Who(person) if isinstance(person, str) else person
+            if isinstance(who, int):
+                who = Who(self.records.show(who).name, Reference(RECORD, str(who)))
+            listed += labelled_samples(who, own)
+        return Listing(listed, [])
 
-def _listing(samples: PathLike | ByPerson, pattern: str | None, assignment: Assignment) -> Listing:
-    if isinstance(samples, Mapping):
-        return Listing([one for item in samples.items() for one in labelled_samples(*item)], [])
-    return list_samples(Path(samples), pattern, assignment.suffixes(), registry().traits)
+
+def restore(
+    path: PathLike,
+    backup: PathLike,
+    *,
+    key: str | None = None,
+    backup_key: str | None = None,
+    confirm: Callable[[Restoration], object] = lambda _: None,
+) -> Restoration:
+    """Put a backup in a gallery's place, all or nothing, also while others use the gallery.
+
+    Today's tokens, erasures, encryption and audit trail are kept, as far as they can be read. The
+    gallery may be damaged or gone. `backup_key` is for a backup under an earlier key. `confirm` is
+    first told what will be lost, and may raise to leave everything as it is.
+    """
+    path, backup, key = Path(path), Path(backup), given_key(key)
+    if not backup.is_file() or path.is_dir() or (path.exists() and path.samefile(backup)):
+        raise InputError(f"name the gallery's file, and then that of its backup; {backup} is none")
+    report = restoring.restore(path, backup, key and checked_key(key), backup_key or key, confirm)
+    state = GalleryState(path, create=False, key=key)
+    with closing(state), suppress(GalleryBusy), state.changing():
+        _log.info("restored %d people", report.people)
+    return report

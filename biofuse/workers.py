@@ -107,15 +107,15 @@ def in_order(
                 future.cancel()
 
 
-def share_out(work: Callable[[int], None], count: int) -> None:
-    """Call `work(0)` to `work(count - 1)` on all cores, the caller's among them."""
+def share_out(work: Callable[[int], None], count: int, *, wanted: bool = True) -> None:
+    """Call `work(0)` to `work(count - 1)` on the caller's core and, if `wanted`, on the others."""
     indices = iter(range(count))
 
     def drain() -> None:
         for index in indices:
             work(index)
 
-    helpers = [POOL.submit(drain) for _ in range(min(CORES, count) - 1)]
+    helpers = [POOL.submit(drain) for _ in range(min(CORES, count) - 1 if wanted else 0)]
     try:
         drain()
     finally:

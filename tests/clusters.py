@@ -11,7 +11,7 @@ _SHARED = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
 
 
 @contextmanager
-def started(folder, workers):
+def started(folder, workers, port=0):
     """Gives a client and the workers' processes. The workers know the toy matchers."""
     file = str(folder / "scheduler.json")
     with ExitStack() as stack:
@@ -27,7 +27,7 @@ def started(folder, workers):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", "0")
+        start("scheduler", "--port", str(port))
         processes = [
             start("worker", "--nthreads", "1", "--no-nanny", "--name", str(number))
             for number in range(workers)

@@ -5,12 +5,14 @@ import shutil
 import sqlite3
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from PIL import Image
 
+from biofuse import BiofuseError, Gallery
 from biofuse.samples.synthetic import SyntheticFinger
+from tests import toys
 from tests.clusters import started
 
 pytestmark = pytest.mark.slow
@@ -107,3 +109,22 @@ def test_a_worker_may_be_killed_midway(cli, cluster, prints, tmp_path):
     killer.join()
     assert result.exit_code == 0
     assert templates(tmp_path / "local.db") == templates(tmp_path / "remote.db")
+
+
+def test_a_gallery_is_not_ready_until_its_scheduler_is_back(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr("biofuse.cluster._CONNECT_SECONDS", 2)
+    folder = tmp_path_factory.mktemp
+    with ExitStack() as stack:
+        with started(folder("first"), workers=1) as (client, _):
+            address = client.scheduler.address
+            gallery = stack.enter_context(
+                Gallery(folder("gallery") / "g.db", create=True, scheduler=address)
+            )
+            people = {name: toys.sample(name, number=0) for name in toys.people(30)}
+            gallery.enroll(people, matchers=["graded"], check=False)
+            assert gallery.identify(toys.sample("p0001"))
+        with pytest.raises(BiofuseError):
+            gallery.check_ready()
+        with started(folder("second"), workers=1, port=address.rpartition(":")[2]):
+            gallery.check_ready()
+            assert gallery.identify(toys.sample("p0002")).person == "p0002"

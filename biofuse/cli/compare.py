@@ -8,7 +8,7 @@ from biofuse import Enrolled, Gallery, InputError, compare
 from biofuse.cli import options
 from biofuse.cli.answers import chance_in_words
 from biofuse.cli.keys import key_file, open_gallery
-from biofuse.cli.output import INCOMPLETE, complain, say, say_json
+from biofuse.cli.output import INCOMPLETE, check_output, complain, say, say_json
 from biofuse.cli.tuning import expect_attempts
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -50,6 +50,7 @@ def command(
         raise InputError(f"the picture is a PNG; name it {out.with_suffix('.png')}")
     if out and out.resolve() in {Path(first).resolve(), Path(second).resolve()}:
         raise InputError(f"{out} is one of the two samples; name another file for the picture")
+    check_output(out, b"\x89PNG")
     expect_attempts(1)
     if gallery is None:
         result = compare(first, second, matchers=matchers, dpi=dpi)

@@ -1,4 +1,4 @@
-"""The commands that write a whole gallery anew: backup, export, encrypt and decrypt."""
+"""The commands that write a whole gallery anew: backup, restore, export, encrypt and decrypt."""
 
 from __future__ import annotations
 
@@ -7,12 +7,16 @@ from pathlib import Path
 
 import click
 
+import biofuse
 from biofuse import Gallery, InputError
 from biofuse.cli import options
 from biofuse.cli.keys import KEY_FILE, given_key, open_gallery, read_key
 from biofuse.cli.output import INCOMPLETE, complain, say, say_json, say_table
 from biofuse.records.export import FORMATS
+from biofuse.storage.restoring import Restoration
 from biofuse.text import plural
+
+_NAMED = 20
 
 
 @click.command("backup")
@@ -30,6 +34,54 @@ def backup(gallery: Path, file: Path, force: bool) -> None:
         if problem := opened.audit.verify().problem:
             complain(f"Warning: the audit trail is broken: {problem}")
             raise click.exceptions.Exit(INCOMPLETE)
+
+
+@click.command("restore")
+@options.gallery
+@click.argument("backup", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option(
+    "--backup-key-file",
+    type=KEY_FILE,
+    metavar="FILE",
+    help="The backup's key, if it is an earlier one.",
+)
+def restore(gallery: Path, backup: Path, yes: bool, backup_key_file: Path | None) -> None:
+    """Put a backup in a gallery's place, also while a service runs, or if the gallery is lost.
+
+    Today's tokens, erasures, encryption and audit trail are kept. It first says what will be lost.
+    """
+
+    def confirm(plan: Restoration) -> None:
+        _show_losses(plan)
+        try:
+            agreed = yes or click.confirm(f"Restore {gallery}?", err=True)
+        except click.Abort:
+            agreed = False
+        if not agreed:
+            raise InputError("nothing was restored; answer yes, or give --yes")
+
+    earlier = read_key(backup_key_file) if backup_key_file else None
+    done = biofuse.restore(gallery, backup, key=given_key(), backup_key=earlier, confirm=confirm)
+    say(f"Restored {gallery}, with {plural(done.people, 'person', 'people')}.")
+
+
+def _show_losses(plan: Restoration) -> None:
+    if lost := plan.lost_people:
+        named = ", ".join(lost[:_NAMED]) + ", ..." * (len(lost) > _NAMED)
+        say(f"{plural(len(lost), 'person', 'people')} enrolled since will be lost: {named}")
+    if plan.lost_changes:
+        counts = ", ".join(f"{action} ({count:,})" for action, count in plan.lost_changes.items())
+        say(f"These changes since the backup will be lost: {counts}.")
+    if plan.erased:
+        say(f"{plural(plan.erased, 'person', 'people')} erased since the backup will stay erased.")
+    if plan.not_carried:
+        say(
+            f"The gallery cannot be read, so its {', '.join(plan.not_carried)} cannot be carried "
+            "over. Any token revoked and anyone erased since the backup will be back."
+        )
+    elif not (lost or plan.lost_changes):
+        say("No change will be lost.")
 
 
 @click.command("export")
@@ -70,9 +122,11 @@ def export(gallery: Path, folder: Path, format: str, as_json: bool) -> None:
 def encrypt(gallery: Path, new_key_file: Path | None) -> None:
     """Encrypt a gallery, or change its key. Without the key, nobody can open it again."""
     key = given_key()
-    new_key = read_key(new_key_file) if new_key_file else os.environ.get("BIOFUSE_NEW_KEY")
     with Gallery(gallery, key=key) as opened:
-        if (changing := opened.encrypted) and not new_key:
+        changing = opened.encrypted
+        new_key = os.environ.get("BIOFUSE_NEW_KEY") if changing or not key else None
+        new_key = read_key(new_key_file) if new_key_file else new_key
+        if changing and not new_key:
             raise InputError(f"{gallery} is encrypted already; --new-key-file changes its key")
         if not (chosen := new_key or key):
             raise InputError("give the key in BIOFUSE_KEY, or with --key-file")
@@ -92,4 +146,4 @@ def decrypt(gallery: Path) -> None:
     say(f"Decrypted {gallery}.")
 
 
-COMMANDS = (backup, export, encrypt, decrypt)
+COMMANDS = (backup, restore, export, encrypt, decrypt)

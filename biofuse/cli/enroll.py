@@ -28,6 +28,7 @@ from biofuse.text import plural
     default=None,
     help="Search for each person before storing them.  [default: for up to 5,000 samples]",
 )
+@click.option("--replace", is_flag=True, help="Read files that the gallery has again, at --dpi.")
 @click.option("--dry-run", is_flag=True, help="Show how the folder is read, and change nothing.")
 @options.list_passed_over
 @options.as_json
@@ -41,6 +42,7 @@ def command(
     dpi: float | None,
     strict: bool,
     check: bool | None,
+    replace: bool,
     dry_run: bool,
     list_passed_over: bool,
     as_json: bool,
@@ -69,10 +71,16 @@ def command(
                 strict=strict,
                 check=check,
                 trait=trait,
+                replace=replace,
             )
     else:
         with served(
-            server, matcher=matchers, dry_run=dry_run, no_check=check is False, scheduler=scheduler
+            server,
+            matcher=matchers,
+            dry_run=dry_run,
+            no_check=check is False,
+            replace=replace,
+            scheduler=scheduler,
         ) as remote:
             report = remote.enroll(
                 Path(folder), pattern=pattern, dpi=dpi, strict=strict, trait=trait
@@ -109,6 +117,10 @@ def conclude(report: Enrollment, verb: str, list_passed_over: bool, as_json: boo
             say(f"Refused {plural(len(refused), 'person', 'people')}, and stored nothing of them.")
         elif suspected := {one.person for one in report.suspects}:
             say(f"Queued {plural(len(suspected), 'person', 'people')} for `biofuse review`.")
+        if report.held:
+            say(
+                f"Held {plural(report.held, 'sample')} out of searches until a review accepts them."
+            )
         if report.preview:
             say("The first files are read as:")
             say_table([["file", "person", "trait"], *report.preview], "  ")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from biofuse import Gallery, InputError
 from biofuse.cli.output import complain
+from biofuse.storage import connection
 
 _KEY = "biofuse.key"
 _LONGEST_FILE = 4096
@@ -43,7 +42,7 @@ key_file = click.option(
 
 def given_key() -> str | None:
     path = click.get_current_context().meta.get(_KEY)
-    return read_key(path) if path else os.environ.get("BIOFUSE_KEY") or None
+    return read_key(path) if path else connection.given_key(None)
 
 
 def open_gallery(
@@ -51,9 +50,10 @@ def open_gallery(
     *,
     create: bool = False,
     scheduler: str | None = None,
-    warn: Callable[[str], None] = complain,
 ) -> Gallery:
     gallery = Gallery(path, create=create, scheduler=scheduler, key=(key := given_key()))
     if key and path.exists() and not gallery.encrypted:
-        warn(f"Warning: a key was given, but {path} is not encrypted; `biofuse encrypt` does that")
+        complain(
+            f"Warning: a key was given, but {path} is not encrypted; `biofuse encrypt` does that"
+        )
     return gallery

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 from tqdm import tqdm
 
+from biofuse import InputError
 from biofuse.samples.folders import Remark
 from biofuse.text import plural, printable
 
@@ -18,6 +20,14 @@ INCOMPLETE, COULD_NOT_RUN, INTERRUPTED = 1, 2, 130
 def say(line: str = "", **style: Any) -> None:
     with tqdm.external_write_mode():
         click.secho(printable(line), **style)
+
+
+def check_output(path: Path | None, start: bytes) -> None:
+    """An output may replace only a file of its own kind, which begins with `start`."""
+    if path and path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(start)) not in (b"", start):
+                raise InputError(f"{path} exists, and is another kind of file; name a new one")
 
 
 def complain(line: str) -> None:

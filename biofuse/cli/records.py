@@ -34,7 +34,8 @@ def people(
             [
                 f"#{one.id}",
                 one.name,
-                plural(len(one.samples), "sample"),
+                plural(len(one.samples), "sample")
+                + ", only to calibrate" * (not any(s.enrolled for s in one.samples)),
                 "; ".join(f"{name}: {value}" for name, value in one.fields.items()),
             ]
             for one in page
@@ -109,7 +110,7 @@ def _show(record: Record, as_json: bool) -> None:
     rows = [
         [
             str(one.id),
-            one.trait + " (calibration)" * (not one.enrolled),
+            one.trait + ("" if one.enrolled else " (held)" if one.held else " (calibration)"),
             "-" if one.quality is None else str(one.quality),
             one.file or "-",
         ]

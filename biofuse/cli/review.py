@@ -16,13 +16,14 @@ _CAUSES = {
     "similar_name": "their name is like that of",
     "mismatch": "a sample may be someone else's",
     "same_finger": "one finger is under two traits",
+    "same_id": "their id is that of",
     "incomplete": "a file failed at enrollment",
 }
 
 
 @click.command("review")
 @options.gallery
-@options.action("list", "merge", "different", "dismiss")
+@options.action("list", "merge", "different", "dismiss", "accept", "reject")
 @click.argument("number", type=int, required=False)
 @click.option(
     "--keep", metavar="PERSON", help="Whose record a merge keeps.  [default: the earlier]"
@@ -40,13 +41,12 @@ def command(
 ) -> None:
     """List what enrollment and `duplicates` have found suspect, or settle one entry.
 
-    `merge NUMBER` joins a pair. `different NUMBER` marks it as two people, and it does not come
-    back. `dismiss NUMBER` does the same, and also closes an entry about one person.
+    `merge NUMBER` joins a pair. `different NUMBER` marks it as two people, and only new samples
+    bring it back. `dismiss NUMBER` and `accept NUMBER` do the same, and also close an entry about
+    one person, whose held samples are then searched. `reject NUMBER` erases those instead.
     """
     if (number is None) != (action == "list") or (keep and action != "merge"):
-        raise click.UsageError(
-            "Give merge, different or dismiss with an entry's NUMBER; only merge takes --keep."
-        )
+        raise click.UsageError("Give an entry's NUMBER with the action; only merge takes --keep.")
     with open_gallery(gallery) as opened:
         if number is None:
             _list(opened.review.pending(offset=offset, limit=limit), as_json)
@@ -54,9 +54,14 @@ def command(
         if action == "merge":
             record = opened.review.merge(number, keep=keep)
             fields, words = record.as_dict(), f"Merged into {record.name} (#{record.id})."
+        elif action == "reject":
+            entry = opened.review.reject(number)
+            fields, words = entry.as_dict(), f"Erased {plural(len(entry.held), 'sample')}."
         else:
             entry = opened.review.dismiss(number)
             fields, words = entry.as_dict(), f"Dismissed the entry about {entry.person}."
+            if entry.held:
+                words = f"Accepted {plural(len(entry.held), 'sample')} of {entry.person}."
             if entry.other:
                 words = f"Marked {entry.person} and {entry.other} as different people."
     if as_json:
@@ -75,7 +80,8 @@ def _list(page: Page[Review], as_json: bool) -> None:
             str(one.id),
             one.created[:10],
             one.person,
-            f"{_CAUSES.get(one.cause, one.cause)} {one.other or ''}",
+            f"{_CAUSES.get(one.cause, one.cause)} {one.other or ''}"
+            + f"({len(one.held)} held)" * bool(one.held),
         ]
         for one in page
     ]

@@ -1,15 +1,19 @@
 from __future__ import annotations
 
 import logging
+import secrets
 import signal
 import sys
+import tempfile
 import threading
 import webbrowser
+from dataclasses import replace
+from html import escape
 from pathlib import Path
 
 import click
 
-from biofuse import GalleryError, InputError
+from biofuse import Gallery, GalleryError, InputError
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import complain
@@ -31,9 +35,7 @@ def check_installed() -> None:
 @click.command("serve")
 @options.gallery
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N")
-@click.option(
-    "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs a token."
-)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--token",
     envvar="BIOFUSE_TOKEN",
@@ -76,36 +78,76 @@ def command(
     json_logs: bool,
     scheduler: str | None,
 ) -> None:
-    """Serve a gallery over HTTP, with a page at / and the API's documentation at /docs."""
+    """Serve a gallery over HTTP, with a page at / and the API's documentation at /docs.
+
+    It always needs a token. If there is none, it makes one for this run, and prints it in a link.
+    """
     check_installed()
     from biofuse.server.guard import Limits
     from biofuse.server.logs import start_log
-    from biofuse.server.serving import Tls, check_tokens, listen, serve
+    from biofuse.server.serving import Tls, listen, serve
 
     if not (create or gallery.exists()):
         raise GalleryError(f"no gallery at {gallery}; add --create to start with an empty one")
     if tls_key and not tls_cert:
         raise InputError("--tls-key needs --tls-cert")
     tls, exposed = Tls(tls_cert, tls_key) if tls_cert else None, not is_loopback(host)
-    limits = Limits(
-        token=token or None, upload_bytes=max_upload * 2**20, requests=max_requests, exposed=exposed
-    )
-    if click.get_current_context().obj is OWN_PROCESS:
+    if exposed:
+        _require_lasting_token(gallery, host, token)
+    own_process = click.get_current_context().obj is OWN_PROCESS
+    if own_process:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         start_log(as_json=json_logs)
     tell = logging.getLogger("biofuse.server").info if json_logs else complain
-    with open_gallery(gallery, create=create, scheduler=scheduler, warn=tell) as opened:
-        check_tokens(opened, host, token)
-        with listen(host, port) as socket:
-            recording = opened.audit.start()
-            opened.warm_up()
-            name = f"[{host}]" if ":" in host else host
-            address = f"{'https' if tls else 'http'}://{name}:{socket.getsockname()[1]}/"
-            tell(f"Serving {gallery} at {address} (Ctrl-C stops)")
-            if browse:
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            if not recording:
-                tell("Warning: the gallery is read-only, so searches are not audited")
-            if exposed and not tls:
-                tell("Warning: tokens and samples travel unencrypted; use --tls-cert, or a proxy")
-            serve(opened, socket, limits, tls)
+    with (
+        open_gallery(gallery, create=create, scheduler=scheduler) as opened,
+        listen(host, port) as socket,
+        tempfile.TemporaryDirectory() as private,
+    ):
+        recording = opened.audit.start()
+        opened.warm_up()
+        name = f"[{host}]" if ":" in host else host
+        address = f"{'https' if tls else 'http'}://{name}:{socket.getsockname()[1]}/"
+        tell(f"Serving {gallery} at {address} (Ctrl-C stops)")
+        limits = Limits(token=token or None, upload_bytes=max_upload * 2**20, requests=max_requests)
+        if not token and not _has_token(opened):
+            limits = replace(
+                limits, token=secrets.token_urlsafe(32), token_holder="this run's token"
+            )
+            address += f"#token={limits.token}"
+            tell(f"This link signs in as an admin, until the service stops: {address}")
+        if browse:
+            _browse(address, Path(private))
+        if not recording:
+            tell("Warning: the gallery is read-only, so searches are not audited")
+        if exposed and not tls:
+            tell("Warning: tokens and samples travel unencrypted; use --tls-cert, or a proxy")
+        serve(opened, socket, limits, tls, own_process=own_process)
+
+
+def _has_token(gallery: Gallery) -> bool:
+    return not all(one.revoked for one in gallery.tokens.list())
+
+
+def _require_lasting_token(path: Path, host: str, token: str | None) -> None:
+    """A run's own token is printed, and such a service's output often goes to a shared log."""
+    from biofuse.server.parameters import SHORTEST_TOKEN
+
+    if len(token or "") >= SHORTEST_TOKEN:
+        return
+    if not token and path.exists():
+        with open_gallery(path) as gallery:
+            if _has_token(gallery):
+                return
+    raise InputError(
+        f"{host} can be reached from other machines; make a token with `biofuse tokens`, or "
+        f"set BIOFUSE_TOKEN to a secret of at least {SHORTEST_TOKEN} characters"
+    )
+
+
+def _browse(address: str, private: Path) -> None:
+    """Through a file, since other users can see a browser's arguments."""
+    (page := private / "open.html").write_text(
+        f'<meta http-equiv="refresh" content="0;url={escape(address)}">', "utf-8"
+    )
+    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()

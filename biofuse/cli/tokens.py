@@ -22,14 +22,21 @@ from biofuse.records.tokens import ROLES, Token
     help="What a new token may do.",
 )
 @click.option("--create", is_flag=True, help="Start an empty gallery if there is none.")
+@click.option("--force", is_flag=True, help="Revoke even the last admin's token.")
 @options.as_json
 def command(
-    gallery: Path, action: str, name: str | None, role: str, create: bool, as_json: bool
+    gallery: Path,
+    action: str,
+    name: str | None,
+    role: str,
+    create: bool,
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Make, list or revoke the tokens that `biofuse serve` accepts.
 
     `add NAME` prints a token for whoever NAME describes, once. `revoke NAME` also takes an id, and
-    works at once. From the first token on, the service refuses requests that have none.
+    works at once.
     """
     if (name is None) != (action == "list"):
         raise click.UsageError("add and revoke take a NAME, and list takes none.")
@@ -37,7 +44,7 @@ def command(
         if name is None:
             _list(opened.tokens.list(), as_json)
         elif action == "revoke":
-            _list((opened.tokens.revoke(name),), as_json)
+            _list((opened.tokens.revoke(name, force=force),), as_json)
         else:
             token, secret = opened.tokens.add(name, role)
             if as_json:

@@ -261,6 +261,10 @@ class Matcher(ABC):
         """The template as an "iso" or "ansi" record that `extract` reads; None if there is none."""
         return None
 
+    def with_quality(self, record: bytes, standard: str, quality: int) -> bytes:
+        """An exported record, with the quality that the gallery has stored for its sample."""
+        return record
+
     def dump(self, template: Any) -> bytes:
         """A template as bytes. The default takes bytes and numpy arrays, and never pickles."""
         if isinstance(template, bytes):

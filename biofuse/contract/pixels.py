@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from importlib import import_module
+from importlib.util import find_spec
 from numbers import Real
 from weakref import WeakValueDictionary
 
@@ -24,7 +26,7 @@ IMAGE_SUFFIXES = (
     *(".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".j2k", ".jpf", ".jpx"),
     *(".avif", ".heic", ".heif", ".hif"),
 )
-_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP", "JPEG2000", "GIF", "AVIF", "HEIF")
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP", "JPEG2000", "GIF", "AVIF")
 _TOO_LARGE = (
     f"over the limit of {parameters.MOST_PIXELS // 10**6} million pixels, or "
     f"{parameters.LONGEST_SIDE:,} on a side; crop it or scale it down"
@@ -48,6 +50,8 @@ def opened(data: bytes, name: str = "") -> Iterator[Image.Image]:
     except UnreadableSample:
         raise
     except UnidentifiedImageError:
+        if data[4:11] in (b"ftyphei", b"ftypmif") and "HEIF" not in _formats():
+            raise UnreadableSample(refusals.HEIC) from None
         raise UnreadableSample(refusals.reason(data, name, IMAGE_SUFFIXES)) from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UnreadableSample(_TOO_LARGE) from None
@@ -93,6 +97,9 @@ def decode(image: Image.Image, stated: Resolution | None = None) -> Pixels:
     else:
         height = max(1, round(height * factor))
     values = _by_strips(image.size, image.crop, _converter(image))
+    # Four bits of grey, or what Pillow keeps of 12-bit colour in a 16-bit file.
+    if 0 < (highest := int(values.max())) < 16:
+        values = values * np.uint8(255 // (2 ** highest.bit_length() - 1))
     if factor == 1:
         return values
     return np.asarray(Image.fromarray(values).resize((width, height), Image.Resampling.LANCZOS))
@@ -166,10 +173,10 @@ def is_grey(image: Image.Image) -> bool:
 
 @cache
 def _formats() -> tuple[str, ...]:
-    from pi_heif import register_heif_opener
-
-    register_heif_opener()
-    return _FORMATS
+    if not find_spec("pillow_heif"):
+        return _FORMATS
+    import_module("pillow_heif").register_heif_opener()
+    return (*_FORMATS, "HEIF")
 
 
 def _is_camera_raw(image: Image.Image, data: bytes) -> bool:

@@ -50,6 +50,8 @@ class TrainingScores:
     column_samples: Ints
     start: StartingModel
     distance: bool = False
+    #: Whether `start` stands in for the plugin's, which these scores contradict.
+    contradicted: bool = False
     screen: ScreenValues | None = None
     #: Their scores are left out of the fit.
     degenerate: tuple[DegenerateGroup, ...] = ()
@@ -103,6 +105,8 @@ class Model:
     degenerate: tuple[DegenerateGroup, ...] = ()
     #: Whether the matcher's own scores are distances.
     distance: bool = False
+    #: Whether its plugin's calibration was not believed.
+    contradicted: bool = False
 
 
 def fit(
@@ -196,5 +200,6 @@ def _fit_alone(training: TrainingScores, others: Floats) -> tuple[Model | None, 
         int(np.count_nonzero(~kept)),
         degenerate=training.degenerate,
         distance=training.distance,
+        contradicted=training.contradicted,
     )
     return model, kept

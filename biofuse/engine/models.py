@@ -65,6 +65,27 @@ class StartingModel:
         return Tail((1 - self.base_weight) * own.levels + self.base_weight * MARKOV_BOUND.levels)
 
 
+def is_contradicted(start: StartingModel, impostor: Floats, people: int) -> bool:
+    """Whether most scores between so many different people would be mates' by its line.
+
+    A few people may really be one, so among them only evidence beyond any matcher's counts.
+    """
+    impostor = impostor[np.isfinite(impostor)]
+    if start.scores is None or people < parameters.FEWEST_TO_DOUBT or not len(impostor):
+        return False
+    level = 0.0 if people >= parameters.FEWEST_TO_CONTRADICT else parameters.UNHEARD_OF_EVIDENCE
+    return bool(start.scores.ratio(float(np.median(impostor))) > level)
+
+
+def from_impostors(start: StartingModel, impostor: Floats) -> StartingModel:
+    """In place of a contradicted line: one that an exponential tail above their median implies."""
+    impostor = impostor[np.isfinite(impostor)].astype(np.float64)
+    middle = float(np.median(impostor))
+    scale = float(np.abs(impostor - middle).mean()) or abs(middle) or 1.0
+    line = Line(1 / scale, -middle / scale - parameters.RARITY_MARGIN)
+    return StartingModel(scores=ScoreModel(line), screen=start.screen)
+
+
 def fit_scores(genuine: Floats, impostor: Floats, start: ScoreModel | None) -> ScoreModel | None:
     """Refine `start` by labelled scores. None means that there is nothing to decide by."""
     genuine, impostor = genuine[np.isfinite(genuine)], impostor[np.isfinite(impostor)]

@@ -41,6 +41,9 @@ FEWEST_GENUINE = 5
 FEWEST_FOR_GUIDE = 30
 #: Genuine pairs that a plugin's starting calibration counts as. Chosen.
 STARTING_CALIBRATION_PAIRS = 30
+#: People whose scores can contradict a starting calibration; and from how many that takes less than
+#: so many nats between most of them. Chosen.
+FEWEST_TO_DOUBT, FEWEST_TO_CONTRADICT, UNHEARD_OF_EVIDENCE = 3, 12, 50.0
 #: Impostor scores in a logistic fit. Chosen: more slow it and do not move the line.
 MOST_IMPOSTORS_FITTED = 50_000
 

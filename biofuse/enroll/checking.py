@@ -3,135 +3,111 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
-from biofuse.contract.traits import comparable
-from biofuse.engine.parameters import RARITY_MARGIN
+from biofuse.engine.parameters import POOR_QUALITY, UNCERTAIN_FACTOR
+from biofuse.engine.table import Table
+from biofuse.engine.tails import chance_in
 from biofuse.enroll import parameters
-from biofuse.enroll.duplicates import request_for_duplicates, without_own
+from biofuse.enroll.committing import Applicant
+from biofuse.enroll.duplicates import request_for_duplicates
+from biofuse.enroll.own_samples import OwnSamples
 from biofuse.enroll.results import Suspect
-from biofuse.errors import BiofuseError, GalleryBusy
+from biofuse.index.snapshot import Snapshot
 from biofuse.index.state import GalleryState
-from biofuse.matchers.registry import registry
 from biofuse.search.parameters import DEFAULT_FPIR
-from biofuse.search.probe import Probe, ProbeSample, stored_samples
-from biofuse.search.scoring import PairScorer
+from biofuse.search.probe import Probe, enrolled_probe
 from biofuse.search.search import Search
-
-
-@dataclass
-class Findings:
-    suspects: list[Suspect] = field(default_factory=list)
-    #: Why the check is not complete, if it is not.
-    gap: str | None = None
+from biofuse.storage import templates
 
 
 class SampleCheck:
-    """For one run, of this many people and samples."""
+    """For one run, of this many people and samples. It adds to each applicant's suspects."""
 
     def __init__(self, state: GalleryState, people: int, samples: int) -> None:
-        self._state = state
-        self._fpir = min(DEFAULT_FPIR, parameters.FALSE_SUSPECT_CHANCE / max(people, 1))
+        self._state, each = state, parameters.FALSE_SUSPECT_CHANCE / max(people, 1)
+        self._fpir, self._near = min(DEFAULT_FPIR, each), min(UNCERTAIN_FACTOR * DEFAULT_FPIR, each)
         quick = samples > parameters.CHECKED_IN_FULL
         refined = parameters.CHECK_REFINED if quick else math.inf
         self._request = replace(
             request_for_duplicates(self._fpir), most_refined=refined, quick=quick
         )
+        self._poor_added = 0
 
-    def run(self, name: str, samples: list[ProbeSample], replaced: Sequence[int]) -> Findings:
-        """`replaced` are stored samples that these take the place of."""
-        findings = Findings()
-        try:
-            snapshot = self._state.snapshot()
-            person = snapshot.person(name)
-            request = without_own(snapshot, self._request, person)
-            best_first = sorted(samples, key=lambda sample: -(sample.quality or 0))
-            answer = (
-                Search(Probe("new", best_first)).of_current(self._state.snapshot, request).answer
+    def search(self, applicant: Applicant) -> str | None:
+        """For other records of them. Returns why it is not complete, if it is not."""
+        snapshot, name = self._state.snapshot(), applicant.name
+        own = snapshot.person(applicant.record) if applicant.record else None
+        request = replace(self._request, excluded=(own,) if own else ())
+        best_first = sorted(applicant.probes, key=lambda sample: -(sample.quality or 0))
+        result = Search(Probe("new", best_first)).run(snapshot, request)
+        found = {other.id: "match" for other in result.answer.also}
+        if result.table and not found:
+            found = dict.fromkeys(self._near_misses(snapshot, result.table), "nearly match")
+        self._poor_added += sum(sample.poor for sample in best_first)
+        names = snapshot.names(list(found)[: parameters.MOST_SUSPECTS]) or {}
+        applicant.suspects[:0] = [
+            Suspect(
+                person=name,
+                cause="duplicate",
+                other=names[id_],
+                other_id=id_,
+                reason=f"{name}'s samples {words} those of {names[id_]}",
             )
-            findings.gap = answer.reason if answer.cause == "matcher_error" else None
-            for other in answer.also[: parameters.MOST_SUSPECTS]:
-                reason = f"{name}'s samples match those of {other.person}"
-                findings.suspects.append(
-                    Suspect(person=name, cause="duplicate", other=other.person, reason=reason)
-                )
-            stored = stored_samples(snapshot.stored_samples(person) if person else ())
-            held = [sample for id_, sample in stored.items() if id_ not in replaced]
-            if len(held) + len(samples) > 1:
-                specs = dict.fromkeys(spec for sample in samples for spec in sample.extractions)
-                models = {m.spec: m.model.scores for m in self._state.modalities() if m.model}
-                pairs = PairScorer([self._state.runners[spec] for spec in specs], models)
-                findings.suspects += _mismatches(name, samples, held, pairs)
-                findings.suspects += _same_fingers(name, samples, held, pairs, self._fpir)
-        except GalleryBusy:
-            raise
-        except BiofuseError as error:
-            findings.gap = str(error)
-        return findings
+            for id_, words in found.items()
+            if id_ in names
+            and names[id_]
+            not in (one.other for one in applicant.suspects if one.cause == "duplicate")
+        ]
+        if result.answer.cause == "matcher_error":
+            return result.answer.reason
+        too_poor = result.answer.cause == "poor_sample" and result.table and result.table.people
+        return "their samples are too poor; take them again" if too_poor and not found else None
 
-
-def _mismatches(
-    name: str, samples: list[ProbeSample], held: list[ProbeSample], pairs: PairScorer
-) -> Iterator[Suspect]:
-    """Samples of one trait must match. A poor one often does not, so it is nothing to go by."""
-
-    def belongs(sample: ProbeSample, others: list[ProbeSample]) -> bool:
-        level = math.log(len(others) / parameters.OWN_FMR)
-        weighed = (
-            pairs.weigh(pairs.scores(sample, one, refined=r))
-            for r in (False, True)
-            for one in others
-        )
-        return any(not e or max(e.neg_log_fmr, e.ratio + RARITY_MARGIN) >= level for e in weighed)
-
-    for trait in dict.fromkeys(sample.trait or "" for sample in samples):
-        new = [sample for sample in samples if sample.trait == trait]
-        group = [sample for sample in held if sample.trait == trait and not sample.poor]
-        if not group:
-            # A new person's unnamed fingerprints may well be of different fingers.
-            declared = registry().traits.find(trait)
-            new = [one for one in new if not one.poor and (declared is None or declared.single)]
-            group, new = new[:1], new[1:]
-        # One that matches none of the group yet may match a later member of it.
-        for _ in range(2):
-            left: list[ProbeSample] = []
-            for sample in new:
-                (group if belongs(sample, group[-parameters.OWN_COMPARED :]) else left).append(
-                    sample
-                )
-            new = left
-        if new:
+    def compare_own(self, applicant: Applicant) -> None:
+        """What contradicts the record is held, with whatever came with it and is not confirmed."""
+        name, own = applicant.name, OwnSamples(self._state, list(applicant.probes))
+        replaced = [new.replaces for new in applicant.samples]
+        held = [
+            sample for id_, sample in own.stored(applicant.record).items() if id_ not in replaced
+        ]
+        matching, failing = own.sorted_out(held)
+        contradicting = [sample for sample in failing if not sample.poor]
+        anothers = not matching and any(one.cause == "duplicate" for one in applicant.suspects)
+        if held and (contradicting or anothers):
+            contradicting = [sample for sample in applicant.probes if sample not in matching]
+        for sample in contradicting:
+            applicant.probes[sample].held = True
+        for sample in {one.trait: one for one in (failing or contradicting)[::-1]}.values():
             reason = (
-                f"{new[0].name} matches no other {trait} sample of {name}; it may be "
-                f"someone else's{', or too poor to tell' * new[0].poor}"
+                f"{sample.name} matches no other {sample.trait} sample of {name}; it may be "
+                f"someone else's{', or too poor to tell' * sample.poor}"
             )
-            yield Suspect(person=name, cause="mismatch", reason=reason)
+            applicant.suspects.append(Suspect(person=name, cause="mismatch", reason=reason))
+        for first, second in own.same_fingers(held, self._fpir):
+            reason = f"{name}'s {first} and {second} are one and the same"
+            applicant.suspects.append(Suspect(person=name, cause="same_finger", reason=reason))
 
+    def _near_misses(self, snapshot: Snapshot, table: Table) -> Iterator[int]:
+        """A poor enrolled sample hides a duplicate. Few records have one, so less is enough."""
+        poor = min(self._poor_stored + self._poor_added, table.people)
+        for one in table.ranked(table.presented)[: parameters.MOST_SUSPECTS]:
+            among_poor = chance_in(one.strength + math.log(max(table.people, 1)), max(poor, 1))
+            traits = {trait for _, trait in one.cells}
+            if one.stranger_chance <= self._near or (
+                among_poor <= self._near
+                and all(
+                    s.poor
+                    for s in enrolled_probe(snapshot, one.person).samples
+                    if s.trait in traits
+                )
+            ):
+                yield one.person
 
-def _same_fingers(
-    name: str, new: list[ProbeSample], held: list[ProbeSample], pairs: PairScorer, fpir: float
-) -> Iterator[Suspect]:
-    """Samples of two traits must not match. `fpir` is the share of people suspected wrongly."""
-    every = held + new
-    distinct = [
-        (sample, other)
-        for at, sample in enumerate(new, len(held))
-        for other in every[:at]
-        if _must_differ(sample.trait or "", other.trait or "")
-    ]
-    level = math.log(max(len(distinct), 1) / fpir) + parameters.SAME_PERSON_MARGIN
-    found = set()
-    for sample, other in distinct[-parameters.MOST_OWN_PAIRS :]:
-        traits = frozenset([sample.trait, other.trait])
-        evidence = None if traits in found else pairs.weigh(pairs.scores(sample, other))
-        if evidence and evidence.neg_log_fmr >= level:
-            found.add(traits)
-            reason = f"{name}'s {other.trait} and {sample.trait} are one and the same"
-            yield Suspect(person=name, cause="same_finger", reason=reason)
-
-
-def _must_differ(first: str, second: str) -> bool:
-    """A trait that is named after its kind, such as "face", may be what any other name means."""
-    one, two = map(registry().traits.of, (first, second))
-    return not (comparable(one, two) or one.name == one.kind or two.name == two.kind)
+    @cached_property
+    def _poor_stored(self) -> int:
+        recorded = [modality for modality in self._state.modalities() if not modality.is_refiner]
+        with self._state.store.reading() as db:
+            return sum(templates.quality_summary(db, m.id, POOR_QUALITY)[1] for m in recorded)

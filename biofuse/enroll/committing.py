@@ -16,6 +16,9 @@ from biofuse.index.parameters import SEGMENTS_A_COMMIT
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.runner import Extraction, Runner
 from biofuse.records import fields
+from biofuse.samples.folders import Remark
+from biofuse.samples.patterns import EXPORTED, Who
+from biofuse.search.probe import ProbeSample
 from biofuse.storage import (
     audit,
     erasure,
@@ -36,10 +39,21 @@ from biofuse.text import plural
 class Applicant:
     """One person's part of a run."""
 
-    name: str
+    who: Who
     samples: list[NewSample]
     fields: Mapping[str, str]
+    #: Whether its fields may change those that its record has; and may add to them.
+    corrects: bool = True
+    adds_fields: bool = True
+    #: None until it has one.
+    record: int | None = None
+    #: Those of its samples that searches will find, as a search sees them.
+    probes: dict[ProbeSample, NewSample] = field(default_factory=dict)
     suspects: list[Suspect] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.who.name
 
 
 @dataclass
@@ -54,6 +68,9 @@ class Committer:
     strict: bool
     added: int = 0
     people: int = 0
+    held: int = 0
+    failures: list[Remark] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     quality: list[EnrolledQuality] = field(default_factory=list)
     suspects: list[Suspect] = field(default_factory=list)
@@ -73,13 +90,16 @@ class Committer:
         self._targets = {}
 
     def _admit(self, db: Transaction, applicant: Applicant) -> None:
-        name, alike = applicant.name, people.named_alike(db, applicant.name)
-        person = next((id_ for id_, other in alike.items() if other == name), None)
-        suspects = applicant.suspects
+        name, suspects, person = applicant.name, applicant.suspects, applicant.record
         if self.enrolled and applicant.samples and person is None:
-            suspects = suspects + [_similar(name, other) for other in alike.values()]
+            alike = people.named_alike(db, name).items()
+            suspects = suspects + [
+                _similar(name, id_, other) for id_, other in alike if other != name
+            ]
         self.suspects += suspects
-        others = [people.find(db, one.other) if one.other else None for one in suspects]
+        others = [
+            s.other_id or max(people.named(db, s.other or ""), default=None) for s in suspects
+        ]
         causes = ", ".join(dict.fromkeys(one.cause for one in suspects))
         other = next(filter(None, others), None)
         if self.strict and suspects:
@@ -87,26 +107,41 @@ class Committer:
             audit.record(db, "enroll", f"refused: {causes}", person, other)
             return
         if applicant.samples:
-            person = self._store_samples(db, applicant, person)
+            applicant.record = self._store_samples(db, applicant, person)
             for suspect, id_ in zip(suspects, others, strict=True):
-                if id_ or not suspect.other:
-                    reviews.add(db, suspect.cause, person, id_)
+                if (id_ or not suspect.other) and suspect.cause != "unchecked":
+                    reviews.add(db, suspect.cause, applicant.record, id_)
             result = f"added {plural(len(applicant.samples), 'sample')}"
             action = "enroll" if self.enrolled else "calibrate"
-            audit.record(
-                db, action, f"{result}; suspected: {causes}" if causes else result, person, other
-            )
-        if person and applicant.fields:
-            self._store_fields(db, applicant, person)
+            result += f"; suspected: {causes}" * bool(causes)
+            audit.record(db, action, result, applicant.record, other)
+        if applicant.record and applicant.fields:
+            self._store_fields(db, applicant, applicant.record, is_new=person is None)
 
-    def _store_fields(self, db: Transaction, applicant: Applicant, person: int) -> None:
+    def _store_fields(
+        self, db: Transaction, applicant: Applicant, person: int, *, is_new: bool
+    ) -> None:
+        """One that cannot be stored fails alone."""
+        name, reference = applicant.who
         try:
-            before = records.read_fields(db, person)
-            after = fields.changed(before, applicant.fields)
-        except (InputError, DamagedRecord) as error:
-            self.warnings.append(f"the fields of {applicant.name} were not stored: {error}")
+            before = after = records.read_fields(db, person)
+        except DamagedRecord as error:
+            self.failures.append(Remark(name, f"their fields were not stored: {error}"))
             return
-        if after != before:
+        for title, value in applicant.fields.items():
+            try:
+                # What a gallery has exported must fit again, though a merge took it past a limit.
+                limited = not (reference and reference.column == EXPORTED)
+                changed = fields.changed(after, {title: value}, limited=limited)
+            except InputError as error:
+                self.failures.append(
+                    Remark(name, f"the field {title[:40]} was not stored: {error}")
+                )
+                continue
+            after = changed if applicant.corrects or len(changed) > len(after) else after
+        if after != before and not (is_new or applicant.adds_fields):
+            self.warnings.append(f"{name} keeps their fields, which this enrollment may not change")
+        elif after != before:
             records.write_fields(db, person, after)
             if before or not applicant.samples:
                 audit.record(db, "set", "changed the fields", person)
@@ -163,15 +198,24 @@ class Committer:
                 db,
                 person,
                 planned.trait,
-                enrolled=self.enrolled,
+                enrolled=self.enrolled and not new.held,
                 digest=new.digest,
                 path=planned.sample if isinstance(planned.sample, Path) else planned.sample.path,
                 dpi=new.dpi,
             )
-        elif self.enrolled:
+        elif self.enrolled and not new.held:
             # A calibration sample that is enrolled keeps the genuine pairs that it is in.
             people.mark_enrolled(db, sample)
             modalities.mark_trait_stale(db, planned.trait)
+        if new.held:
+            people.hold(db, sample)
+            self.held += 1
+        if new.replaces:
+            self.notes.append(
+                Remark(
+                    name_of(planned.sample), f"read at {new.dpi:g} dpi, it replaces its template"
+                )
+            )
         if measured := [e.quality.value for e in new.extractions.values() if e.quality]:
             self.quality.append(
                 EnrolledQuality(name_of(planned.sample), planned.trait, min(measured))
@@ -179,6 +223,6 @@ class Committer:
         return sample
 
 
-def _similar(name: str, other: str) -> Suspect:
+def _similar(name: str, id_: int, other: str) -> Suspect:
     reason = f"the names {name} and {other} differ only in case, accents or spaces"
-    return Suspect(person=name, cause="similar_name", other=other, reason=reason)
+    return Suspect(person=name, cause="similar_name", other=other, other_id=id_, reason=reason)

@@ -22,7 +22,7 @@ from biofuse.search.parameters import DEFAULT_FPIR, PROBES_A_PASS
 from biofuse.search.probe import enrolled_probe
 from biofuse.search.search import Result, Search, screen_ahead
 from biofuse.storage import audit, modalities, reviews
-from biofuse.storage.people import find
+from biofuse.storage.people import exists
 from biofuse.storage.store import Store
 from biofuse.text import plural
 
@@ -34,23 +34,15 @@ def request_for_duplicates(fpir: float, miss_budget: float = MISS_BUDGET) -> Req
     return Request(Options(top=1), method, policy, most_refined=parameters.DUPLICATES_REFINED)
 
 
-def without_own(snapshot: Snapshot, request: Request, person: int | None) -> Request:
-    """Without the person's own record, and those that a review has told apart from it."""
-    if person is None:
-        return request
-    different = [other for other, differs in snapshot.suspected(person).items() if differs]
-    return replace(request, excluded=(person, *different))
-
-
 def queue_pairs(store: Store, pairs: Duplicates) -> None:
     if pairs and not store.writable:
         pairs.warnings += ("the gallery is read-only, so the pairs were not queued for review",)
     elif pairs:
         with store.recording() as db:
             for pair in pairs:
-                # Either of them may have been removed or renamed since the run began.
-                if (first := find(db, pair.first)) and (second := find(db, pair.second)):
-                    reviews.add(db, "duplicate", first, second)
+                # Either of them may have been removed since the run began.
+                if exists(db, pair.first_id) and exists(db, pair.second_id):
+                    reviews.add(db, "duplicate", pair.first_id, pair.second_id)
             audit.record(db, "duplicates", f"found {plural(len(pairs), 'pair')}")
 
 
@@ -85,7 +77,9 @@ def find_duplicates(snapshot: Snapshot, fpir: float | None, miss_budget: float) 
     )
     if 2 * len(failures) > len(people):
         raise MatcherError(f"{summary}: {failures[0]}")
-    strongest = {(p.first, p.second): p for p in sorted(pairs, key=lambda p: p.evidence)}.values()
+    strongest = {
+        (p.first_id, p.second_id): p for p in sorted(pairs, key=lambda p: p.evidence)
+    }.values()
     found = Duplicates(sorted(strongest, key=lambda p: (-p.evidence, p.first, p.second)))
     if warned:
         notices.append(f"{plural(len(warned), 'warning')} in all, such as: {warned[0]}")
@@ -102,13 +96,12 @@ def _search(snapshot: Snapshot, people: list[int], request: Request) -> list[tup
     results: dict[int, Result] = {}
 
     def search(at: int) -> None:
-        results[at] = searches[at].run(snapshot, without_own(snapshot, request, people[at]))
+        results[at] = searches[at].run(
+            snapshot, replace(request, excluded=(people[at], *snapshot.told_apart(people[at])))
+        )
 
-    if all(snapshot.index(modality).runner.matcher.thread_safe for modality in snapshot.modalities):
-        workers.share_out(search, len(people))
-    else:
-        for at in range(len(people)):
-            search(at)
+    safe = all(snapshot.index(m).runner.matcher.thread_safe for m in snapshot.modalities)
+    workers.share_out(search, len(people), wanted=safe)
     return [(person, results[at]) for at, person in enumerate(people)]
 
 
@@ -117,6 +110,13 @@ def _pairs(snapshot: Snapshot, person: int, result: Result) -> Iterator[Duplicat
     matches = result.verdict.also if result.verdict else ()
     for match in matches:
         if names := snapshot.names([person, match.person]):
-            first, second = sorted(names.values())
+            (first, first_id), (second, second_id) = sorted((n, id_) for id_, n in names.items())
             scores = next(c.scores for c in result.answer.candidates if c.id == match.person)
-            yield Duplicate(first=first, second=second, evidence=match.evidence, scores=scores)
+            yield Duplicate(
+                first=first,
+                second=second,
+                first_id=first_id,
+                second_id=second_id,
+                evidence=match.evidence,
+                scores=scores,
+            )

@@ -20,6 +20,7 @@ from biofuse.matchers.faults import Fault
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.samples.folders import Remark
+from biofuse.samples.patterns import Who
 from biofuse.storage import people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.queries import Transaction
@@ -42,6 +43,8 @@ class NewSample:
     sample: Sample | None = None
     #: False if searches find it already, and it only gains a matcher.
     joins_search: bool = True
+    #: True if it is stored to wait for review.
+    held: bool = False
     sketches: dict[Runner, bytes | Fault | None] = field(default_factory=dict)
 
     def sketch(self) -> None:
@@ -65,12 +68,18 @@ class Extractor:
     dpi: float | None
     enrolled: bool
     executor: Executor | None
+    #: Whether a file that the gallery has is read again, if its resolution is to be another.
+    replace: bool = False
     known: int = 0
+    #: Of those, the ones that were enrolled without this resolution.
+    not_replaced: int = 0
     failures: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
-    #: By person: how many of their files failed, and who else has one of their files.
-    failed: Counter[str] = field(default_factory=Counter)
-    copied: dict[str, dict[str, None]] = field(default_factory=dict)
+    #: By person: how many of their files failed; who else has one, by name and any id; and the
+    #: record that has one already.
+    failed: Counter[Who] = field(default_factory=Counter)
+    copied: dict[Who, dict[str, int | None]] = field(default_factory=dict)
+    records: dict[Who, int] = field(default_factory=dict)
     _owners: dict[bytes, str] = field(default_factory=dict)
     _seen: set[tuple[bytes, str]] = field(default_factory=set)
 
@@ -157,7 +166,7 @@ class Extractor:
             yield
         except SampleError as error:
             self.failures.append(Remark(name_of(planned.sample), str(error)))
-            self.failed[planned.person] += 1
+            self.failed[planned.who] += 1
 
     def _what_is_new(
         self,
@@ -173,18 +182,21 @@ class Extractor:
         held = templates.modalities_of(db, stored.id) if stored else set()
         owner = self._owners.setdefault(digest, copies[0].person if copies else planned.person)
         if owner != planned.person:
-            self.copied.setdefault(planned.person, {})[owner] = None
+            self.copied.setdefault(planned.who, {})[owner] = copies[0].person_id if copies else None
             raise SampleError(f"the same image as a sample of {owner}; one of the names is wrong")
+        if copies:
+            self.records[planned.who] = copies[0].person_id
         if (digest, planned.trait) in self._seen:
             return None
         self._seen.add((digest, planned.trait))
         runners = [self.runners[spec] for spec in specs]
         if stored is None:
             return NewSample(planned, digest, dpi, runners)
-        if stored.enrolled and not self.enrolled:
+        if stored.held or (stored.enrolled and not self.enrolled):
             return None
-        if dpi not in (None, stored.dpi):
+        if dpi not in (None, stored.dpi) and self.replace:
             return NewSample(planned, digest, dpi, runners, replaces=stored.id)
+        self.not_replaced += dpi not in (None, stored.dpi)
         done = {modality.spec for modality in self.recorded if modality.id in held}
         lacking = [runner for runner in runners if runner.spec not in done]
         if not lacking and stored.enrolled == self.enrolled:
@@ -202,12 +214,12 @@ class Extractor:
         """Report what the matchers said of a sample, and decide whether to store it."""
         name, results = name_of(new.planned.sample), new.extractions.values()
         failures = dict.fromkeys(result.failure for result in results if result.template is None)
+        if new.replaces and (doubt := next((note for r in results for note in r.notes), None)):
+            failures[f"it keeps its template, since {doubt}"] = None
         self.failures += [Remark(name, failure) for failure in failures]
         if failures:
-            self.failed[new.planned.person] += 1
+            self.failed[new.planned.who] += 1
         self.notes += [Remark(name, note) for result in results for note in result.remarks]
-        if new.replaces and not failures:
-            self.notes.append(Remark(name, f"read at {new.dpi:g} dpi, it replaces its template"))
         # A stored sample is replaced only by one that every matcher could extract.
         partly = any(result.template is not None for result in results) and not new.replaces
         return partly or not failures

@@ -24,13 +24,18 @@ from biofuse.matchers.kinds import matcher_for
 from biofuse.matchers.registry import Spec
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import LabelledSample, Remark
+from biofuse.samples.patterns import Who
 
 
 @dataclass(frozen=True, slots=True)
 class PlannedSample:
-    person: str
+    who: Who
     trait: str
     sample: SampleSource
+
+    @property
+    def person(self) -> str:
+        return self.who.name
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,10 @@ class Plan:
         unnamed = [labelled.sample for labelled in samples if not labelled.label.trait]
         found = iter(_traits_by_kind(unnamed, assignment, runners, dpi, stored_trait))
         planned = [
-            PlannedSample(s.label.person, s.label.trait or next(found), s.sample) for s in samples
+            PlannedSample(s.label.who, s.label.trait or next(found), s.sample) for s in samples
         ]
-        first_seen = {name: n for n, name in enumerate(dict.fromkeys(s.person for s in planned))}
-        planned.sort(key=lambda sample: first_seen[sample.person])
+        first_seen = {name: n for n, name in enumerate(dict.fromkeys(s.who for s in planned))}
+        planned.sort(key=lambda sample: first_seen[sample.who])
         traits = dict.fromkeys(sample.trait for sample in planned)
         assignment.check_traits(traits)
         specs = {t: assignment.specs(t, partial(_told, planned, t, runners, dpi)) for t in traits}
@@ -86,7 +91,7 @@ class Plan:
         first = self.samples[: parameters.PREVIEW_FILES]
         return Enrollment(
             added=len(self.samples),
-            people=len({planned.person for planned in self.samples}),
+            people=len({planned.who for planned in self.samples}),
             modalities=dict(Counter(names)),
             notes=tuple(self.notes),
             preview=tuple((name_of(s.sample), s.person, s.trait) for s in first),

@@ -40,6 +40,8 @@ class Reextractor:
         self._store, self._runners, self._moved_to, self._drop = store, runners, moved_to, drop
         self._moved: dict[bytes, Path] | None = None
         self._named: dict[str, list[Path]] = {}
+        #: By trait and digest, for samples whose file's name is not recorded.
+        self._parts: dict[str, dict[bytes, Path]] = {}
         self._made: dict[str, list[StoredSample]] = {}
         self._failures: list[Remark] = []
         self._warnings: list[str] = []
@@ -171,7 +173,16 @@ class Reextractor:
                         self._moved[hashlib.sha256(Sample.read(path).data).digest()] = path
                         self._named.setdefault(path.name, []).append(path)
         yield self._moved.get(stored.digest)
-        yield from self._named.get(stored.path.name, ()) if stored.path else ()
+        if stored.path:
+            yield from self._named.get(stored.path.name, ())
+            return
+        if stored.trait not in self._parts:
+            self._parts[stored.trait] = found = {}
+            for path in self._moved.values():
+                with suppress(SampleError):
+                    for part in _with_parts(Sample.read(path, dpi=stored.dpi), stored.trait):
+                        found[hashlib.sha256(part.data).digest()] = path
+        yield self._parts[stored.trait].get(stored.digest)
 
 
 def _read(path: Path | None, stored: StoredSample) -> Sample | None:

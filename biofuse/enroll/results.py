@@ -13,6 +13,8 @@ from biofuse.samples.folders import Remark
 class Duplicate:
     first: str
     second: str
+    first_id: int
+    second_id: int
     #: The log-likelihood ratio that they are one person.
     evidence: float
     scores: dict[str, float]
@@ -43,11 +45,13 @@ class Suspect:
     person: str
     #: "duplicate": they match `other`. "mismatch": a sample matches none of theirs of its trait.
     #: "same_finger": two of their traits are one. "similar_name": to that of `other`.
-    #: "incomplete": a file failed. "unchecked": a strict enrollment could not search for them.
+    #: "same_id": their manifest's id is that of `other`. "incomplete": a file failed.
+    #: "unchecked": they could not be searched for.
     cause: Literal[
-        "duplicate", "mismatch", "same_finger", "similar_name", "incomplete", "unchecked"
+        "duplicate", "mismatch", "same_finger", "similar_name", "same_id", "incomplete", "unchecked"
     ]
     other: str | None = None
+    other_id: int | None = None
     reason: str
 
 
@@ -93,6 +97,8 @@ class Enrollment:
     refused: tuple[Refusal, ...] = ()
     #: People who were stored without a full search for duplicates.
     unchecked: int = 0
+    #: Samples that wait for review, and are not searched until then. They are among the `added`.
+    held: int = 0
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -14,13 +14,17 @@ from biofuse.enroll import parameters
 from biofuse.enroll.checking import SampleCheck
 from biofuse.enroll.committing import Applicant, Committer
 from biofuse.enroll.extracting import Extractor, NewSample
+from biofuse.enroll.identity import Identities
 from biofuse.enroll.planning import Plan
 from biofuse.enroll.results import Enrollment, Suspect
-from biofuse.enroll.trial import try_calibration
+from biofuse.enroll.trial import contradicts_calibration, try_calibration
+from biofuse.errors import BiofuseError, GalleryBusy, InputError
 from biofuse.index.drift import refuse_if_drifted
 from biofuse.index.state import GalleryState
-from biofuse.index.update import bring_up_to_date, forget_drifted_scores
-from biofuse.matchers.runner import Extraction
+from biofuse.index.update import bring_up_to_date, contradiction, forget_drifted_scores
+from biofuse.matchers.runner import Extraction, Runner
+from biofuse.samples.folders import Remark
+from biofuse.samples.patterns import Who
 from biofuse.search.probe import ProbeSample
 from biofuse.storage import templates
 from biofuse.storage.modalities import Modality
@@ -44,25 +48,31 @@ class Enroller:
     enrolled: bool = True
     strict: bool = False
     check: bool | None = None
-    fields: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    fields: Mapping[Who, Mapping[str, str]] = field(default_factory=dict)
+    replace: bool = False
+    correct: bool = True
+    _failures: list[Remark] = field(default_factory=list)
+    #: Why nobody in this run can be checked, if that is so.
+    _blocked: str | None = None
     _warnings: list[str] = field(default_factory=list)
     _gaps: list[str] = field(default_factory=list)
 
     def run(self) -> Enrollment:
         store, recorded = self.state.store, self._start_matchers()
         extractor = Extractor(
-            store, self.state.runners, recorded, self.dpi, self.enrolled, self.executor
+            store,
+            self.state.runners,
+            recorded,
+            self.dpi,
+            self.enrolled,
+            self.executor,
+            self.replace,
         )
         committer = Committer(store, self.plan, recorded, self.enrolled, self.strict)
         extracted = extractor.run(self.plan)
-        if not self.enrolled:
-            extracted = self._after_trial(extracted, recorded)
-        applicants = self._applicants(extracted, extractor)
-        if self._searches():
-            self._check_and_commit(applicants, committer)
-        else:
-            for batch in _batches(applicants):
-                committer.commit(batch)
+        first = list(islice(extracted, parameters.TRIAL_SAMPLES))
+        (self._try_check if self.enrolled else self._try_calibration)(first, recorded)
+        self._admit_each(self._applicants(chain(first, extracted), extractor), extractor, committer)
         return self._report(extractor, committer)
 
     def _start_matchers(self) -> list[Modality]:
@@ -87,38 +97,88 @@ class Enroller:
     ) -> Iterator[Applicant]:
         """In the plan's order, each once all of their files have been extracted or have failed."""
         waiting = next(extracted, None)
-        for name, _ in groupby(planned.person for planned in self.plan.samples):
-            applicant = Applicant(name, [], self.fields.get(name, {}))
-            while waiting and waiting.planned.person == name:
+        for who, _ in groupby(planned.who for planned in self.plan.samples):
+            applicant = Applicant(who, [], self.fields.get(who, {}))
+            while waiting and waiting.planned.who == who:
                 applicant.samples.append(waiting)
                 waiting = next(extracted, None)
+            applicant.adds_fields = self.correct and not extractor.failed[who]
             if self.enrolled and (applicant.samples or self.strict):
                 applicant.suspects += _from_failures(applicant, extractor)
-            if applicant.samples or applicant.suspects or applicant.fields:
+            if (
+                applicant.samples
+                or applicant.suspects
+                or (applicant.fields and who in extractor.records)
+            ):
                 yield applicant
 
-    def _check_and_commit(self, applicants: Iterator[Applicant], committer: Committer) -> None:
-        """One person at a time, so that each is compared with those before them in the run."""
-        people = len({planned.person for planned in self.plan.samples})
+    def _admit_each(
+        self, applicants: Iterator[Applicant], extractor: Extractor, committer: Committer
+    ) -> None:
+        """One who is searched for is committed at once, so that those after them find them."""
+        people = len({planned.who for planned in self.plan.samples})
         check = SampleCheck(self.state, people, len(self.plan.samples))
+        identities, searches = Identities(self.state, enrolled=self.enrolled), self._searches()
+        batch: dict[str, Applicant] = {}
+        started = time.monotonic()
+
+        def commit() -> None:
+            nonlocal started
+            committer.commit(list(batch.values()))
+            for stored in batch.values():
+                identities.note(stored)
+            batch.clear()
+            started = time.monotonic()
+
         for done, applicant in enumerate(applicants, 1):
-            if samples := [self._as_probe(new) for new in applicant.samples if new.joins_search]:
-                replaced = [new.replaces for new in applicant.samples if new.replaces]
-                findings = check.run(applicant.name, samples, replaced)
-                known = {(one.cause, one.other) for one in applicant.suspects}
-                applicant.suspects[:0] = [
-                    s for s in findings.suspects if (s.cause, s.other) not in known
-                ]
-                if findings.gap and self.strict:
-                    reason = f"{applicant.name} could not be checked: {findings.gap}"
-                    applicant.suspects.append(
-                        Suspect(person=applicant.name, cause="unchecked", reason=reason)
-                    )
-                elif findings.gap:
-                    self._gaps.append(findings.gap)
-            committer.commit([applicant])
-            if done in parameters.FITTED_AFTER and done < people:
+            if applicant.name in batch:
+                commit()
+            applicant.probes = {
+                self._as_probe(new): new for new in applicant.samples if new.joins_search
+            }
+            try:
+                identities.resolve(applicant, extractor.records.get(applicant.who))
+            except InputError as error:
+                self._fail(applicant.samples, str(error))
+                continue
+            if applicant.probes and self.enrolled and self.check is not False:
+                self._check(applicant, check, searches)
+            batch[applicant.name] = applicant
+            if searches or time.monotonic() - started > parameters.COMMIT_SECONDS:
+                commit()
+            if searches and done in parameters.FITTED_AFTER and done < people:
                 bring_up_to_date(self.state.store, self.state.runners)
+        if batch:
+            commit()
+        self._warnings += identities.warnings
+
+    def _check(self, applicant: Applicant, check: SampleCheck, searches: bool) -> None:
+        gap = self._blocked
+        try:
+            if searches and not gap:
+                gap = check.search(applicant)
+            if not self._blocked and (applicant.record or (searches and len(applicant.probes) > 1)):
+                check.compare_own(applicant)
+        except GalleryBusy:
+            raise
+        except BiofuseError as error:
+            gap = str(error)
+        if gap and self.strict:
+            reason = f"{applicant.name} could not be checked: {gap}"
+            applicant.suspects.append(
+                Suspect(person=applicant.name, cause="unchecked", reason=reason)
+            )
+        elif gap and searches:
+            self._gaps.append(f"{applicant.name}: {gap}")
+        applicant.adds_fields &= not any(new.held for new in applicant.samples)
+        if kept := [new for new in applicant.samples if new.replaces and new.held]:
+            self._fail(kept, "it keeps its template, since the new one does not match its person")
+            applicant.samples = [
+                new for new in applicant.samples if not (new.replaces and new.held)
+            ]
+
+    def _fail(self, samples: list[NewSample], reason: str) -> None:
+        self._failures += [Remark(name_of(new.planned.sample), reason) for new in samples]
 
     def _as_probe(self, new: NewSample) -> ProbeSample:
         sample = ProbeSample(new.planned.trait, name_of(new.planned.sample))
@@ -132,11 +192,22 @@ class Enroller:
         sample.extractions |= {runner.spec: one for runner, one in new.extractions.items()}
         return sample
 
-    def _after_trial(
-        self, samples: Iterator[NewSample], recorded: list[Modality]
-    ) -> Iterator[NewSample]:
-        """The same calibration samples, once the first few have shown that their matchers work."""
-        first = list(islice(samples, parameters.TRIAL_SAMPLES))
+    def _try_check(self, first: list[NewSample], recorded: list[Modality]) -> None:
+        """Under a wrong calibration, everyone would seem a duplicate until the first fit."""
+        fitted = {(m.trait, m.spec) for m in recorded if m.model and m.model.impostor_pairs}
+        by_person: dict[tuple[str, Runner], dict[Who, bytes]] = {}
+        for new in first if self._searches() else ():
+            for runner, one in new.extractions.items():
+                if one.template and (new.planned.trait, runner.spec) not in fitted:
+                    by_person.setdefault((new.planned.trait, runner), {})[new.planned.who] = (
+                        one.template
+                    )
+        for (_, runner), own in by_person.items():
+            if contradicts_calibration(runner, list(own.values())):
+                self._blocked = contradiction(runner.spec.name)
+
+    def _try_calibration(self, first: list[NewSample], recorded: list[Modality]) -> None:
+        """Calibration samples are stored only once the first few show that their matchers work."""
         for modality in recorded:
             labelled = [
                 (new.planned.person, extraction.template)
@@ -148,14 +219,18 @@ class Enroller:
             if labelled and not modality.is_refiner:
                 runner = self.state.runners[modality.spec]
                 try_calibration(self.state.store, modality, runner, labelled)
-        return chain(first, samples)
 
     def _report(self, extractor: Extractor, committer: Committer) -> Enrollment:
         warnings, unchecked = self._warnings + committer.warnings, len(self._gaps)
         if self._gaps:
             warnings.append(
-                f"{plural(unchecked, 'person', 'people')} could not be checked for duplicates: "
-                f"{self._gaps[0]}"
+                f"{plural(unchecked, 'person', 'people')} could not be checked for duplicates, "
+                f"such as {self._gaps[0]}"
+            )
+        if extractor.not_replaced:
+            warnings.append(
+                f"--dpi does not change {plural(extractor.not_replaced, 'sample')} that the "
+                "gallery has; --replace reads those again"
             )
         if self.enrolled and not self._searches():
             unchecked = committer.people
@@ -176,33 +251,22 @@ class Enroller:
             people=committer.people,
             known=extractor.known,
             modalities=dict(committer.counts),
-            failures=tuple(extractor.failures),
-            notes=(*self.plan.notes, *extractor.notes),
+            failures=(*extractor.failures, *self._failures, *committer.failures),
+            notes=(*self.plan.notes, *extractor.notes, *committer.notes),
             quality=tuple(committer.quality),
             warnings=tuple(warnings),
             suspects=tuple(committer.suspects),
             refused=tuple(committer.refused),
             unchecked=unchecked,
+            held=committer.held,
         )
 
 
 def _from_failures(applicant: Applicant, extractor: Extractor) -> Iterator[Suspect]:
-    name = applicant.name
-    for owner in extractor.copied.get(name, ()):
+    name, who = applicant.name, applicant.who
+    for owner, id_ in extractor.copied.get(who, {}).items():
         reason = f"a file of {name} is the same as one of {owner}"
-        yield Suspect(person=name, cause="duplicate", other=owner, reason=reason)
-    if applicant.samples and (failed := extractor.failed[name]):
+        yield Suspect(person=name, cause="duplicate", other=owner, other_id=id_, reason=reason)
+    if applicant.samples and (failed := extractor.failed[who]):
         reason = f"{plural(failed, 'file')} of {name} failed"
         yield Suspect(person=name, cause="incomplete", reason=reason)
-
-
-def _batches(applicants: Iterator[Applicant]) -> Iterator[list[Applicant]]:
-    batch: list[Applicant] = []
-    started = time.monotonic()
-    for applicant in applicants:
-        batch.append(applicant)
-        if time.monotonic() - started > parameters.COMMIT_SECONDS:
-            yield batch
-            batch, started = [], time.monotonic()
-    if batch:
-        yield batch

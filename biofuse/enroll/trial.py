@@ -6,10 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from biofuse.engine.models import is_contradicted
 from biofuse.engine.parameters import FEWEST_GENUINE
 from biofuse.enroll import parameters
 from biofuse.errors import MatcherError
+from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runner
+from biofuse.matchers.starting import starting_model
 from biofuse.storage import people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
@@ -27,7 +30,7 @@ def try_calibration(
     for person, template in labelled:
         with store.reading() as db:
             mate = mates.get(person) or templates.of_person(
-                db, modality.id, people.find(db, person)
+                db, modality.id, people.find_person(db, person)
             )
         mates[person] = mate or template
         if mate:
@@ -57,3 +60,17 @@ def try_calibration(
             f"distance = {not runner.matcher.distance}, or check the samples' names; "
             "nothing was stored"
         )
+
+
+def contradicts_calibration(runner: Runner, templates_by_person: Sequence[bytes]) -> bool:
+    """Whether different people's templates score as its plugin says that mates do."""
+    if runner.spec.name in registry().built_in or runner.matcher.refines:
+        return False
+    loaded = [runner.load(data) for data in templates_by_person]
+    rows = [
+        runner.scores(runner.prepare(probe), runner.batch(loaded[:at])).values
+        for at, probe in enumerate(loaded)
+        if at
+    ]
+    scores = np.concatenate([np.empty(0), *rows])
+    return is_contradicted(starting_model(runner.matcher), scores, len(loaded))

@@ -34,6 +34,7 @@ from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import list_samples
 from biofuse.scores.files import read_scores
+from biofuse.scores.mates import refuse_self_comparisons
 from biofuse.storage import cache
 from biofuse.text import plural
 
@@ -95,6 +96,8 @@ class Experiment:
         tables = [
             read_scores(file, distance=distance, missing=missing) for file in (*files, *between)
         ]
+        for file, table in zip(files, tables, strict=False):
+            refuse_self_comparisons(table, file)
         names = modality_names(files)
         corpus = from_tables(
             dict(zip(names, tables, strict=False)),

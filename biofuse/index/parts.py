@@ -163,8 +163,4 @@ def _scan(runner: Runner, part: TemplatePart, live: Bools, probe: Any) -> Ranked
 def on_all_cores(
     runner: Runner, work: Callable[[int], None], count: int, *, wanted: bool = True
 ) -> None:
-    if wanted and runner.matcher.thread_safe:
-        workers.share_out(work, count)
-    else:
-        for at in range(count):
-            work(at)
+    workers.share_out(work, count, wanted=wanted and runner.matcher.thread_safe)

@@ -19,6 +19,7 @@ from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runners
 from biofuse.storage import audit, changes, modalities, people, reviews, segments, templates
 from biofuse.storage.modalities import Modality
+from biofuse.storage.people import Person
 from biofuse.storage.store import Store
 from biofuse.storage.templates import StoredTemplate
 
@@ -74,10 +75,10 @@ class Snapshot:
         self._lock = threading.Lock()
         _log.debug("followed %d modalities, and loaded %d", len(followed), len(stretches))
 
-    def person(self, name: str) -> int | None:
+    def person(self, meant: Person) -> int | None:
         """None if they are not enrolled."""
         with self._store.reading() as db:
-            person = people.find(db, name) if self._store.history == self.history else None
+            person = people.find_person(db, meant) if self._store.history == self.history else None
         return person if person and self._holds(person) else None
 
     def names(self, people_ids: Collection[int]) -> dict[int, str] | None:
@@ -96,7 +97,7 @@ class Snapshot:
             if self._store.history != self.history or audit.altered(db, people_ids, self._audited):
                 return None
             people.refuse_damaged_samples(db, samples)
-            names = people.enrolled_names(db, people_ids)
+            names = people.names(db, people_ids)
         return names if len(names) == len(set(people_ids)) else None
 
     def suspected(self, person: int) -> dict[int, bool]:
@@ -104,6 +105,11 @@ class Snapshot:
         with self._store.reading() as db:
             others = reviews.paired_with(db, person)
         return {other: differs for other, differs in others.items() if self._holds(other)}
+
+    def told_apart(self, person: int) -> list[int]:
+        """Those whom a review has marked as different, on all the samples that both have now."""
+        with self._store.reading() as db:
+            return list(filter(self._holds, reviews.told_apart(db, person)))
 
     def stored_samples(self, person: int) -> list[tuple[Modality, StoredTemplate]]:
         """Their enrolled templates, in order. It raises `DamagedRecord`."""

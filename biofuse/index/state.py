@@ -12,7 +12,7 @@ from biofuse.index.shards import LocalShards, Shards
 from biofuse.index.snapshot import Snapshot
 from biofuse.index.update import bring_up_to_date
 from biofuse.matchers.runner import Runners
-from biofuse.storage import audit, modalities
+from biofuse.storage import audit, copies, modalities
 from biofuse.storage.modalities import Modality
 from biofuse.storage.queries import Transaction
 from biofuse.storage.store import Store
@@ -30,6 +30,8 @@ class GalleryState:
         self.shards: Shards = LocalShards()
         self._current: Snapshot | None = None
         self._lock = threading.RLock()
+        if self.opened:
+            copies.discard_drafts(self.opened)
 
     def close(self) -> None:
         self._current = None
@@ -66,6 +68,7 @@ class GalleryState:
             with store.writing() as db:
                 yield db
             bring_up_to_date(store, self.runners)
+        copies.discard_drafts(store)
         if self._current:
             # Erased templates leave the index now, and not at the next search.
             self.snapshot()

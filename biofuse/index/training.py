@@ -8,9 +8,11 @@ import numpy as np
 
 from biofuse.arrays import positions
 from biofuse.engine.fitting import RefinerScores, ScreenValues, TrainingScores
+from biofuse.engine.models import from_impostors, is_contradicted
 from biofuse.engine.parameters import FEWEST_FOR_GUIDE
 from biofuse.index import parameters
 from biofuse.index.degenerate import degenerate_groups
+from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import JoinedSketches, Runner
 from biofuse.matchers.starting import starting_model
 from biofuse.storage import scores, segments, templates
@@ -34,6 +36,11 @@ def training_scores(store: Store, modality: Modality, runner: Runner) -> Trainin
     # Two people who have been merged keep the scores that they had against each other.
     people, columns = np.concatenate([gallery.people, labelled.people]), positions(ids, pivots)
     vectors = np.where(people[chosen, None] == people[columns], np.float32(np.nan), vectors)
+    start, holders = starting_model(runner.matcher), len(np.unique(gallery.people))
+    # The built-in ones are known to hold, so their high scores are of duplicates or faulty samples.
+    contradicted = runner.spec.name not in registry().built_in and is_contradicted(
+        start, vectors, holders
+    )
     training = TrainingScores(
         name=modality.name,
         templates=len(gallery.ids),
@@ -41,7 +48,8 @@ def training_scores(store: Store, modality: Modality, runner: Runner) -> Trainin
         impostor=vectors,
         row_samples=samples[chosen],
         column_samples=samples[columns],
-        start=starting_model(runner.matcher),
+        start=from_impostors(start, vectors) if contradicted else start,
+        contradicted=contradicted,
         distance=runner.matcher.distance,
         screen=_screen_values(store, runner, gallery, labelled, pairs),
     )

@@ -120,6 +120,8 @@ def _update_trait(store: Store, family: list[tuple[Modality, Runner]]) -> list[s
                 model.genuine_pairs,
                 model.impostor_pairs,
             )
+            if model.contradicted:
+                warnings.append(contradiction(modality.spec.name))
             if model.implausible_pairs:
                 warnings.append(
                     f"in {modality.name}, {plural(model.implausible_pairs, 'pair')} of "
@@ -129,6 +131,13 @@ def _update_trait(store: Store, family: list[tuple[Modality, Runner]]) -> list[s
             if model.degenerate:
                 warnings.append(_degenerate(db, modality, trainings[modality.name]))
     return warnings
+
+
+def contradiction(matcher: str) -> str:
+    return (
+        f"the calibration that {matcher} states is not believed, since by it most different people "
+        "would be mates; correct it in the plugin or remove it, and run `biofuse calibrate`"
+    )
 
 
 def _degenerate(db: Transaction, modality: Modality, training: TrainingScores) -> str:

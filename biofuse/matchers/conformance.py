@@ -71,6 +71,7 @@ def check_matcher(
         "round trip": trial.round_trip,
         "determinism": trial.determinism,
         "score direction": trial.direction,
+        "calibration": trial.calibration,
         "batch scores": trial.batches,
         "thread safety": trial.threads,
         "screen": trial.screen,
@@ -156,6 +157,18 @@ class _Trial:
             advice = f"set distance = {not self._matcher.distance}" if share < 0.5 else "no signal"
             raise _Broken(f"mates beat impostors in only {share:.0%} of pairs; {advice}")
         return f"mates beat impostors in {share:.0%} of pairs"
+
+    def calibration(self) -> None:
+        if (model := starting.starting_model(self._matcher).scores) is None:
+            raise _Inapplicable("it states none")
+        people = np.array([person for person, _ in self._identities])
+        if not len(others := self._scores[people[:, None] != people]):
+            raise _Inapplicable("it takes two people")
+        if model.ratio(self._runner.sign * (typical := float(np.median(others)))) > 0:
+            raise _Broken(
+                f"different people score about {typical:.3g}, which by it is a mate's score; "
+                "correct `calibration`, or remove it and run `biofuse calibrate`"
+            )
 
     def batches(self) -> None:
         if not self._runner.batches:

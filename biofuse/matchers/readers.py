@@ -1,4 +1,4 @@
-"""The readers that every installation has: raw dumps, base64 text, and images with pages."""
+"""The built-in readers: raw dumps, base64 and hex text, and images with pages."""
 
 from __future__ import annotations
 
@@ -18,9 +18,12 @@ from biofuse.contract.text import as_text
 from biofuse.errors import UnreadableSample
 from biofuse.samples.patterns import RAW_SIZE
 
+#: WSQ, the ISO and ANSI records, an ANSI/NIST transaction, and a map in CBOR.
+_BIOMETRIC = re.compile(rb"\xff\xa0\xff|F(?:MR|IR|AC)\0|1\.0*1:|\xbfgversion")
+
 
 class RawDump(Reader):
-    """A sensor's 8-bit grey pixels, row by row, in a file whose name gives the size."""
+    """A sensor's 8-bit or packed 4-bit greys, row by row, in a file whose name gives the size."""
 
     name = "raw"
     suffixes = (".raw",)
@@ -30,10 +33,13 @@ class RawDump(Reader):
             return None
         size = RAW_SIZE.search(sample.name)
         width, height = map(int, size.groups()) if size else (0, 0)
-        if width * height == len(sample.data):
+        packed = width * height == 2 * len(sample.data) and width % 2 == 0
+        packed = packed and not pixels.is_image(sample.data)
+        if packed or width * height == len(sample.data):
             pixels.check_size(width, height)
-            values = np.frombuffer(sample.data, np.uint8).reshape(height, width)
-            return [sample.part(values, "pixels")]
+            layout = "L;4" if packed else "L"
+            image = Image.frombytes("L", (width, height), sample.data, "raw", layout)
+            return [sample.part(np.asarray(image), "pixels")]
         if pixels.is_image(sample.data) or _a_matcher_takes(".raw"):
             return None
         if not size:
@@ -61,15 +67,13 @@ class Base64(Reader):
         r"\s*(?:b?['\"`‘“])?\s*(?:data:[^,]{0,200};base64,|-----BEGIN [^-]+-----)?", re.IGNORECASE
     )
     _IGNORED = re.compile(r"-----END [^-]+-----|\\[rn]|[\s\\='\"`’”\x1a\u200b]")
-    #: WSQ, the ISO and ANSI records, an ANSI/NIST transaction, and a map in CBOR.
-    _BIOMETRIC = re.compile(rb"\xff\xa0\xff|F(?:MR|IR|AC)\0|1\.0*1:|\xbfgversion")
 
     def split(self, sample: Sample) -> Sequence[Sample] | None:
         # UTF-16 has a zero beside each of these characters.
         head = sample.data[:600].lstrip(b"\xef\xbb\xbf\xff\xfe").translate(None, b"\0\r\n")
         if not (head[3:].isascii() and self._LONG_WORD.search(head)):
             return None
-        if not self._is_sample(self._decoded(sample.data[:4000], whole=False)):
+        if not _is_sample(self._decoded(sample.data[:4000], whole=False)):
             return None
         if not (content := self._decoded(sample.data, whole=True)):
             raise UnreadableSample("its base64 text is cut short, or has other text within it")
@@ -84,11 +88,40 @@ class Base64(Reader):
             return b""
         return binascii.a2b_base64(text + "==")
 
-    def _is_sample(self, start: bytes) -> bool:
-        if not start or self._BIOMETRIC.match(start):
-            return bool(start)
-        suffixes = refusals.suffixes_by_content(start)
-        return refusals.is_known(suffixes) or not suffixes.isdisjoint(pixels.IMAGE_SUFFIXES)
+
+class Hex(Reader):
+    """The same as hexadecimal digits, bare or as a program prints an array of bytes."""
+
+    name = "hex"
+    suffixes = (".hex",)
+
+    _IGNORED = re.compile(r"0[xX]|\\x|[\s,:;'\"{}\[\]-]")
+
+    def split(self, sample: Sample) -> Sequence[Sample] | None:
+        if not re.match(rb"[\x00\t\n\r -~]{60}", sample.data[3:63]):
+            return None
+        start = self._decoded(sample.data[:4000], whole=False)
+        # A table of decimal numbers is hex too.
+        if start.hex().isdigit() or not _is_sample(start):
+            return None
+        if not (content := self._decoded(sample.data, whole=True)):
+            raise UnreadableSample("its hex text is cut short, or has other text within it")
+        return [sample.part(content, "hex")]
+
+    def _decoded(self, data: bytes, *, whole: bool) -> bytes:
+        """Empty if it is not hex."""
+        digits = self._IGNORED.sub("", as_text(data) or "")
+        try:
+            return bytes.fromhex(digits if whole else digits[: min(len(digits) // 2 * 2, 300)])
+        except ValueError:
+            return b""
+
+
+def _is_sample(start: bytes) -> bool:
+    if not start or _BIOMETRIC.match(start):
+        return bool(start)
+    suffixes = refusals.suffixes_by_content(start)
+    return refusals.is_known(suffixes) or not suffixes.isdisjoint(pixels.IMAGE_SUFFIXES)
 
 
 class Pages(Reader):
@@ -157,4 +190,4 @@ class Pages(Reader):
         return pages
 
 
-BUILT_IN: tuple[type[Reader], ...] = (RawDump, Base64, Pages)
+BUILT_IN: tuple[type[Reader], ...] = (RawDump, Base64, Hex, Pages)

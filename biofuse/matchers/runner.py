@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -134,14 +133,19 @@ class Runner:
             return workers.POOL.submit(call, argument)
         return workers.done(call(argument))
 
+    @property
+    def is_worth_a_core(self) -> bool:
+        """Whether its extractions may run on other threads, and are slow enough to gain by it."""
+        return self.matcher.thread_safe and self._quick_extractions < parameters.QUICK_EXTRACTIONS
+
     def submit(
         self, sample: Sample, executor: Executor | None = None, base: bytes | None = None
     ) -> Future[Extraction]:
-        if executor is None and self._quick_extractions >= parameters.QUICK_EXTRACTIONS:
-            return workers.done(self.extract(sample, base))
-        if executor is None:
-            return self.start(partial(self.extract, base=base), sample)
-        return executor.submit(_extract, self, sample, base)
+        if executor:
+            return executor.submit(_extract, self, sample, base)
+        if self.is_worth_a_core:
+            return workers.POOL.submit(self.extract, sample, base)
+        return workers.done(self.extract(sample, base))
 
     def extract(self, sample: Sample, base: bytes | None = None) -> Extraction:
         """`base` is, for a refiner, the template of the matcher that it refines."""
@@ -208,8 +212,16 @@ class Runner:
     def sketch(self, template: Any) -> bytes | Fault | None:
         return self._guarded(self._screen.sketch, template)
 
-    def export(self, data: bytes, standard: str, trait: str) -> bytes | Fault | None:
-        return self._guarded(lambda own: self.matcher.export(own, standard, trait), self.load(data))
+    def export(
+        self, data: bytes, standard: str, trait: str, quality: int | None
+    ) -> bytes | Fault | None:
+        def write(template: Any) -> bytes | None:
+            record = self.matcher.export(template, standard, trait)
+            if record is None or quality is None:
+                return record
+            return self.matcher.with_quality(record, standard, quality)
+
+        return self._guarded(write, self.load(data))
 
     def picture(self, data: bytes | None, sample: Sample | None) -> Picture | None:
         found = self._guarded(lambda own: self.matcher.picture(*own), (self.load(data), sample))
@@ -328,11 +340,9 @@ class Runner:
             except Exception as error:
                 faults.append(faults[0] if faults else Fault(describe(error)))
 
-        if self.matcher.thread_safe and len(templates) > 2:
-            workers.share_out(fill, len(templates))
-        else:
-            for at in range(len(templates)):
-                fill(at)
+        workers.share_out(
+            fill, len(templates), wanted=self.matcher.thread_safe and len(templates) > 2
+        )
         return Scores(np.array(scores), faults[0] if faults else None, len(faults))
 
 

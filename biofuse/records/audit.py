@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from biofuse.errors import InputError
+from biofuse.errors import GalleryError, InputError
 from biofuse.index.state import GalleryState
 from biofuse.records import parameters
 from biofuse.records.paging import check_page
@@ -63,7 +64,7 @@ class AuditTrail:
         if isinstance(person, str):
             with self._state.store.reading() as db:
                 erased = (
-                    person[:1] == "#" and person[1:].isdecimal() and not people.find(db, person)
+                    person[:1] == "#" and person[1:].isdecimal() and not people.named(db, person)
                 )
                 person = int(person[1:20]) if erased else require_person(db, person)
         about = None if person is None else min(max(person, 0), 2**63 - 1)
@@ -114,12 +115,23 @@ class AuditTrail:
         if not self._state.store.writable:
             return
         with self._state.store.recording() as db:
-            name = claimed or answer.person
-            close = answer.cause in ("uncertain", "conflict") and answer.candidates and not name
-            person = people.find(db, name) if name else None
-            other = people.find(db, answer.candidates[0].person) if close else None
+            person = people.find_person(db, claimed) if claimed else answer.id
+            close = answer.cause in ("uncertain", "conflict") and answer.candidates and not person
+            other = answer.candidates[0].id if close else None
             result = f"{answer.decision}: {answer.cause}" if answer.cause else answer.decision
             audit.record(db, action, result, person, other)
+
+    def check_writable(self) -> None:
+        """Raise if the next entry would fail, as on a full disk. A read-only gallery takes none."""
+        if not (store := self._state.store).writable:
+            return
+        with store.reading():
+            store.refuse_plain_text()
+        if store.recording_fails:
+            with store.recording() as db:
+                audit.record(db, "serve", "can be written again")
+        if shutil.disk_usage(store.path.parent).free < parameters.LEAST_FREE_BYTES:
+            raise GalleryError(f"the disk of {store.path} is full")
 
     def start(self) -> bool:
         """Record that a service has started. False if the gallery is read-only."""

@@ -48,7 +48,10 @@ class Directory:
                 if (revision := store.revision_in(db)) == self._revision:
                     return self._entries
                 head, changed = audit.head(db), self._changed(db)
-                names, fields = people.enrolled_names(db, changed), records.all_fields(db, changed)
+                names, fields = (
+                    people.names(db, changed, enrolled=False),
+                    records.all_fields(db, changed),
+                )
             new = [_entry(id_, name, fields.get(id_)) for id_, name in names.items()]
             if changed is None:
                 entries = sorted(new)

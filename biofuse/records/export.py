@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -21,7 +19,7 @@ from biofuse.matchers.registry import registry
 from biofuse.records import parameters
 from biofuse.records.people import read_record
 from biofuse.samples.manifest import ExportedRow, write_manifest
-from biofuse.storage import modalities, people, templates
+from biofuse.storage import copies, modalities, people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.templates import StoredTemplate
 from biofuse.text import plural
@@ -57,8 +55,8 @@ class Exporter:
         folder.parent.mkdir(parents=True, exist_ok=True)
         # An existing folder may be a mount point, or someone's working directory.
         exists = folder.exists()
-        draft = Path(tempfile.mkdtemp(prefix=".export-", dir=folder if exists else folder.parent))
-        try:
+        with copies.drafting(self._state.store, folder / "export" if exists else folder) as draft:
+            draft.mkdir(0o700)
             (draft / "templates").mkdir(0o700)
             for name, data in self.files():
                 (draft / name).touch(0o600)
@@ -68,15 +66,13 @@ class Exporter:
                     (draft / name).rename(folder / name)
             else:
                 draft.rename(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
         return self.report()
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """Each one's relative path and content. The manifest comes last."""
         store = self._state.store
         with store.reading() as db:
-            everyone = sorted(people.enrolled_names(db))
+            everyone = sorted(people.names(db))
         with progress.bar("Exporting", len(everyone), "people") as bar:
             for start in range(0, len(everyone), parameters.EXPORTED_TOGETHER):
                 chunk = everyone[start : start + parameters.EXPORTED_TOGETHER]
@@ -117,7 +113,7 @@ class Exporter:
         for modality, template in own if self._format != "biofuse" else ():
             if registry().find(modality.spec.name).export is not Matcher.export:
                 runner = modality.runner(self._state.runners)
-                data = runner.export(template.data, self._format, modality.trait)
+                data = runner.export(template.data, self._format, modality.trait, template.quality)
                 if isinstance(data, Fault):
                     raise MatcherError(
                         f"{modality.name} cannot export sample {template.sample}: "

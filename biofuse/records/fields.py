@@ -12,21 +12,21 @@ from biofuse.samples.names import folded, is_text, person_name
 Changes = Mapping[str, str | None]
 
 
-def changed(fields: Mapping[str, str], changes: Changes) -> dict[str, str]:
+def changed(fields: Mapping[str, str], changes: Changes, *, limited: bool = True) -> dict[str, str]:
     """Names that differ only in case or accents are one field, which keeps its first spelling."""
     result = dict(fields)
     for name, value in changes.items():
         if not isinstance(name, str) or not isinstance(value, str | None):
             raise InputError("a field's name and value must be text")
         name = person_name(name).strip()
-        _check(name, "name", parameters.LONGEST_FIELD_NAME)
+        _check(name, "name", parameters.LONGEST_FIELD_NAME if limited else parameters.LONGEST_FIELD)
         name = next((held for held in result if folded(held) == folded(name)), name)
         if value:
             _check(value, "value", parameters.LONGEST_FIELD)
             result[name] = value
         else:
             result.pop(name, None)
-        if len(result) > max(parameters.MOST_FIELDS, len(fields)):
+        if limited and len(result) > max(parameters.MOST_FIELDS, len(fields)):
             raise InputError(f"a person may have {parameters.MOST_FIELDS} fields")
     return result
 

@@ -138,6 +138,11 @@ def _threshold(
     needed = math.log(templates / DEFAULT_FPIR * sum(weights.values()) / weights[modality.id])
     ratio, start = model.scores.ratio, starting_model(matcher, sign)
     score = ratio.inverse(model.tails[frozenset([modality.name])].level_at(needed))
+    if model.contradicted:
+        return (
+            sign * score,
+            "from the gallery's own scores, since they contradict the matcher's calibration",
+        )
     if start.scores:
         expected = start.tail.level_at(needed) if start.tail else needed - RARITY_MARGIN
         if abs(gap := start.scores.ratio(score) - expected) > parameters.FAR_THRESHOLD:

@@ -6,3 +6,5 @@ MOST_FIELDS, LONGEST_FIELD_NAME, LONGEST_FIELD = 100, 100, 2000
 READ_TOGETHER, EXPORTED_TOGETHER = 2000, 100
 #: Nats between a gallery's threshold and its matcher's own, beyond which `info` warns.
 FAR_THRESHOLD = 6.0
+#: Free bytes below which an audit entry, with its journal, may not fit.
+LEAST_FREE_BYTES = 2**18

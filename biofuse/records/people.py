@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from biofuse.matchers.registry import registry
 from biofuse.records import fields
 from biofuse.records.directory import Directory
 from biofuse.records.paging import Page, check_page
-from biofuse.samples.names import checked_name
+from biofuse.samples.names import checked_name, folded
 from biofuse.storage import audit, erasure, people, records, templates
 from biofuse.storage.people import Person, require_person
 from biofuse.storage.queries import Transaction
@@ -26,8 +27,9 @@ class SampleRecord:
     quality: int | None
     #: Its file's name; None if it was given as bytes.
     file: str | None
-    #: False if it only calibrates.
+    #: False if it only calibrates, or is `held` until a review accepts it.
     enrolled: bool
+    held: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +61,7 @@ class Records:
             return read_record(db, id_)
 
     def page(self, search: str = "", *, offset: int = 0, limit: int | None = 50) -> Page[Record]:
-        """By name. Every word of `search` must occur in the name or the fields' values."""
+        """By name, with those who only calibrate. Every word of `search` must be in the record."""
         found = self.names(search, offset=offset, limit=limit)
         with self._state.store.reading() as db:
             own = [read_record(db, id_) for id_, _ in found if people.exists(db, id_)]
@@ -151,6 +153,7 @@ def read_record(db: Transaction, person: int) -> Record:
             quality=templates.sample_quality(db, one.id),
             file=one.path.name.encode(errors="backslashreplace").decode() if one.path else None,
             enrolled=one.enrolled,
+            held=one.held,
         )
         for one in people.samples_of(db, person)
     )
@@ -176,7 +179,10 @@ def merge_people(db: Transaction, keep: int, other: int) -> Record:
 
 
 def _rename(db: Transaction, person: int, name: str) -> None:
-    if people.find(db, name) not in (None, person):
+    if people.named(db, name).keys() - {person} and person not in people.named(db, name):
         raise InputError(f"{name} is someone else's name; `biofuse merge` joins two records")
+    with suppress(DamagedRecord):
+        if folded(old := people.name_of(db, person) or "") not in folded(name):
+            people.forget_name_in_paths(db, person, old)
     people.rename(db, person, name)
     audit.record(db, "rename", "renamed", person)

@@ -9,8 +9,8 @@ from biofuse.errors import InputError, NotFound
 from biofuse.index.state import GalleryState
 from biofuse.records.paging import Page, check_page
 from biofuse.records.people import Record, merge_people
-from biofuse.storage import audit, people, reviews, times
-from biofuse.storage.people import Person, require_person
+from biofuse.storage import audit, erasure, modalities, people, reviews, times
+from biofuse.storage.people import Person, StoredSample, require_person
 from biofuse.storage.queries import Transaction
 from biofuse.storage.reviews import ReviewRow
 
@@ -18,7 +18,7 @@ from biofuse.storage.reviews import ReviewRow
 @dataclass(frozen=True, kw_only=True)
 class Review:
     id: int
-    #: As in `Suspect`. Only "duplicate" and "similar_name" have an `other`.
+    #: As in `Suspect`. "duplicate", "similar_name" and "same_id" have an `other`.
     cause: str
     #: Of a pair, the one who was enrolled later.
     person: str
@@ -26,6 +26,8 @@ class Review:
     other: str | None
     other_id: int | None
     created: str
+    #: The ids of the person's samples that are not searched until this is settled.
+    held: tuple[int, ...] = ()
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -56,13 +58,33 @@ class ReviewQueue:
             return merge_people(db, kept, row.person + row.other - kept)
 
     def dismiss(self, review: int) -> Review:
-        """Nothing is wrong. A pair is marked as different people, and is not raised again."""
-        with self._state.store.recording() as db:
-            row = _require(db, review)
+        """Nothing is wrong, so held samples are accepted. A pair is marked as different people."""
+        with self._state.store.reading() as db:
+            held = _held(db, _require(db, review))
+        with self._state.changing() if held else self._state.store.recording() as db:
+            entry = _described(db, row := _require(db, review))
+            for sample in _held(db, row) if held else ():
+                people.mark_enrolled(db, sample.id)
+                modalities.mark_trait_stale(db, sample.trait)
             reviews.settle(db, review)
             result = "different people" if row.other else f"dismissed: {row.cause}"
             audit.record(db, "review", result, row.person, row.other)
-            return _described(db, row)
+            return entry
+
+    def reject(self, review: int) -> Review:
+        """The held samples are not this person's, and are erased."""
+        with self._state.changing() as db:
+            if not (entry := _described(db, _require(db, review))).held:
+                raise InputError(f"review {review} holds no sample; dismiss it, or merge its pair")
+            reviews.settle(db, review)
+            erasure.delete_samples(db, entry.held)
+            audit.record(db, "remove_samples", "rejected those that were held", entry.person_id)
+            return entry
+
+
+def _held(db: Transaction, row: ReviewRow) -> list[StoredSample]:
+    own = people.samples_of(db, row.person) if row.cause == "mismatch" else []
+    return [sample for sample in own if sample.held]
 
 
 def _require(db: Transaction, review: int) -> ReviewRow:
@@ -80,4 +102,5 @@ def _described(db: Transaction, row: ReviewRow) -> Review:
         other=None if row.other is None else people.name_of(db, row.other),
         other_id=row.other,
         created=times.as_text(row.created),
+        held=tuple(sample.id for sample in _held(db, row)),
     )

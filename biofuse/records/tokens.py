@@ -60,21 +60,21 @@ class Tokens:
         with self._state.store.reading() as db:
             return tuple(map(_described, tokens.read_all(db)))
 
-    def revoke(self, token: int | str) -> Token:
-        """By its id or its name."""
+    def revoke(self, token: int | str, *, force: bool = False) -> Token:
+        """By its id or its name. The last admin's token needs `force`."""
         with self._state.store.recording() as db:
-            for row in tokens.read_all(db):
-                if not row.revoked and folded(str(token)) in (str(row.id), folded(row.name)):
+            valid = [row for row in tokens.read_all(db) if not row.revoked]
+            for row in valid:
+                if folded(str(token)) in (str(row.id), folded(row.name)):
+                    if [one for one in valid if one.role == "admin"] == [row] and not force:
+                        raise InputError(
+                            "it is the last admin's token; make another first, or add --force"
+                        )
                     audit.record(db, "token_revoke", f"token {row.id}")
                     return _described(tokens.revoke(db, row))
         raise NotFound(
             "no valid token has that id or name; `biofuse tokens GALLERY list` shows them"
         )
-
-    def any_issued(self) -> bool:
-        """Revoked ones count, so that revoking the last does not open the service to all."""
-        with self._state.store.reading() as db:
-            return tokens.any_issued(db)
 
     def find(self, secret: str) -> Token | None:
         """None unless it is valid."""

@@ -14,7 +14,7 @@ from biofuse.errors import InputError
 from biofuse.samples import manifest
 from biofuse.samples.folders import LabelledSample, Remark, list_samples
 from biofuse.samples.names import checked_name
-from biofuse.samples.patterns import Label
+from biofuse.samples.patterns import Label, Who
 
 SampleLike = str | os.PathLike[str] | Sample | Part
 Samples = SampleLike | Mapping[str, SampleLike | Sequence[SampleLike]]
@@ -56,10 +56,10 @@ def attempt_of(samples: Samples) -> Attempt:
     return Attempt(label, {None: as_source(samples)})
 
 
-def labelled_samples(person: str, samples: Samples | list[Samples]) -> list[LabelledSample]:
-    name = checked_name(person)
+def labelled_samples(who: Who, samples: Samples | list[Samples]) -> list[LabelledSample]:
+    name = checked_name(who.name)
     return [
-        LabelledSample(Label(name, trait), sample)
+        LabelledSample(Label(name, trait, None, who.reference), sample)
         for together in (samples if isinstance(samples, list) else [samples])
         for trait, sample in attempt_of(together).all_samples()
     ]
@@ -68,13 +68,13 @@ def labelled_samples(person: str, samples: Samples | list[Samples]) -> list[Labe
 def group(samples: Iterable[LabelledSample]) -> list[Attempt]:
     """A person's files with the same sample field, or else their n-th file of each trait."""
     seen: Counter[object] = Counter()
-    attempts: dict[tuple[str, str | None, bool, int], dict[str | None, SampleSource]] = {}
+    attempts: dict[tuple[Who, str | None, bool, int], dict[str | None, SampleSource]] = {}
     for labelled in samples:
         label = labelled.label
         seen[label] += 1
-        key = (label.person, label.attempt, label.trait is None, seen[label])
+        key = (label.who, label.attempt, label.trait is None, seen[label])
         attempts.setdefault(key, {})[label.trait] = labelled.sample
-    return [Attempt(key[0], samples) for key, samples in attempts.items()]
+    return [Attempt(key[0].name, samples) for key, samples in attempts.items()]
 
 
 def read_inputs(
@@ -92,13 +92,11 @@ def read_inputs(
             listing = list_samples(Path(text), pattern, suffixes, traits)
             attempts += group(listing.samples)
             passed_over += listing.passed_over
-        elif Path(text).exists():
+        elif Path(text).exists() or not (trait and equals) or Path(trait).parent.name:
             attempts.append(attempt_of(text))
-        elif trait and equals and Path(file).expanduser().exists():
+        else:
             place = place if named else len(attempts)
             named.append((trait, Path(file).expanduser()))
-        else:
-            raise InputError(f"no file or folder {file if trait and equals else text}")
     if named:
         attempts.insert(place, _named(named))
     return attempts, passed_over

@@ -18,6 +18,7 @@ _SPACES = " "
 _QUOTED = re.compile(r'(?<![^\s;|,])"[^"]*(?:""[^"]*)*"(?![^\s;|,])')
 # A row goes on past the line breaks inside a quoted cell.
 _ROW = re.compile(rf'(?:{_QUOTED.pattern}|[^"\r\n]+|")+')
+_TWO_TITLES = re.compile(r"\s*[A-Za-z_]+, ?[A-Za-z_]+\s*")
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d+,\d+([eE][-+]?\d+)?")
 
 
@@ -101,11 +102,12 @@ class Delimited:
     def _choose_separator(self, spaces: bool) -> str:
         """The first that splits most rows. Commas come late, since they also mark decimals."""
         head = islice(_ROW.finditer(self._text), parameters.HEAD_ROWS)
-        unquoted = [_QUOTED.sub("_", row[0]) for row in head if row[0].strip()][-50:]
+        lines = [_QUOTED.sub("_", row[0]) for row in head if row[0].strip()]
+        unquoted, titled = lines[-50:], any(map(_TWO_TITLES.fullmatch, lines))
         for separator in "\t;|,":
             if 2 * sum(separator in line.rstrip() for line in unquoted) <= len(unquoted):
                 continue
-            if separator != "," or not spaces or not self._commas_are_decimal(unquoted):
+            if separator != "," or titled or not spaces or not self._commas_are_decimal(unquoted):
                 return separator
         return _SPACES if spaces else ","
 

@@ -13,7 +13,7 @@ from biofuse.contract.traits import Traits, checked_trait
 from biofuse.errors import InputError
 from biofuse.samples import manifest
 from biofuse.samples.names import is_text
-from biofuse.samples.patterns import Label, Pattern
+from biofuse.samples.patterns import Label, Pattern, Who
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Listing:
     samples: list[LabelledSample]
     passed_over: list[Remark]
     #: By person, from a manifest's further columns.
-    fields: dict[str, dict[str, str]] = field(default_factory=dict)
+    fields: dict[Who, dict[str, str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def with_trait(self, trait: str | None) -> Listing:
@@ -90,7 +90,7 @@ def _from_manifest(path: Path) -> Listing:
     for label, file, fields in manifest.read_manifest(path):
         listing.samples.append(LabelledSample(label, file))
         for name, value in fields.items():
-            if listing.fields.setdefault(label.person, {}).setdefault(name, value) != value:
+            if listing.fields.setdefault(label.who, {}).setdefault(name, value) != value:
                 disputed.setdefault(name, label.person)
     if not listing.samples:
         raise InputError(f"{path} lists no samples")

@@ -15,7 +15,7 @@ from biofuse.errors import InputError
 from biofuse.samples import parameters
 from biofuse.samples.delimited import Delimited, Row
 from biofuse.samples.names import person_name
-from biofuse.samples.patterns import Label
+from biofuse.samples.patterns import EXPORTED, Label, Reference
 
 SUFFIXES = (".csv", ".tsv")
 _COLUMNS = {
@@ -47,6 +47,7 @@ def read_manifest(path: Path) -> Iterator[tuple[Label, Path, dict[str, str]]]:
     further = {
         at: plain(title) for at, title in enumerate(titles) if title and at not in places.values()
     }
+    column = EXPORTED if EXPORTED in places else _id_column(titles, places)
     for row in rows:
         if row.cells[0].startswith("#") and len(row.cells) == 1:
             continue
@@ -56,8 +57,10 @@ def read_manifest(path: Path) -> Iterator[tuple[Label, Path, dict[str, str]]]:
         if not (cells["path"] and cells["person"]):
             raise table.error(row, "a sample needs a path and a person")
         trait, sample = trait_name(cells.get("trait", "")), cells.get("sample")
-        label = Label(person_name(cells["person"]), trait or None, sample or None)
         fields = {further[at]: plain(c) for at, c in enumerate(row.cells) if c and at in further}
+        value = cells.get(EXPORTED) or fields.get(column)
+        reference = Reference(column, value) if value else None
+        label = Label(person_name(cells["person"]), trait or None, sample or None, reference)
         yield label, _locate(path, cells["path"])[0], fields
 
 
@@ -94,6 +97,14 @@ def _layout(table: Delimited) -> tuple[Iterator[Row], dict[str, int], list[str]]
             raise table.error(row, "no column is titled person")
     places = {name: at for at, name in enumerate(_COLUMNS)}
     return table.rows(first.line - 1), places, [""] * len(_COLUMNS)
+
+
+def _id_column(titles: list[str], places: Mapping[str, int]) -> str:
+    """Where people go by `name`: the title of a column that may be their id or a row's."""
+    plain = Row(0, titles).as_titles()
+    by_name = plain[places["person"]] == "name"
+    ids = (titles[at] for at, title in enumerate(plain) if "id" in title.split("_") and by_name)
+    return min(ids, key=len, default="")
 
 
 def escaped_cell(text: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from biofuse.contract.traits import trait_name
 from biofuse.errors import InputError
@@ -24,12 +25,33 @@ _LAYOUTS = (
 )
 
 
+#: The `column` of a reference that is a record's own id, and of one from an export.
+RECORD, EXPORTED = "#", "biofuse_id"
+
+
+class Reference(NamedTuple):
+    """What may tell two people of one name apart, such as a manifest's `id`."""
+
+    column: str
+    value: str
+
+
+class Who(NamedTuple):
+    name: str
+    reference: Reference | None = None
+
+
 @dataclass(frozen=True)
 class Label:
     person: str
     trait: str | None = None
     #: The {sample} field, which groups a person's files into attempts.
     attempt: str | None = None
+    reference: Reference | None = None
+
+    @property
+    def who(self) -> Who:
+        return Who(self.person, self.reference)
 
 
 class Pattern:

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from biofuse.arrays import Floats
+from biofuse.arrays import Floats, without_infinities
 from biofuse.errors import InputError
 from biofuse.scores import parameters, text
 from biofuse.scores.binary import read_numpy
 from biofuse.scores.bssr1 import read_bssr1
-from biofuse.scores.table import ScoreLists, ScoreTable, Side
+from biofuse.scores.mates import by_pairs
+from biofuse.scores.table import ScoreLists, ScoreTable
 
 
 def read_scores(
@@ -44,24 +45,17 @@ def read_any(
     if isinstance(scores, ScoreLists):
         return _cleaned_lists(scores, distance, missing)
     marker = _marker(scores.values, missing)
-    kept = np.isfinite(scores.values) & (scores.values != marker)
+    kept = ~np.isnan(scores.values) & (scores.values != marker)
     if not kept.any():
         raise InputError(f"{path} holds no scores")
     if not kept.all():
-        scores = replace(
-            scores,
-            rows=scores.rows[kept],
-            columns=scores.columns[kept],
-            values=scores.values[kept],
-            missing=int(np.count_nonzero(~kept)),
-            marker=marker,
-        )
+        scores = replace(scores.only(kept), missing=int(np.count_nonzero(~kept)), marker=marker)
+    values = without_infinities(scores.values)
+    scores = replace(scores, values=-values if distance else values)
     if mates:
-        owners = text.read_mates(mates)
-        people = [owners.get(id_, id_) for id_ in scores.probes.people]
-        scores = replace(scores, probes=Side(scores.probes.ids, people))
+        scores = by_pairs(scores, text.read_mates(mates))
     _check_case(path, scores)
-    return replace(scores, values=-scores.values) if distance else scores
+    return scores
 
 
 def read_lists(
@@ -75,7 +69,7 @@ def _cleaned_lists(lists: ScoreLists, distance: bool, missing: float | None) -> 
     every = np.concatenate([lists.genuine, lists.impostor])
     marker, sign = _marker(every, missing), -1 if distance else 1
     genuine, impostor = (
-        sign * values[np.isfinite(values) & (values != marker)]
+        sign * values[~np.isnan(values) & (values != marker)]
         for values in (lists.genuine, lists.impostor)
     )
     return ScoreLists(genuine, impostor, len(every) - len(genuine) - len(impostor), marker)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from biofuse.arrays import Floats, Ints
+from biofuse.arrays import Bools, Floats, Ints
 from biofuse.errors import InputError
 from biofuse.scores import parameters
 
@@ -53,6 +53,11 @@ class ScoreTable:
     def from_matrix(cls, probes: Side, templates: Side, matrix: Floats) -> ScoreTable:
         rows, columns = np.indices(matrix.shape, dtype=np.int32).reshape(2, -1)
         return cls(probes, templates, rows, columns, matrix.ravel())
+
+    def only(self, kept: Bools) -> ScoreTable:
+        return replace(
+            self, rows=self.rows[kept], columns=self.columns[kept], values=self.values[kept]
+        )
 
     def matrix(self) -> Floats:
         """Probes × templates, NaN where there is no score."""

@@ -6,6 +6,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from biofuse.errors import InputError
 from biofuse.samples.delimited import Delimited, Row
 from biofuse.samples.names import person_name
 from biofuse.scores import parameters
+from biofuse.scores.mates import by_labels
 from biofuse.scores.table import ScoreLists, ScoreTable, Side
 
 _BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "null", "none"}
@@ -26,12 +28,25 @@ _COLUMNS = {
     "probe person": {"probe_subject_id", "probe_person", "real", "real_id"},
     "template person": {"bio_ref_subject_id", "template_person", "claimed", "claimed_id"},
     "attack": {"probe_attack_type"},
+    "label": {"label", "genuine", "is_genuine", "mated", "same_person", "truth", "ground_truth"},
+}
+_LABELS = {
+    **dict.fromkeys(("1", "+1", "1.0", "true", "yes", "genuine", "mate", "mated", "target"), True),
+    **dict.fromkeys(("0", "-1", "−1", "0.0", "-1.0", "false", "no", "nontarget"), False),
+    **dict.fromkeys(("impostor", "imposter", "nonmate", "non-mate", "nonmated"), False),
 }
 # Files with no header, by their width. Four and five columns are bob's.
 _PLACES = {
     3: {"probe": 0, "template": 1, "score": 2},
     4: {"template person": 0, "probe person": 1, "probe": 2, "score": 3},
     5: {"template person": 0, "template": 1, "probe person": 2, "probe": 3, "score": 4},
+}
+# And with a column that holds only labels, by their width and its place.
+_LABELLED_PLACES = {
+    (2, 0): {"label": 0, "score": 1},
+    (2, 1): {"score": 0, "label": 1},
+    (4, 3): {"probe": 0, "template": 1, "score": 2, "label": 3},
+    (4, 0): {"label": 0, "probe": 1, "template": 2, "score": 3},
 }
 
 
@@ -68,22 +83,38 @@ def _plain(cell: str) -> str:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan", _plain(cell).lower()))
+    return bool(
+        re.fullmatch(
+            r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", _plain(cell).lower()
+        )
+    )
 
 
 def read_text(path: Path) -> ScoreTable | ScoreLists:
     table = Delimited(path, parameters.MOST_TEXT_BYTES)
-    for probe in ("probe person", "probe"):
-        for template in ("template person", "template"):
-            if found := table.header(_COLUMNS, (probe, template, "score")):
-                header, places = found
-                body = (row for row in table.rows(header.line) if row.cells != header.cells)
-                return _long(table, body, places, len(header.cells))
+    sides = product(("probe person", "probe"), ("template person", "template"))
+    for required in (*sides, ("label",)):
+        if found := table.header(_COLUMNS, (*required, "score")):
+            header, places = found
+            body = (row for row in table.rows(header.line) if row.cells != header.cells)
+            if required == ("label",):
+                return _labelled(table, body, places, len(header.cells))
+            if required != ("probe", "template"):
+                places.pop("label", None)
+            return _long(table, body, places, len(header.cells))
     if header_row := _matrix_header(table):
         return _matrix(table, header_row)
+    if labelled := _labelled_places(table):
+        read = _long if "probe" in labelled else _labelled
+        return read(table, _from_first_score(table, labelled["score"]), labelled, table.width)
     rows = _from_first_score(table)
     if table.width == 2:
-        return _labelled(table, rows)
+        return _labelled(table, rows, _LABELLED_PLACES[2, 0], 2)
+    if table.width in _PLACES and _holds_labels(_from_first_score(table), table.width - 1):
+        raise InputError(
+            f"the last column of {path} seems to hold labels, and not scores; add a header that "
+            "names the columns probe, template, score and label"
+        )
     if table.width in _PLACES:
         return _long(table, rows, _PLACES[table.width], table.width)
     raise InputError(
@@ -99,25 +130,51 @@ def read_list(path: Path) -> Floats:
     return np.array([numbers.read(row.cells[-1], row) for row in _from_first_score(table)])
 
 
-def read_mates(path: Path) -> dict[str, str]:
-    """PyEER's list of true pairs, as the template that each probe belongs to."""
+def read_mates(path: Path) -> list[tuple[str, str]]:
+    """PyEER's list of true pairs, each a probe and a template."""
     table = Delimited(path, parameters.MOST_TEXT_BYTES)
-    return {
-        person_name(r.cells[0]): person_name(r.cells[1]) for r in table.rows() if len(r.cells) == 2
-    }
+    pairs = (row.cells for row in table.rows() if len(row.cells) == 2)
+    return [(person_name(probe), person_name(template)) for probe, template in pairs]
 
 
-def _from_first_score(table: Delimited) -> Iterable[Row]:
+def _labelled_places(table: Delimited) -> dict[str, int] | None:
+    last = table.head[-1].cells
+    for (width, label), places in _LABELLED_PLACES.items():
+        if not (width == table.width == len(last) and _is_number(last[places["score"]])):
+            continue
+        # bob's first two columns are ids, which may be those of two people named 0 and 1.
+        ids = (width, label) == (4, 0) and last[1] in _LABELS
+        if not ids and _holds_labels(_from_first_score(table, places["score"]), label):
+            return places
+    return None
+
+
+def _holds_labels(rows: Iterable[Row], place: int) -> bool:
+    seen = set()
+    for row in rows:
+        seen.add(_LABELS.get("".join(row.cells[place : place + 1]).casefold()))
+        if None in seen:
+            return False
+    return len(seen) == 2
+
+
+def _label(table: Delimited, row: Row, cell: str) -> bool:
+    if (genuine := _LABELS.get(cell.casefold())) is None:
+        raise table.error(row, f"{cell[:40]!r} is no label; write 1 for mates, and 0 for others")
+    return genuine
+
+
+def _from_first_score(table: Delimited, place: int = -1) -> Iterable[Row]:
     """Without any title or header above the data."""
     for row in table.head:
-        if len(row.cells) == table.width and _is_number(row.cells[-1]):
+        if len(row.cells) == table.width and _is_number(row.cells[place]):
             return table.rows(row.line - 1)
     raise InputError(f"{table.path} has no column of scores; docs/score-files.md lists the layouts")
 
 
 def _long(
     table: Delimited, rows: Iterable[Row], places: Mapping[str, int], width: int
-) -> ScoreTable:
+) -> ScoreTable | ScoreLists:
     def side(name: str) -> tuple[int, int]:
         sample, person = places.get(name), places.get(f"{name} person")
         assert sample is not None or person is not None
@@ -130,6 +187,7 @@ def _long(
     probes: dict[tuple[str, str], int] = {}
     templates: dict[tuple[str, str], int] = {}
     at_probe, at_template, values, numbers = array("i"), array("i"), array("d"), _Numbers(table)
+    labels = array("b")
     for row in rows:
         cells = row.cells + [""] * (width - len(row.cells))
         if len(cells) > width or not (cells[probe_person] and cells[template_person]):
@@ -141,7 +199,10 @@ def _long(
         key = (cells[template_person], cells[template])
         at_template.append(templates.setdefault(key, len(templates)))
         values.append(numbers.read(cells[score], row))
-    return _separated(list(probes), list(templates), at_probe, at_template, values)
+        if "label" in places:
+            labels.append(_label(table, row, cells[places["label"]]))
+    read = _separated(list(probes), list(templates), at_probe, at_template, values)
+    return by_labels(read, np.asarray(labels, dtype=bool)) if labels else read
 
 
 def _separated(
@@ -207,12 +268,15 @@ def _matrix(table: Delimited, header: Row) -> ScoreTable:
     )
 
 
-def _labelled(table: Delimited, rows: Iterable[Row]) -> ScoreLists:
-    lists: dict[float, list[float]] = {1: [], -1: []}
+def _labelled(
+    table: Delimited, rows: Iterable[Row], places: Mapping[str, int], width: int
+) -> ScoreLists:
+    lists: dict[bool, list[float]] = {True: [], False: []}
     numbers = _Numbers(table)
     for row in rows:
-        label = float(_plain(row.cells[0])) if _is_number(row.cells[0]) else 0
-        if label not in lists or len(row.cells) > 2:
-            raise table.error(row, "with two columns, write 1 or -1 and then the score")
-        lists[label].append(numbers.read(row.cells[1], row) if row.cells[1:] else math.nan)
-    return ScoreLists(np.array(lists[1]), np.array(lists[-1]))
+        cells = row.cells + [""] * (width - len(row.cells))
+        if len(cells) > width:
+            raise table.error(row, f"expected {width} values")
+        genuine = _label(table, row, cells[places["label"]])
+        lists[genuine].append(numbers.read(cells[places["score"]], row))
+    return ScoreLists(np.array(lists[True]), np.array(lists[False]))

@@ -90,6 +90,10 @@ class Identification:
     #: With `all_faces`: the face's left, top, width and height in its photo, in pixels.
     box: Box | None = None
 
+    def __bool__(self) -> bool:
+        """True only for a match."""
+        return self.decision == "match"
+
     @property
     def penetration(self) -> float:
         return self.scores_computed / self.scores_possible if self.scores_possible else 0.0

@@ -273,7 +273,7 @@ class Cascade:
             promising = np.count_nonzero(
                 totals > math.log(fusion.hypotheses) + parameters.PROMISING
             )
-            taken = max(promising, 0 if self._request.policy.every else 2)
+            taken = max(promising, 2 - self._request.policy.every - self._request.quick)
             self._complete(hypotheses[np.argsort(-totals, kind="stable")[:taken]].tolist())
             start, count = start + count, min(3 * count, parameters.MOST_REFINED)
         reason = (

@@ -48,6 +48,10 @@ class SampleComparison:
     #: As PNG. None if no matcher can draw either sample.
     picture: bytes | None = field(repr=False)
 
+    def __bool__(self) -> bool:
+        """True only for a match."""
+        return self.decision == "match"
+
     def as_dict(self) -> dict[str, Any]:
         """What `--json` prints: all but the picture."""
         return {name: value for name, value in asdict(self).items() if name != "picture"}

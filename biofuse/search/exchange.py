@@ -34,11 +34,13 @@ class Step:
     #: Of all samples so far; its counts are the whole exchange's. "failed" if the last sample did.
     identification: Identification | None = None
 
+    def __bool__(self) -> bool:
+        """True only for a match."""
+        return self.decision == "match"
+
     def as_dict(self) -> dict[str, Any]:
-        return {
-            **vars(self),
-            "identification": self.identification and self.identification.as_dict(),
-        }
+        answer = self.identification
+        return {**vars(self), "identification": None if answer is None else answer.as_dict()}
 
 
 class Exchange:
@@ -156,7 +158,7 @@ class Exchange:
         A required trait comes first, and a poor one is asked for again only after all the others.
         """
         snapshot, wanted = self._snapshot(), self._worth_asking(presented)
-        likely = {c.id: c.posterior for c in (answer.candidates if answer else ()) if c.id}
+        likely = {c.id: c.posterior for c in (() if answer is None else answer.candidates) if c.id}
         worth: dict[str, float] = {}
         for modality in snapshot.modalities:
             members, trait = snapshot.members(modality), modality.trait

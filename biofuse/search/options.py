@@ -66,7 +66,7 @@ class Request:
     method: Method
     policy: Policy
     #: The person whom a verification is about.
-    claimed: str | None = None
+    claimed: str | int | None = None
     #: People who are not compared with, by id.
     excluded: tuple[int, ...] = ()
     #: The most candidates to refine, if fewer than the refiners allow.
@@ -76,7 +76,7 @@ class Request:
 
     @classmethod
     @lru_cache(64)
-    def of(cls, options: Options, claimed: str | None = None) -> Request:
+    def of(cls, options: Options, claimed: str | int | None = None) -> Request:
         default_budget = MISS_BUDGET if options.penetration is None else 0.0
         miss_budget = default_budget if options.miss_budget is None else options.miss_budget
         method = method_named(options.method, miss_budget, options.top)

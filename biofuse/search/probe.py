@@ -64,7 +64,10 @@ class ProbeSample:
         if self.sample is None:
             return workers.done(Extraction(None, f"it has no template for {runner.spec.name}"))
         base = registry().base_of(runner.spec, self.extractions)
-        return runner.submit(self.sample, executor, self.template(base) if base else None)
+        template = self.template(base) if base else None
+        if executor:
+            return runner.submit(self.sample, executor, template)
+        return workers.done(runner.extract(self.sample, template))
 
 
 @dataclass(frozen=True)
@@ -105,8 +108,15 @@ def extract(wanted: Iterable[tuple[ProbeSample, Runner]], executor: Executor | N
     if not due:
         return
     started = time.perf_counter()
-    futures = [sample.submit(runner, executor) for sample, runner in due]
-    results = [future.result() for future in futures]
+    futures = {at: s.submit(runner, executor) for at, (s, runner) in enumerate(due) if executor}
+
+    def here(at: int) -> None:
+        futures[at] = due[at][0].submit(due[at][1], None)
+
+    if not executor:
+        # This thread takes part, so it never waits behind another's many samples.
+        workers.share_out(here, len(due), wanted=any(runner.is_worth_a_core for _, runner in due))
+    results = [futures[at].result() for at in range(len(due))]
     scale = (time.perf_counter() - started) / (sum(result.seconds for result in results) or 1.0)
     for (sample, runner), result in zip(due, results, strict=True):
         sample.extractions[runner.spec] = result

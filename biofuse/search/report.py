@@ -70,7 +70,7 @@ class Reporter:
             failure = f"{name}: nobody has enrolled {traits}; there is {', '.join(snapshot.traits)}"
             self._failures[failure] = "wrong_kind"
 
-    def nothing_compared(self, claimed: str | None) -> Identification:
+    def nothing_compared(self, claimed: str | int | None) -> Identification:
         if claimed is not None and any(s.template(i.modality.spec) for s, i in self._paired):
             snapshot, person = self._snapshot, self._snapshot.person(claimed) or 0
             held = (

@@ -13,7 +13,7 @@ from biofuse import workers
 from biofuse.contract.traits import comparable
 from biofuse.engine.decision import Comparison, Verdict, decide
 from biofuse.engine.search import Outcome
-from biofuse.engine.table import Scope
+from biofuse.engine.table import Scope, Table
 from biofuse.errors import DamagedRecord, GalleryBusy, InputError, ShardsUnavailable
 from biofuse.index.modality import ModalityIndex
 from biofuse.index.snapshot import Snapshot
@@ -38,6 +38,7 @@ class Result:
     outcome: Outcome | None = None
     #: Whether a record changed before it could be scored or named.
     outdated: bool = False
+    table: Table | None = None
 
 
 class Search:
@@ -74,7 +75,7 @@ class Search:
         finally:
             self._work.scoring = self._work.screening = self._work.waiting = 0.0
         gone = reporter.lost_a_name or any(one.gone for one in filling.scorers.values())
-        return Result(answer, verdict, cascades[0].outcome, gone)
+        return Result(answer, verdict, cascades[0].outcome, gone, filling.table)
 
     def of_current(self, current: Callable[[], Snapshot], request: Request) -> Result:
         """Of the gallery as it is now, and again if the answer's records changed meanwhile."""

@@ -54,15 +54,9 @@ class Authenticator:
     A token that the address has already used is not held up, since a proxy's clients share one.
     """
 
-    def __init__(self, gallery: Gallery, master: str | None, *, exposed: bool) -> None:
-        self._gallery, self._master, self._exposed = gallery, master, exposed
+    def __init__(self, gallery: Gallery, master: str | None, holder: str) -> None:
+        self._gallery, self._master, self._holder = gallery, master, holder
         self._clients: OrderedDict[str, _Client] = OrderedDict()
-
-    async def is_open(self) -> bool:
-        """Whether it needs no token: on loopback, while no token has ever been made."""
-        if self._master or self._exposed:
-            return False
-        return not await run_in_threadpool(self._gallery.tokens.any_issued)
 
     async def caller(self, address: str, secret: bytes) -> Caller:
         """It raises 401, or 429 if too many tries are waiting."""
@@ -83,7 +77,7 @@ class Authenticator:
 
     async def _look_up(self, secret: bytes) -> Caller | None:
         if self._master and hmac.compare_digest(secret, self._master.encode()):
-            return Caller("BIOFUSE_TOKEN", "admin")
+            return Caller(self._holder, "admin")
         token = await run_in_threadpool(self._gallery.tokens.find, secret.decode("latin-1"))
         return Caller(f"token {token.id}", token.role) if token else None
 

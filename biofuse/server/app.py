@@ -40,8 +40,7 @@ def create_app(gallery: Gallery, limits: Limits) -> FastAPI:
     app.add_middleware(Logged)
     document = app.openapi()
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    # A gallery's first token may be made at any time, and until then none may be needed.
-    document["security"] = [{"token": []}] if limits.token else [{"token": []}, {}]
+    document["security"] = [{"token": []}]
     return app
 
 

@@ -16,6 +16,7 @@ from biofuse.errors import InputError, SampleError
 from biofuse.matchers.registry import registry
 from biofuse.samples.attempts import Attempt, read_inputs
 from biofuse.samples.folders import Remark, list_samples
+from biofuse.samples.patterns import Who
 from biofuse.search.answers import (
     Answers,
     Candidate,
@@ -77,27 +78,29 @@ class ServedGallery:
     ) -> Enrollment:
         check_dpi(dpi)
         listing = list_samples(folder, pattern, _suffixes(), registry().traits).with_trait(trait)
-        by_person: dict[str, list[tuple[str | None, SampleSource]]] = {}
+        by_person: dict[Who, list[tuple[str | None, SampleSource]]] = {}
         for one in listing.samples:
-            by_person.setdefault(one.label.person, []).append((one.label.trait, one.sample))
-        routes = {person: _route("people", person) for person in by_person}
+            by_person.setdefault(one.label.who, []).append((one.label.trait, one.sample))
+        routes = {who: _route("people", who.name) for who in by_person}
         reports, people = [], 0
         with progress.bar("Enrolling", len(listing.samples), "samples") as bar:
-            for person, samples in by_person.items():
+            for who, samples in by_person.items():
                 unread: list[Remark] = []
                 parts: Iterable[_Files] = _within_limits(_read(samples, unread))
                 if strict:
                     # One request, so that the person is stored whole or not at all.
                     files = list(_read(samples, unread))
                     parts = [files] if files and not unread else []
-                query = {"dpi": dpi, "new_trait": True, "strict": strict or None}
+                query: dict[str, Any] = {"dpi": dpi, "new_trait": True, "strict": strict or None}
+                if who.reference:
+                    query["column"], query["reference"] = who.reference
                 own = [
-                    self._enroll(routes[person], part, query, listing.fields.get(person))
+                    self._enroll(routes[who], part, query, listing.fields.get(who))
                     for part in parts
                 ]
                 reports += [
                     *own,
-                    _unread(person, unread, strict=strict, stored=any(r.added for r in own)),
+                    _unread(who.name, unread, strict=strict, stored=any(r.added for r in own)),
                 ]
                 people += any(report.added for report in own)
                 bar.update(len(samples))
@@ -240,6 +243,7 @@ def _total(reports: list[Enrollment]) -> Enrollment:
         quality=tuple(one for report in reports for one in report.quality),
         suspects=tuple(one for report in reports for one in report.suspects),
         refused=tuple(one for report in reports for one in report.refused),
+        held=sum(report.held for report in reports),
         unchecked=sum(report.unchecked for report in reports),
         warnings=tuple(dict.fromkeys(one for report in reports for one in report.warnings)),
     )

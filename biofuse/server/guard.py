@@ -13,7 +13,6 @@ from biofuse.errors import GalleryError
 from biofuse.gallery import Gallery
 from biofuse.server import parameters
 from biofuse.server.access import Authenticator, Caller
-from biofuse.server.protocol import is_loopback
 from biofuse.server.refusals import explained
 
 # They hold nothing of the gallery, and a browser must load them before it can send a token.
@@ -30,16 +29,16 @@ _HEADERS = {
 class Limits:
     #: It is accepted as an admin's, beside the gallery's own tokens.
     token: str | None = None
+    #: What the audit trail calls whoever uses that.
+    token_holder: str = "BIOFUSE_TOKEN"
     upload_bytes: int = parameters.UPLOAD_BYTES
     requests: int | None = None
-    #: Whether other machines can reach the service, so that it always needs a token.
-    exposed: bool = False
 
 
 class Guard:
     def __init__(self, app: ASGIApp, gallery: Gallery, limits: Limits) -> None:
         self._app, self._gallery = app, gallery
-        self._tokens = Authenticator(gallery, limits.token, exposed=limits.exposed)
+        self._tokens = Authenticator(gallery, limits.token, limits.token_holder)
         self._free = limits.requests or parameters.REQUESTS_A_CORE * workers.CORES
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -71,10 +70,6 @@ class Guard:
     async def _admit(self, scope: Scope) -> Caller:
         headers, path = Headers(scope=scope), scope["path"]
         host, origin = headers.get("host", "localhost"), headers.get("origin")
-        name = host if host.endswith("]") else host.rpartition(":")[0] or host
-        # Another site can point its own name at this machine, and then counts as the same origin.
-        if not (local := is_loopback(name)) and await self._tokens.is_open():
-            raise HTTPException(403, "without a token, only localhost may be asked for")
         if scope["method"] in ("GET", "HEAD") and (
             path in _OPEN_PATHS or path.startswith(_OPEN_PREFIXES)
         ):
@@ -82,8 +77,6 @@ class Guard:
         elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if elsewhere or origin not in (None, f"http://{host}", f"https://{host}"):
             raise HTTPException(403, "other sites' pages may not use this server")
-        if local and await self._tokens.is_open():
-            return Caller("local client", "admin")
         scheme, _, given = headers.get("authorization", "").partition(" ")
         secret = given.encode("latin-1") if scheme.lower() == "bearer" else b""
         return await self._tokens.caller((scope.get("client") or [""])[0], secret)

@@ -4,8 +4,9 @@
 UPLOAD_BYTES = 32 * 2**20
 #: Files in one request.
 MOST_FILES = 64
-#: Seconds for an upload. A client that stalls holds one of the few places for requests.
-UPLOAD_SECONDS = 60
+#: Seconds for a request's body, and for each next part of it. A client that stalls holds one of the
+#: few places for requests.
+UPLOAD_SECONDS, STALLED_SECONDS = 60, 10
 #: Requests in hand at once for each core, by default.
 REQUESTS_A_CORE = 8
 #: Exchanges open at once, and the seconds that each may last.
@@ -23,4 +24,4 @@ MOST_ADDRESSES = 10_000
 #: Entries in one page of a list.
 LONGEST_PAGE = 1000
 #: Seconds that requests in hand get to finish when the service stops.
-STOP_SECONDS = 30
+STOP_SECONDS = 10

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import logging
+import os
 import signal
 import socket
 import ssl
+import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +20,6 @@ from biofuse.gallery import Gallery
 from biofuse.server import parameters
 from biofuse.server.app import create_app
 from biofuse.server.guard import Limits
-from biofuse.server.protocol import is_loopback
 
 _log = logging.getLogger(__name__)
 
@@ -38,16 +40,6 @@ class Tls:
                 "--tls-cert and --tls-key must be a PEM certificate and its private key, with no "
                 f"password ({error.strerror})"
             ) from None
-
-
-def check_tokens(gallery: Gallery, host: str, token: str | None) -> None:
-    if is_loopback(host) or len(token or "") >= parameters.SHORTEST_TOKEN:
-        return
-    if token or not (gallery.path.exists() and gallery.tokens.any_issued()):
-        raise InputError(
-            f"{host} can be reached from other machines; make a token with `biofuse tokens`, or "
-            f"set BIOFUSE_TOKEN to a secret of at least {parameters.SHORTEST_TOKEN} characters"
-        )
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -80,11 +72,24 @@ def server_for(gallery: Gallery, limits: Limits, tls: Tls | None = None) -> uvic
     return uvicorn.Server(config)
 
 
-def serve(gallery: Gallery, listener: socket.socket, limits: Limits, tls: Tls | None) -> None:
-    """Until SIGTERM or Ctrl-C. Requests in hand are finished first."""
+def serve(
+    gallery: Gallery, listener: socket.socket, limits: Limits, tls: Tls | None, *, own_process: bool
+) -> None:
+    """Until SIGTERM or Ctrl-C. Requests in hand get some time to finish."""
     server = server_for(gallery, limits, tls)
+    if own_process:
+        threading.Thread(target=_exit_in_time, args=[server], daemon=True).start()
     # uvicorn raises the signal again when it has stopped, which would otherwise kill the process.
     signal.signal(signal.SIGTERM, server.handle_exit)
     with suppress(KeyboardInterrupt):
         server.run([listener])
     _log.info("stopped")
+
+
+def _exit_in_time(server: uvicorn.Server) -> None:
+    """A thread at work cannot be cancelled. A write that is cut off is rolled back."""
+    while not server.should_exit:
+        time.sleep(0.2)
+    time.sleep(parameters.STOP_SECONDS + 1)
+    _log.info("stopped, with requests unfinished")
+    os._exit(0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -59,18 +60,25 @@ class Form(NamedTuple):
 
 
 class BodyLimit:
-    """Refuses a request's body as soon as it is known to pass the limit."""
+    """Refuses a request's body as soon as it is known to be too large or too slow."""
 
     def __init__(self, app: ASGIApp, limit: int) -> None:
         self._app, self._limit = app, limit
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
+        size, ended, deadline = 0, False, time.monotonic() + parameters.UPLOAD_SECONDS
 
         async def limited() -> Message:
-            nonlocal size
+            nonlocal size, ended
+            if ended:
+                return await receive()
             if int(Headers(scope=scope).get("content-length", 0)) <= self._limit:
-                size += len((message := await receive()).get("body", b""))
+                seconds = min(deadline - time.monotonic(), parameters.STALLED_SECONDS)
+                try:
+                    message = await asyncio.wait_for(receive(), seconds)
+                except asyncio.TimeoutError:
+                    raise HTTPException(408, "the request's body came too slowly") from None
+                size, ended = size + len(message.get("body", b"")), not message.get("more_body")
                 if size <= self._limit:
                     return message
             raise HTTPException(413, f"a request may hold {self._limit / 2**20:g} MB")
@@ -100,13 +108,9 @@ async def read_form(request: Request) -> Form:
             max_files=parameters.MOST_FILES,
             max_fields=parameters.MOST_FILES,
         )
-        form = await asyncio.wait_for(parser.parse(), parameters.UPLOAD_SECONDS)
+        form = await parser.parse()
     except (MultiPartException, ValueError, LookupError, ClientDisconnect) as error:
         raise InputError(f"the multipart body cannot be read: {error}") from None
-    except asyncio.TimeoutError:
-        raise HTTPException(
-            408, f"the upload took over {parameters.UPLOAD_SECONDS} seconds"
-        ) from None
     try:
         uploads, texts = [], {}
         for field, file in form.multi_items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from biofuse.arrays import Floats, Ints
+from biofuse.arrays import Floats, Ints, without_infinities
 from biofuse.errors import InputError
 from biofuse.stats.decisions import Decisions, Names, PairDecisions, PersonDecisions, numbered
 
@@ -44,7 +44,7 @@ class Scores:
     @classmethod
     def by_people(cls, values: ArrayLike, probes: ArrayLike, templates: ArrayLike) -> Scores:
         """For each score, whose probe and whose template it compares."""
-        scores = np.asarray(values, dtype=np.float64)
+        scores = without_infinities(np.asarray(values, dtype=np.float64))
         names, (first, second) = numbered(probes, templates)
         if not scores.shape == first.shape == second.shape:
             raise InputError("give a probe's and a template's person for each score")
@@ -55,7 +55,8 @@ class Scores:
 
     @classmethod
     def anonymous(cls, genuine: ArrayLike, impostor: ArrayLike) -> Scores:
-        arrays = (np.asarray(values, dtype=np.float64) for values in (genuine, impostor))
+        every = without_infinities(np.concatenate([genuine, impostor], None, dtype=np.float64))
+        arrays = np.split(every, [np.size(genuine)])
         first, second = (values[np.isfinite(values)] for values in arrays)
         return cls(first, second)
 

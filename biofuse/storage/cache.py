@@ -40,10 +40,14 @@ def opened(path: Path) -> Iterator[Cache]:
     path.touch(0o600)
     try:
         with closing(sqlite3.connect(path, isolation_level=None)) as db:
+            if db.execute("SELECT 1 FROM sqlite_master WHERE tbl_name != 'cache'").fetchone():
+                raise InputError(f"{path} is no evaluation's cache; name another folder for --out")
             db.execute("PRAGMA synchronous = OFF")
             db.execute(
                 "CREATE TABLE IF NOT EXISTS cache (key BLOB PRIMARY KEY, value BLOB, template)"
             )
             yield Cache(db)
     except sqlite3.Error as error:
-        raise InputError(f"cannot use {path} ({error}); delete it and run again") from error
+        raise InputError(
+            f"cannot use {path} ({error}); if it is an earlier run's cache, delete it"
+        ) from error

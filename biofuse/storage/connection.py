@@ -6,6 +6,7 @@ An encrypted gallery is a SQLCipher 4 database with that library's default setti
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -66,6 +67,13 @@ def in_memory(db: sqlite3.Connection) -> sqlite3.Connection:
     return copy
 
 
+def given_key(key: str | None) -> str | None:
+    """By default `BIOFUSE_KEY`. An empty one is a mistake that would leave a gallery plain."""
+    if (key := os.environ.get("BIOFUSE_KEY") if key is None else key) == "":
+        raise InputError("the key is empty; set BIOFUSE_KEY to the gallery's key, or unset it")
+    return key
+
+
 def checked_key(key: str) -> str:
     """For a key that is about to be set."""
     if len(key) < parameters.SHORTEST_KEY or not key.isprintable():
@@ -89,14 +97,15 @@ def configure(db: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def translated(path: Path) -> Iterator[None]:
+def translated(path: Path, written: Path | None = None) -> Iterator[None]:
+    """`written` is the file that is being written, if that is another one."""
     try:
         yield
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise GalleryError(_explain(path, "malformed text")) from error
     except Exception as error:
         if isinstance(error, (sqlite3.Error, sys.modules.get("sqlcipher3", sqlite3).Error)):
-            raise GalleryError(_explain(path, str(error))) from error
+            raise GalleryError(_explain(path, str(error), written)) from error
         raise
 
 
@@ -111,13 +120,15 @@ def _open(path: Path, library: Any) -> sqlite3.Connection:
     )
 
 
-def _explain(path: Path, message: str) -> str:
+def _explain(path: Path, message: str, written: Path | None = None) -> str:
     if "not a database" in message:
         return f"{path} is not a biofuse gallery"
     if any(sign in message for sign in ("malformed", "no such", "decode")):
-        return f"{path} is damaged ({message}); restore it from a backup, or enroll again"
+        return f"{path} is damaged ({message}); run `biofuse restore`, or enroll again"
     if "full" in message or "I/O" in message:
-        return f"cannot write {path} ({message}); free some space and run the command again"
+        return (
+            f"cannot write {written or path} ({message}); free some space and run the command again"
+        )
     if "locked" in message:
         return f"another process is holding {path}; try again when it has finished"
     return f"cannot use {path}: {message}"

@@ -2,67 +2,124 @@
 
 from __future__ import annotations
 
+import os
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager, nullcontext, suppress
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 from biofuse.errors import DamagedRecord, GalleryError
 from biofuse.storage import connection, files, modalities, parameters, people, records, templates
 from biofuse.storage.queries import Transaction, format_of
-from biofuse.storage.schema import APPLICATION_ID
 from biofuse.storage.store import Store
 from biofuse.text import plural
 
 
 def back_up(store: Store, path: Path) -> None:
     """Under the same key. The copy is checked, and is kept only if it is sound."""
-    with (
-        files.locked(path, parameters.WRITER_WAIT_SECONDS),
-        files.drafted(path) as draft,
-        connection.translated(path),
-        closing(store.connect_alike(draft)) as copy,
-    ):
-        with store.reading() as db, connection.translated(store.path):
-            db.backup(copy)
-        connection.configure(copy)
-        with connection.translated(store.path):
-            damage = list(_damage(copy))
-        if damage:
-            raise DamagedRecord(
-                f"no backup was made; {store.path} has {plural(len(damage), 'damaged part')}: "
-                + ". ".join(damage[: parameters.DAMAGE_NAMED])
-            )
+    with drafting(store, path), files.drafted(path) as draft:
+        _copy(store, draft, path)
+
+
+def backup_file(store: Store) -> BinaryIO:
+    """The same as an open file with no name. It lies beside the gallery, where there is room."""
+    path = store.path.with_name(f"{store.path.name}.{uuid.uuid4().hex}")
+    with drafting(store, path) as draft:
+        draft.touch(0o600)
+        _copy(store, draft, path)
+        return draft.open("rb")
+
+
+@contextmanager
+def drafting(store: Store, path: Path) -> Iterator[Path]:
+    """Where to write what will become `path`. If this is killed, `discard_drafts` deletes it."""
+    key = (os.fsencode(path.resolve()),)
+
+    def record(statement: str) -> None:
+        # A gallery that cannot be written, as on a full disk, must still be copied.
+        with suppress(GalleryError), store.recording() if store.writable else nullcontext() as db:
+            if db:
+                db.execute(statement, key)
+
+    with files.locked(path, parameters.WRITER_WAIT_SECONDS):
+        record("REPLACE INTO drafts VALUES (?)")
+        try:
+            yield files.draft_of(path.resolve())
+        finally:
+            files.discard_draft(path)
+            record("DELETE FROM drafts WHERE destination = ?")
+
+
+def discard_drafts(store: Store) -> None:
+    """Copies that killed runs have left would keep people who are erased later, or plain text."""
+    with store.reading() as db:
+        left = [key for (key,) in db.execute("SELECT destination FROM drafts")]
+    for key in left:
+        # It is busy if it is still being written, and unreachable if its disk has been taken out.
+        with suppress(GalleryError):
+            if (path := Path(os.fsdecode(key))).parent.is_dir():
+                with files.locked(path, 0), store.recording() as db:
+                    db.execute("DELETE FROM drafts WHERE destination = ?", (key,))
+    if files.draft_of(store.path.resolve()).exists():
+        with suppress(GalleryError), files.locked(store.path, 0):
+            pass
 
 
 def change_key(store: Store, key: str | None, finish: Callable[[Transaction], None]) -> None:
     """Replace the gallery with a copy under `key`, or a plain one. `finish` may add to the copy."""
     with (
-        store.sole_writer(),
+        store.sole_writer(encrypting=True),
         store.replaced(key) as old_key,
         connection.translated(store.path),
         closing(connection.with_key(store.path, old_key)) as db,
         files.drafted(store.path) as draft,
     ):
-        connection.configure(db)
-        db.execute("PRAGMA foreign_keys = OFF")
         # The lock is kept until the copy is in place, so that no audit entry goes to the old file.
         db.execute("PRAGMA main.locking_mode = EXCLUSIVE")
-        db.execute("ATTACH ? AS copy KEY ?", (str(draft), key or ""))
-        if key is None:
-            db.execute(f"PRAGMA copy.page_size = {parameters.PAGE_BYTES}")
-        db.execute("BEGIN IMMEDIATE")
-        db.execute("SELECT sqlcipher_export('copy')")
-        db.execute(f"PRAGMA copy.application_id = {APPLICATION_ID}")
-        db.execute(f"PRAGMA copy.user_version = {format_of(db)}")
-        db.execute("COMMIT")
-        db.execute("DETACH copy")
+        export(db, draft, key, "BEGIN IMMEDIATE")
         with closing(connection.with_key(draft, key)) as copy:
             if copy.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 raise GalleryError(f"the copy of {store.path} is not sound; nothing was changed")
             copy.execute("BEGIN IMMEDIATE")
             finish(copy)
             copy.execute("COMMIT")
+
+
+def export(db: Transaction, empty: Path, key: str | None, begin: str = "BEGIN") -> None:
+    """All of a connection that SQLCipher made, into a file under any key or none."""
+    connection.configure(db)
+    db.execute("PRAGMA foreign_keys = OFF")
+    db.execute("ATTACH ? AS copy KEY ?", (str(empty), key or ""))
+    if key is None:
+        db.execute(f"PRAGMA copy.page_size = {parameters.PAGE_BYTES}")
+    db.execute(begin)
+    db.execute("SELECT sqlcipher_export('copy')")
+    db.execute(f"PRAGMA copy.application_id = {db.execute('PRAGMA application_id').fetchone()[0]}")
+    db.execute(f"PRAGMA copy.user_version = {format_of(db)}")
+    db.execute("COMMIT")
+    db.execute("DETACH copy")
+
+
+def refuse_damage(db: Transaction, path: Path, outcome: str) -> None:
+    with connection.translated(path):
+        damage = list(_damage(db))
+    if damage:
+        raise DamagedRecord(
+            f"{outcome}; {path} has {plural(len(damage), 'damaged part')}: "
+            + ". ".join(damage[: parameters.DAMAGE_NAMED])
+        )
+
+
+def _copy(store: Store, draft: Path, path: Path) -> None:
+    with connection.translated(path), closing(store.connect_alike(draft)) as copy:
+        with store.reading() as db, connection.translated(store.path, written=path):
+            store.refuse_plain_text()
+            db.backup(copy)
+        connection.configure(copy)
+        refuse_damage(copy, store.path, "no backup was made")
+        copy.execute("DELETE FROM drafts")
 
 
 def _damage(db: Transaction) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,10 +38,13 @@ def locked(path: Path, wait_seconds: float) -> Iterator[None]:
 def drafted(path: Path) -> Iterator[Path]:
     """An empty file that takes the place of `path` if the block ends well. Hold `locked`."""
     path = path.resolve()
-    draft = _draft_of(path)
+    draft = draft_of(path)
     try:
         draft.touch(0o600)
         yield draft
+        # So that a command that root runs does not take the file from its owner.
+        with suppress(FileNotFoundError, PermissionError, AttributeError):
+            os.chown(draft, (earlier := path.stat()).st_uid, earlier.st_gid)
         draft.replace(path)
         if os.name == "posix":
             folder = os.open(path.parent, os.O_RDONLY)
@@ -56,11 +60,12 @@ def drafted(path: Path) -> Iterator[Path]:
 
 def discard_draft(path: Path) -> None:
     """One that a killed process has left would keep people who are later erased."""
-    draft = _draft_of(path.resolve())
+    draft = draft_of(path.resolve())
+    shutil.rmtree(draft, ignore_errors=True)
     for file in (draft, Path(f"{draft}-journal")):
         with suppress(OSError):
             file.unlink()
 
 
-def _draft_of(path: Path) -> Path:
+def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.draft")

@@ -49,6 +49,7 @@ def from_json(text: str) -> Model:
             for group in fields.get("degenerate", ())
         ),
         fields.get("distance", False),
+        fields.get("contradicted", False),
     )
 
 

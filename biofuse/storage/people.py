@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from biofuse.errors import DamagedRecord, NotFound
+from biofuse.errors import DamagedRecord, InputError, NotFound
 from biofuse.samples.names import folded, is_text, person_name
 from biofuse.storage import contents, times
 from biofuse.storage.queries import IN_LIST, Transaction, listed
 
-#: A name, or an id. "#12" is the id 12, unless someone has that name.
+#: A name, or an id. "#12" is the id 12.
 Person = str | int
 #: A condition on the table `people`: those who can be identified.
 ENROLLED = "EXISTS (SELECT 1 FROM samples WHERE person = people.id AND enrolled)"
@@ -30,30 +31,30 @@ class StoredSample:
     path: Path | None
     #: As the user gave it.
     dpi: float | None
+    person_id: int
+    #: True while it waits for review. It is then not enrolled, and does not calibrate.
+    held: bool
 
     @property
     def name(self) -> str:
         return str(self.path) if self.path else f"an uploaded sample of {self.person}"
 
 
-def enrolled_names(db: Transaction, among: Iterable[int] | None = None) -> dict[int, str]:
-    """Of everyone who can be identified, by id."""
-    only = (ENROLLED,) if among is None else (f"id {IN_LIST} AND {ENROLLED}", *listed(among))
+def names(
+    db: Transaction, among: Iterable[int] | None = None, *, enrolled: bool = True
+) -> dict[int, str]:
+    """By id: of everyone who can be identified, or also of those who only calibrate."""
+    which = ENROLLED if enrolled else "1"
+    only = (which,) if among is None else (f"id {IN_LIST} AND {which}", *listed(among))
     return {row[0]: _checked_name(*row) for row in _name_rows(db, *only)}
 
 
-def find(db: Transaction, name: str) -> int | None:
+def named(db: Transaction, name: str) -> dict[int, bool]:
+    """The ids of everyone with this name, and whether each is enrolled."""
     if not is_text(name):
-        return None
-    query = "SELECT id FROM people WHERE bucket = ? AND name = ?"
-    found = db.execute(query, (contents.name_bucket(name), name)).fetchone()
-    return found[0] if found else None
-
-
-def find_enrolled(db: Transaction, name: str) -> int | None:
-    query = "SELECT person FROM samples WHERE person = ? AND enrolled"
-    found = db.execute(query, (find(db, name),)).fetchone()
-    return found[0] if found else None
+        return {}
+    query = f"SELECT id, {ENROLLED} FROM people WHERE bucket = ? AND name = ? ORDER BY id"
+    return dict(db.execute(query, (contents.name_bucket(name), name)).fetchall())
 
 
 def exists(db: Transaction, person: int) -> bool:
@@ -65,8 +66,8 @@ def named_alike(db: Transaction, name: str) -> dict[int, str]:
     """Everyone whose name is this one, or differs from it only in case or accents."""
     query = "SELECT id, CAST(name AS BLOB) FROM people WHERE bucket = ?"
     rows = db.execute(query, (contents.name_bucket(name),))
-    names = {id_: (data or b"").decode(errors="replace") for id_, data in rows}
-    return {id_: other for id_, other in names.items() if folded(other) == folded(name)}
+    found = {id_: (data or b"").decode(errors="replace") for id_, data in rows}
+    return {id_: other for id_, other in found.items() if folded(other) == folded(name)}
 
 
 def name_of(db: Transaction, person: int) -> str | None:
@@ -135,7 +136,7 @@ def count(db: Transaction) -> tuple[int, int]:
     calibrating, unenrolled = db.execute(
         """SELECT count(*), count(DISTINCT CASE WHEN NOT EXISTS
                (SELECT 1 FROM samples WHERE person = s.person AND enrolled) THEN person END)
-           FROM samples s WHERE NOT enrolled"""
+           FROM samples s WHERE NOT enrolled AND id NOT IN held"""
     ).fetchone()
     return everyone - unenrolled, calibrating
 
@@ -208,16 +209,31 @@ def move_sample(db: Transaction, sample: StoredSample, person: int) -> None:
 
 def mark_enrolled(db: Transaction, sample: int) -> None:
     db.execute("UPDATE sample_rows SET enrolled = 1 WHERE id = ?", (sample,))
+    db.execute("DELETE FROM held WHERE sample = ?", (sample,))
 
 
-def set_path(db: Transaction, sample: int, path: Path) -> None:
-    source = contents.put(db, os.fsencode(path))
+def hold(db: Transaction, sample: int) -> None:
+    db.execute("INSERT INTO held VALUES (?)", (sample,))
+
+
+def forget_name_in_paths(db: Transaction, person: int, name: str) -> None:
+    """A sample's path often has its person's name. Only a file name without it is kept then."""
+    words = re.findall(r"[^\W_]+", folded(name)) or [folded(name)]
+    for sample in samples_of(db, person):
+        if sample.path and any(word in folded(str(sample.path)) for word in words):
+            named = any(word in folded(sample.path.name) for word in words)
+            set_path(db, sample.id, None if named else Path(sample.path.name))
+
+
+def set_path(db: Transaction, sample: int, path: Path | None) -> None:
+    source = contents.put(db, os.fsencode(path) if path else None)
     db.execute("UPDATE sample_rows SET source = ? WHERE id = ?", (source, sample))
 
 
 def _read(db: Transaction, condition: str, *values: object) -> list[StoredSample]:
     rows = db.execute(
-        f"""SELECT s.id, CAST(p.name AS BLOB), s.trait, s.enrolled, s.digest, s.source, s.dpi
+        f"""SELECT s.id, CAST(p.name AS BLOB), s.trait, s.enrolled, s.digest, s.source, s.dpi,
+                   s.person, s.id IN held
             FROM samples s JOIN people p ON p.id = s.person {condition} ORDER BY s.id""",
         values,
     )
@@ -230,8 +246,10 @@ def _read(db: Transaction, condition: str, *values: object) -> list[StoredSample
             digest,
             path and Path(os.fsdecode(path)),
             dpi,
+            person,
+            bool(held),
         )
-        for id_, name, trait, enrolled, digest, path, dpi in rows
+        for id_, name, trait, enrolled, digest, path, dpi, person, held in rows
     ]
 
 
@@ -252,13 +270,21 @@ def owners(db: Transaction, samples: list[int]) -> list[tuple[int, str]]:
     return [(sample, name_of(db, person) or "") for sample, person in rows]
 
 
+def meant_by(db: Transaction, person: Person) -> list[int]:
+    """Everyone whom it may mean. One who only calibrates gives way to one who is enrolled."""
+    if isinstance(person, int):
+        return [person] * exists(db, person)
+    own = named(db, person_name(person))
+    found = [id_ for id_, enrolled in own.items() if enrolled] or list(own)
+    by_id = meant_by(db, int(person[1:])) if re.fullmatch(r"#[0-9]{1,19}", person) else []
+    return sorted({*found, *by_id})
+
+
 def find_person(db: Transaction, person: Person) -> int | None:
-    if isinstance(person, str):
-        found, digits = find(db, person_name(person)), person[1:20]
-        if found is not None or not (person == f"#{digits}" and digits.isdecimal()):
-            return found
-        person = int(digits)
-    return person if exists(db, person) else None
+    if len(found := meant_by(db, person)) > 1:
+        listed_ids = " or ".join(f"#{id_} ({name_of(db, id_)})" for id_ in found)
+        raise InputError(f"{person} may be {listed_ids}; give an id or a name that means only one")
+    return next(iter(found), None)
 
 
 def require_person(db: Transaction, person: Person) -> int:

@@ -45,6 +45,8 @@ def write_fields(db: Transaction, person: int, fields: Mapping[str, str]) -> Non
 
 def merge(db: Transaction, keep: int, other: int) -> None:
     """Move the other's samples and reviews, and erase the rest of them."""
+    if (name := people.name_of(db, other) or "") != people.name_of(db, keep):
+        people.forget_name_in_paths(db, other, name)
     for sample in people.samples_of(db, other):
         people.move_sample(db, sample, keep)
         modalities.mark_trait_stale(db, sample.trait)

@@ -9,6 +9,8 @@ from biofuse.storage import times
 from biofuse.storage.queries import Transaction
 
 _COLUMNS = "id, cause, person, other, created"
+_TOLD_APART = """cause = 'duplicate' AND settled IS NOT NULL AND NOT EXISTS (SELECT 1 FROM
+    sample_rows s WHERE s.person IN (reviews.person, reviews.other) AND s.id > covers)"""
 
 
 class ReviewRow(NamedTuple):
@@ -21,7 +23,10 @@ class ReviewRow(NamedTuple):
 
 
 def add(db: Transaction, cause: str, person: int, other: int | None) -> None:
-    """A pair has one entry. Like samples say more than like names, so that cause wins."""
+    """A pair has one entry. Like samples say more than like names, so that cause wins.
+
+    A verdict covers the evidence that it was given on, and other evidence opens the entry again.
+    """
     if other is None:
         query = """SELECT id FROM reviews
                    WHERE person = ? AND cause = ? AND other IS NULL AND settled IS NULL"""
@@ -32,10 +37,9 @@ def add(db: Transaction, cause: str, person: int, other: int | None) -> None:
         found = db.execute(query, (person, other)).fetchone()
     if found is None:
         row = (cause, person, other, times.now())
-        db.execute("INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, NULL)", row)
+        db.execute("INSERT INTO reviews (cause, person, other, created) VALUES (?, ?, ?, ?)", row)
     elif cause == "duplicate":
-        # Settling two similar names says nothing of their samples.
-        query = "UPDATE reviews SET cause = ?1, settled = NULL WHERE id = ?2 AND cause != ?1"
+        query = f"UPDATE reviews SET cause = ?, settled = NULL WHERE id = ? AND NOT ({_TOLD_APART})"
         db.execute(query, (cause, *found))
     if found is None and cause == "duplicate":
         for one in (person, other):
@@ -80,7 +84,15 @@ def find_pending(db: Transaction, id_: int) -> ReviewRow | None:
 
 
 def settle(db: Transaction, id_: int) -> None:
-    db.execute("UPDATE reviews SET settled = ? WHERE id = ?", (times.now(), id_))
+    last = "(SELECT coalesce(max(id), 0) FROM sample_rows)"
+    db.execute(f"UPDATE reviews SET settled = ?, covers = {last} WHERE id = ?", (times.now(), id_))
+
+
+def told_apart(db: Transaction, person: int) -> list[int]:
+    """Those who were marked as different from this person, on all the samples that both have."""
+    query = f"""SELECT person + other - ?1 FROM reviews
+                WHERE (person = ?1 OR other = ?1) AND {_TOLD_APART}"""
+    return [other for (other,) in db.execute(query, (person,))]
 
 
 def paired_with(db: Transaction, person: int) -> dict[int, bool]:
@@ -91,13 +103,14 @@ def paired_with(db: Transaction, person: int) -> dict[int, bool]:
 
 
 def move(db: Transaction, source: int, target: int) -> None:
-    """What was suspected or settled about `source` now holds for `target`."""
-    query = "SELECT cause, person, other, settled FROM reviews WHERE person = ?1 OR other = ?1"
-    for cause, person, other, settled in db.execute(query, (source,)).fetchall():
+    """What is suspected of `source` now holds for `target`. No verdict covers the joined record."""
+    query = (
+        "SELECT cause, person, other FROM reviews WHERE ?1 IN (person, other) AND settled IS NULL"
+    )
+    db.execute("UPDATE reviews SET covers = 0 WHERE person = ?1 OR other = ?1", (target,))
+    for cause, person, other in db.execute(query, (source,)).fetchall():
         third = None if other is None else person + other - source
-        if third == target or (third is None and settled):
-            continue
-        add(db, cause, target, third)
-        if settled:
-            row = (settled, max(target, third or 0), min(target, third or 0))
-            db.execute("UPDATE reviews SET settled = ? WHERE person = ? AND other = ?", row)
+        if third != target:
+            add(db, cause, target, third)
+            pair = max(target, third or 0), min(target, third or 0)
+            db.execute("UPDATE reviews SET settled = NULL WHERE person = ? AND other = ?", pair)

@@ -44,6 +44,8 @@ class Store:
         self._copied = False
         #: It changes when the file becomes another gallery, in which ids may mean other things.
         self.history = 0
+        #: Whether the latest `recording` failed, as on a full disk.
+        self.recording_fails = False
         self._position: changes.Position | None = None
         self._file_written: tuple[int, int] | None = None
         if path.is_dir():
@@ -105,6 +107,7 @@ class Store:
         """All or nothing. Call it under `sole_writer`."""
         with self._turn():
             self._follow_file()
+            self.refuse_plain_text()
             if self._file_written not in (None, self._seen.file):
                 raise GalleryError(f"{self.path} was replaced while being written; try again")
             with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
@@ -118,7 +121,7 @@ class Store:
             self._position = position
 
     @contextmanager
-    def sole_writer(self, *, at_once: bool = False) -> Iterator[None]:
+    def sole_writer(self, *, at_once: bool = False, encrypting: bool = False) -> Iterator[None]:
         """Held for a whole enrollment or removal, which is many transactions.
 
         With `at_once` it raises `GalleryBusy` sooner than wait.
@@ -137,6 +140,8 @@ class Store:
             with self._turn():
                 self._follow_file()
                 self._verify()
+                if not encrypting:
+                    self.refuse_plain_text()
                 self._file_written = self._seen.file
             try:
                 yield
@@ -150,9 +155,27 @@ class Store:
         It needs no `sole_writer`, so it goes on during another process's enrollment.
         """
         with self._turn():
-            self._follow_file()
-            with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
-                yield db
+            try:
+                while True:
+                    self._follow_file()
+                    self.refuse_plain_text()
+                    with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
+                        # It may have been replaced while this waited for its turn.
+                        if self._file_state().file == self._seen.file:
+                            yield db
+                            break
+            except GalleryError:
+                self.recording_fails = True
+                raise
+            self.recording_fails = False
+
+    def refuse_plain_text(self) -> None:
+        """Someone who gave a key expects nothing to be written without it."""
+        if self._key and not self.encrypted:
+            raise GalleryError(
+                f"a key was given, but {self.path} is not encrypted, so nothing is written to it; "
+                "run `biofuse encrypt` on it, or give no key"
+            )
 
     @property
     def writable(self) -> bool:
@@ -161,6 +184,10 @@ class Store:
         return not self._copied and all(
             os.access(place, os.W_OK, effective_ids=effective) for place in places
         )
+
+    def connect_to(self, other: Path) -> sqlite3.Connection:
+        """To a file that is plain, or under this gallery's key."""
+        return connection.connect(other, self._key)[0]
 
     def connect_alike(self, empty: Path) -> sqlite3.Connection:
         """To a file that `backup` can copy this gallery into."""

@@ -74,7 +74,8 @@ def read_among(db: Transaction, modality: int, ids: Iterable[int]) -> TemplateRo
 def read_labelled(db: Transaction, modality: int) -> TemplateRows:
     """Those that only calibrate, sorted by person."""
     query = """SELECT t.id, t.sample, s.person FROM samples s CROSS JOIN templates t
-               ON t.sample = s.id WHERE NOT s.enrolled AND t.modality = ? ORDER BY s.person, s.id"""
+               ON t.sample = s.id WHERE NOT s.enrolled AND s.id NOT IN held AND t.modality = ?
+               ORDER BY s.person, s.id"""
     return TemplateRows.of(db.execute(query, (modality,)))
 
 
@@ -127,9 +128,10 @@ def of_person(db: Transaction, modality: int, person: int | None) -> bytes | Non
     return next((one.data for one in all_of(db, person) if one.modality == modality), None)
 
 
-def all_of(db: Transaction, person: int | None) -> list[StoredTemplate]:
-    """Their enrolled ones, in order."""
-    return _sound(db, "t.sample IN (SELECT id FROM samples WHERE person = ? AND enrolled)", person)
+def all_of(db: Transaction, person: int | None, *, enrolled: bool = True) -> list[StoredTemplate]:
+    """Their enrolled ones, or else all, in order."""
+    own = "t.sample IN (SELECT id FROM samples WHERE person = ? AND enrolled >= ?)"
+    return _sound(db, own, person, enrolled)
 
 
 def read(db: Transaction, ids: Ints) -> list[bytes | Fault | None]:

@@ -31,10 +31,6 @@ def read_all(db: Transaction) -> list[TokenRow]:
     return [TokenRow(*row) for row in rows]
 
 
-def any_issued(db: Transaction) -> bool:
-    return db.execute("SELECT 1 FROM tokens").fetchone() is not None
-
-
 def find_valid(db: Transaction, digest: bytes) -> TokenRow | None:
     row = db.execute(f"{_SELECT} WHERE hash = ? AND revoked IS NULL", (digest,)).fetchone()
     return row and TokenRow(*row)

@@ -16,3 +16,5 @@ MOST_XYT_BYTES = 64 * 2**10
 MOST_XYT_MINUTIAE = 150
 #: Dots an inch that a record may state. As for an image's tag.
 CREDIBLE_DPI = (250, 4000)
+#: Distinct angles from which their range tells an .xyt file's convention.
+FEWEST_XYT_ANGLES = 12

@@ -13,7 +13,9 @@ from biofuse_containers.transaction import Record
 _EFS, _M1, _LEGACY = 331, 137, 12
 _POSITION_FIELDS = {_EFS: 302, _M1: 134, _LEGACY: 6}
 _M1_UNIT, _M1_ACROSS, _M1_DOWN = 130, 131, 132
-_EFS_MIRRORED = 315
+_IMPRESSION, _EFS_MIRRORED = 3, 315
+# Impression types of latent fingers, palms and soles, and of unknown latents.
+_LATENT = {*range(4, 8), *range(12, 16), *range(32, 40)}
 _EFS_KINDS = {b"E": ENDING, b"B": BIFURCATION}
 _M1_KINDS = {b"1": ENDING, b"2": BIFURCATION}
 _LEGACY_KINDS = {b"A": ENDING, b"B": BIFURCATION}
@@ -24,6 +26,9 @@ def add_minutiae(record: Record, parts: Parts) -> None:
     layout = next((field for field in _POSITION_FIELDS if record.fields.get(field)), None)
     if layout is None:
         parts.unused["type 9 without minutiae in an open layout"] += 1
+        return
+    if record.number_or(_IMPRESSION, 0) in _LATENT:
+        parts.unused["minutiae of a latent"] += 1
         return
     position = record.position(_POSITION_FIELDS[layout])
     if not (trait := positions.finger_trait(position, parts.whole)):
@@ -36,8 +41,11 @@ def add_minutiae(record: Record, parts: Parts) -> None:
         # so it is written at that one.
         dots = parts.whole.given_dpi or 500
         minutiae = (_efs if layout == _EFS else _legacy)(record, dots / 2540)
+        reversal = record.word(_EFS_MIRRORED) if layout == _EFS else b""
+        if reversal == b"L":
+            minutiae = [one._replace(x=-one.x, degrees=180 - one.degrees) for one in minutiae]
         part = minutiae_part(parts.whole, minutiae, record.label, trait, (dots, dots))
-        if record.word(_EFS_MIRRORED):
+        if reversal not in (b"", b"L"):
             part.note("field 9.315 says that it may be mirrored; it is used as it stands")
         parts.found.append(part)
 

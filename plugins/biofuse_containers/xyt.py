@@ -29,7 +29,9 @@ class Xyt(Reader):
             return None
         rows = _rows(_text(sample))
         angles = {row[2] for row in rows}
-        m1 = angles <= _M1_ANGLES and not angles <= _NIST_ANGLES
+        # A finger's minutiae point every way, so angles that stop at 180 are in steps of two.
+        halved = len(angles) >= parameters.FEWEST_XYT_ANGLES and all(0 <= a < 180 for a in angles)
+        m1 = (halved or angles <= _M1_ANGLES) and not angles <= _NIST_ANGLES
         best = sorted(rows, key=lambda row: row[3:], reverse=True)[: parameters.MOST_XYT_MINUTIAE]
         minutiae = [
             Minutia(x, y, 2 * angle) if m1 else Minutia.from_nist(x, y, angle)

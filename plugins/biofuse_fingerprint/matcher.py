@@ -86,6 +86,10 @@ class MinutiaeMatcher(Matcher):
     def export(self, template: Any, standard: str, trait: str) -> bytes | None:
         return records.minutiae_record(template.minutiae, standard, trait)
 
+    def with_quality(self, record: bytes, standard: str, quality: int) -> bytes:
+        is_record = record.startswith(templates.RECORD)
+        return records.with_quality(record, standard, quality) if is_record else record
+
     def dump(self, template: Any) -> bytes:
         return template.data
 

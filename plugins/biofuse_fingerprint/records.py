@@ -14,6 +14,7 @@ _MOST_MINUTIAE, _LARGEST_COORDINATE = 255, 2**14 - 1
 _TYPES = {"E": 1, "B": 2}
 # Steps in a whole turn.
 _ANGLE_STEPS = {"iso": 256, "ansi": 180}
+_QUALITY_PLACE = {"iso": 26, "ansi": 28}
 # The CBEFF product owner that is assigned to "vendor unknown".
 _UNKNOWN_VENDOR = 0x0103
 _POSITIONS = {
@@ -24,7 +25,7 @@ _POSITIONS = {
 
 
 def minutiae_record(found: Minutiae, standard: str, trait: str) -> bytes | None:
-    """Qualities and the impression's type are left at 0."""
+    """The impression's type and each minutia's quality are left at 0."""
     if (steps := _ANGLE_STEPS.get(standard)) is None:
         return None
     columns = found.types, found.x, found.y, found.directions
@@ -45,6 +46,12 @@ def minutiae_record(found: Minutiae, standard: str, trait: str) -> bytes | None:
     if standard == "iso":
         return b"FMR\0 20\0" + struct.pack(">I", 12 + len(body)) + body
     return b"FMR\0 20\0" + struct.pack(">3H", 14 + len(body), _UNKNOWN_VENDOR, 0) + body
+
+
+def with_quality(record: bytes, standard: str, quality: int) -> bytes:
+    """The finger's, from 0 to 100."""
+    place = _QUALITY_PLACE[standard]
+    return record[:place] + bytes([quality]) + record[place + 1 :]
 
 
 def _angle(radians: float, standard: str, steps: int) -> int:

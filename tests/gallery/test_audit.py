@@ -91,7 +91,7 @@ def test_a_token_is_stored_hashed_and_can_be_revoked(held, cli):
     with pytest.raises(InputError, match="there is a token"):
         held.tokens.add("desk", "admin")
     assert cli("tokens", held.path, "revoke", "desk").exit_code == 0
-    assert (held.tokens.find(secret), held.tokens.any_issued()) == (None, True)
+    assert held.tokens.find(secret) is None
     with pytest.raises(NotFound):
         held.tokens.revoke("desk")
 

@@ -149,19 +149,18 @@ def test_of_simultaneous_clients_with_one_finger_only_one_passes(held):
     assert held.records.page("client").total == 1
 
 
-def test_a_settled_pair_does_not_come_back(held):
+def test_a_settled_pair_comes_back_only_with_new_samples(held):
     held.enroll({"twin": hands("Zoë", 1)}, check=False)
     assert [len(held.duplicates()) for _ in "12"] == [1, 1]
     (entry,) = held.review.pending()
     assert (entry.person, entry.other) == ("twin", "Zoë")
     held.review.dismiss(entry.id)
     held.records.rename("twin", "sister")
-    held.records.merge("p0001", "sister")
-    assert held.duplicates() == []
-    more = {"Zoë": {"right_index": finger("Zoë", 2)}}
-    assert (held.enroll(more, strict=True).added, held.review.pending().total) == (1, 0)
+    assert (held.duplicates(), held.review.pending().total) == ([], 0)
     with pytest.raises(NotFound):
         held.review.merge(entry.id)
+    held.enroll({"Zoë": {"right_index": finger("Zoë", 2)}})
+    assert (len(held.duplicates()), held.review.pending().total) == (1, 1)
 
 
 def test_the_commands_report_refuse_and_settle(held, cli, tmp_path):

@@ -59,7 +59,7 @@ def test_they_do_not_raise_everyone_elses_threshold(tmp_path, monkeypatch):
 
     sound, guarded = members_found("sound", 0), members_found("guarded", 6)
     monkeypatch.setattr("biofuse.index.training.degenerate_groups", lambda *_: ())
-    assert min(members_found("taken for duplicates", 6), guarded) >= sound - 2
+    assert members_found("unguarded", 6) + 10 < sound - 2 <= guarded
 
 
 @pytest.mark.slow
@@ -98,7 +98,8 @@ def test_one_that_matches_anyone_hides_nobodys_mate(gallery, hubs):
     assert flagged(gallery) == names(hubs)
     assert all(gallery.identify(leaning(p, 1, 0.1)).person == p for p in toys.people(40))
     assert not any(gallery.identify(leaning(p, 1, 0.1)).person for p in toys.people(40, first=40))
-    assert not gallery.enroll({"new": leaning("new", 0, 0.1)}).suspects
+    newcomers = {name: leaning(name, 0, 0.1) for name in toys.people(5, first=100)}
+    assert not gallery.enroll(newcomers).suspects
 
 
 def test_another_sample_or_trait_of_the_person_still_matches(gallery):
@@ -109,6 +110,8 @@ def test_another_sample_or_trait_of_the_person_still_matches(gallery):
     assert {one.trait for one in gallery.info().degenerate} == {"a"}
     assert gallery.identify({"a": faulty(99), "b": toys.sample("bad1", "b")}).person == "bad1"
     gallery.enroll({"bad2": {"a": toys.sample("bad2", "a", 0)}})
+    (entry,) = (one for one in gallery.review.pending() if one.held)
+    gallery.review.dismiss(entry.id)
     assert gallery.identify({"a": toys.sample("bad2", "a")}).person == "bad2"
     assert flagged(gallery) == names(5)
 

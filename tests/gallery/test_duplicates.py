@@ -86,7 +86,7 @@ def test_many_people_enrolled_twice_leave_the_others_as_they_were(tmp_path, data
 
 def test_info_says_when_a_threshold_is_far_from_the_matchers_own(cli, gallery, known_tail):
     def alike(name):
-        return Sample(toys.encoded(toys.vector(name) + 0.7 * toys.vector("everyone")))
+        return Sample(toys.encoded(toys.vector(name) + 0.55 * toys.vector("everyone")))
 
     gallery.enroll({name: alike(name) for name in toys.people(60)}, matchers=["toy"], check=False)
     assert "far stricter than the" in cli("info", gallery.path).stdout

@@ -97,10 +97,11 @@ def test_a_second_matcher_extracts_only_its_own_templates(gallery, tmp_path, cal
     }
 
 
-def test_enrolling_again_at_another_dpi_replaces_the_templates(gallery, tmp_path):
+def test_enrolling_again_at_another_dpi_replaces_templates_only_when_asked(gallery, tmp_path):
     folder = toys.write(tmp_path / "in", toys.people(3))
     gallery.enroll(folder, matchers=["toy"])
-    assert gallery.enroll(folder, dpi=1000).added == 3
+    assert gallery.enroll(folder, dpi=1000).added == 0
+    assert gallery.enroll(folder, dpi=1000, replace=True).added == 3
     assert gallery.enroll(folder).known == 3
     assert query(gallery, "SELECT dpi FROM samples") == [(1000,)] * 3
 
@@ -223,7 +224,7 @@ def test_a_stored_dpi_serves_later_matchers_and_a_failed_change_loses_nothing(
     )
     gallery.enroll(folder, matchers=["toy"], dpi=1000)
     assert not gallery.enroll(folder, matchers=["twin"]).failures
-    assert gallery.enroll(folder, dpi=500).failures
+    assert gallery.enroll(folder, dpi=500, replace=True).failures
     assert gallery.info().templates == 2
 
 
@@ -257,7 +258,7 @@ def test_a_samples_own_dpi_and_path_serve_reextract(gallery, tmp_path, monkeypat
     monkeypatch.setattr(toys.Toy, "extract", lambda m, s: seen.append(s.dpi) or extract(m, s))
     with Gallery(gallery.path) as later:
         assert (later.reextract().added, seen) == (1, [1000])
-        assert later.enroll({"ann": biofuse.Sample.read(path, dpi=600)}).added == 1
+        assert later.enroll({"ann": biofuse.Sample.read(path, dpi=600)}, replace=True).added == 1
     assert query(gallery, "SELECT dpi FROM samples") == [(600,)]
 
 

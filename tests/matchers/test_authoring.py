@@ -192,3 +192,9 @@ def test_settings_keep_commas_and_anchor_files(tmp_path, monkeypatch):
         ("cost", "0.1"),
         ("scores", str(tmp_path / "a,b.csv")),
     )
+
+
+def test_the_check_finds_a_calibration_that_was_left_from_the_scaffold(cli, folder, monkeypatch):
+    monkeypatch.setattr(toys.Toy, "score", lambda _, probe, own: 20 + 75 * float(probe @ own))
+    result = cli("plugins", "check", "toy", folder)
+    assert (result.exit_code, "calibration" in result.stdout) == (1, True)

@@ -415,3 +415,23 @@ def test_the_best_minutiae_of_a_long_xyt_file_are_kept():
 )
 def test_an_xyt_file_is_refused_with_its_cause(data, cause):
     assert cause in refusal(data, "a.xyt")
+
+
+@pytest.mark.parametrize("layout", write.TYPE_9_LAYOUTS)
+@pytest.mark.parametrize("impression", [4, 7, 14])
+def test_a_latent_is_not_the_subjects_finger(layout, impression):
+    records = write.type_9(MINUTIAE, 2, layout), write.type_9(MINUTIAE, 3, layout, {3: impression})
+    found = contents(write.transaction(*records))
+    assert [part.trait for part in found.parts] == ["right_index"]
+    assert "latent" in " ".join(notes(found))
+
+
+def test_a_laterally_reversed_print_is_turned_back():
+    mirrored = [(300 - x, y, (180 - angle) % 360, kind) for x, y, angle, kind in MINUTIAE]
+    (part,) = contents(write.transaction(write.type_9(mirrored, 2, "efs", {315: "L"}))).parts
+    assert_holds(part, MINUTIAE, 2)
+
+
+def test_an_m1_xyt_file_of_another_extractor_is_known_by_its_angles_range():
+    text = "".join(f"{x} {y} {angle // 2} 50\n" for x, y, angle, _ in MINUTIAE)
+    assert_holds(contents(text.encode(), "a.xyt").parts[0], MINUTIAE, 3, kinds=False)

@@ -4,12 +4,14 @@ import zlib
 from pathlib import Path
 
 import cbor2
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from biofuse import Gallery, Sample, SampleError
 from biofuse.contract import parameters as limits
+from biofuse.contract import pixels
 from biofuse_fingerprint.images import scans
 from biofuse_sourceafis.matcher import SourceAfis
 
@@ -72,6 +74,10 @@ LOSSY = {
     "non-square pixels": lambda image: saved(
         image.resize((image.width, 2 * image.height)), "PNG", dpi=(500, 1000)
     ),
+    "greys of 0 to 15": lambda image: saved(image.point(lambda grey: grey // 17), "PNG"),
+    "12-bit RGB": lambda image: cv2.imencode(".png", np.dstack([deep(image, 4095)] * 3))[
+        1
+    ].tobytes(),
     "HEIC": lambda image: HEIC.read_bytes(),
 }
 
@@ -183,3 +189,36 @@ def test_a_native_template_that_is_accepted_also_loads_in_java(fixtures, seed):
         accepted += 1
         assert matcher.score(matcher.prepare(template), template) > 100
     assert 5 < accepted < 100
+
+
+def test_a_packed_4_bit_dump_is_read(enrolled, plain):
+    nibbles = np.asarray(plain).ravel() // 17
+    dump = (nibbles[::2] << 4 | nibbles[1::2]).tobytes()
+    assert enrolled.identify(Sample(dump, f"a_{plain.width}x{plain.height}.raw")).person == "ben"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        bytes.hex,
+        lambda data: data.hex(" ").upper(),
+        lambda data: ", ".join(map("{:#04x}".format, data)),
+    ],
+)
+def test_an_exported_record_has_its_quality_and_is_read_as_hex(enrolled, tmp_path, written):
+    enrolled.export(tmp_path / "out")
+    record = min((tmp_path / "out/templates").iterdir()).read_bytes()
+    assert record[26] in [sample.quality for sample in enrolled.records.show("ada").samples]
+    assert enrolled.identify(Sample(written(record).encode(), "a.txt")).person == "ada"
+
+
+@pytest.mark.parametrize("tags", [b"", b"\x7f\x2e\x5c\x81\x5a"])
+def test_the_compact_card_format_is_refused_by_name(enrolled, tags):
+    card = tags + b"".join(bytes([5 * n, 230 - 7 * n, 64 + 4 * n]) for n in range(30))
+    assert "card format" in enrolled.identify(Sample(card, "a.iso")).reason
+    assert "card format" in enrolled.identify(Sample(card.hex().encode(), "a.txt")).reason
+
+
+def test_without_its_extra_a_heic_photo_says_what_to_install(enrolled, monkeypatch):
+    monkeypatch.setattr(pixels, "_formats", lambda: ("PNG",))
+    assert "biofuse-id[heic]" in enrolled.identify(HEIC).reason

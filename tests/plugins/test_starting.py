@@ -11,6 +11,7 @@ import jpype
 import pytest
 
 from biofuse import Sample
+from biofuse_fingerprint.matching import compiling
 from biofuse_sourceafis import jars, java
 from biofuse_sourceafis.matcher import SourceAfis
 
@@ -62,3 +63,17 @@ def test_templates_that_were_let_go_do_not_fill_javas_heap(fixtures):
         assert len(jpype.JArray(jpype.JByte)(java._YOUNG_BYTES))
         assert matcher.load(data).java
     assert runtime.totalMemory() - runtime.freeMemory() < 2 * before + 5 * java._YOUNG_BYTES
+
+
+def test_compiled_code_is_kept_by_its_source_and_needs_no_cache(monkeypatch, tmp_path):
+    package = shutil.copytree(compiling._PACKAGE, tmp_path / "p", ignore=lambda *_: ["__pycache__"])
+    monkeypatch.setattr(compiling, "_PACKAGE", package)
+    monkeypatch.setattr(compiling.numba.config, "CACHE_DIR", "")
+    before = compiling._cache_folder()
+    (package / "parameters.py").write_text("CHANGED = 1")
+    assert compiling._cache_folder() not in (before, "")
+    shutil.rmtree(package / "__pycache__")
+    (package / "__pycache__").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(package / "__pycache__"))
+    monkeypatch.setattr(compiling, "_FOLDER", compiling._cache_folder())
+    assert (compiling._FOLDER, compiling.compiled(lambda x: x + 1)(1)) == ("", 2)

@@ -113,5 +113,4 @@ def test_arguments_are_answered_in_order(tmp_path, monkeypatch):
         ("left", "l"),
         ("left", "r"),
     ]
-    with pytest.raises(InputError, match=r"no file or folder gone\.png"):
-        attempts(["left=gone.png"])
+    assert attempts(["left=gone.png"]) == [("gone.png", {"left": "gone"})]

@@ -53,7 +53,8 @@ def test_an_export_is_still_known_after_its_columns_were_retitled_or_moved(tmp_p
     text = "Phone;Biofuse ID;PERSON;Trait;Path;Biofuse Created\n'+47 1;3;'=Ann;face;a.bft;\n"
     (tmp_path / "m.csv").write_text(text)
     ((label, _, fields),) = read_manifest(tmp_path / "m.csv")
-    assert (label, fields) == (Label("=Ann", "face"), {"Phone": "+47 1"})
+    assert label == Label("=Ann", "face", None, ("biofuse_id", "3"))
+    assert fields == {"Phone": "+47 1"}
 
 
 def test_a_manifest_enrolls_and_identifies_and_names_stay_text(cli, tmp_path):

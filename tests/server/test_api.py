@@ -6,12 +6,12 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from biofuse import Gallery
 from tests import toys
-from tools.benchmarks.speed.service import served
+from tests.server.conftest import TOKEN
+from tools.benchmarks.speed.service import client_of, served
 
 
 @pytest.fixture(autouse=True)
@@ -93,7 +93,6 @@ def test_a_bad_request_names_the_cause(serve, path, request_, cause):
         {"Origin": "null"},
         {"Origin": "http://127.0.0.1:1"},
         {"Sec-Fetch-Site": "cross-site"},
-        {"Host": "other.example", "Origin": "http://other.example"},
     ],
 )
 def test_other_sites_cannot_drive_it(serve, headers):
@@ -101,6 +100,11 @@ def test_other_sites_cannot_drive_it(serve, headers):
     for method, path in [("POST", "/identify"), ("GET", "/people"), ("DELETE", "/people/p0001")]:
         assert client.request(method, path, headers=headers).status_code == 403
     assert client.get("/people", headers={"Origin": str(client.base_url)}).status_code == 200
+
+
+def test_a_site_that_points_its_name_at_this_machine_has_no_token(serve):
+    headers = {"Host": "other.example", "Origin": "http://other.example"}
+    assert serve(token=None).get("/people", headers=headers).status_code == 401
 
 
 def test_a_token_guards_all_but_the_page_and_health(serve):
@@ -182,6 +186,8 @@ def test_searches_stay_right_while_people_come_and_go(serve):
 def test_schemathesis_finds_no_crash(serve, tmp_path):
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{serve().base_url}/openapi.json"]
     options = [
+        "--header",
+        f"Authorization: Bearer {TOKEN}",
         "--checks",
         "not_a_server_error",
         "--max-examples",
@@ -199,13 +205,8 @@ def test_schemathesis_finds_no_crash(serve, tmp_path):
 def test_the_command_serves_real_prints(fixtures, cli, tmp_path):
     cli("enroll", tmp_path / "prints.db", fixtures / "prints/enroll")
     probe = {"Left Index": (fixtures / "prints/probes/ben/left_index.png").read_bytes()}
-    with served(tmp_path / "prints.db") as address:
-        assert (
-            httpx.post(f"{address}identify", files=probe, timeout=60, trust_env=False).json()[
-                "person"
-            ]
-            == "ben"
-        )
+    with served(tmp_path / "prints.db") as address, client_of(address) as client:
+        assert client.post("/identify", files=probe).json()["person"] == "ben"
 
 
 def test_every_route_refuses_a_parameter_that_it_does_not_know(serve, gallery):

@@ -11,13 +11,14 @@ import pytest
 from biofuse import Gallery
 from biofuse.server.connection import Connection
 from tests import toys
+from tests.server.conftest import TOKEN
 
 NAMES = ["Zoë 100%", "a?b#c", *toys.people(20)]
 
 
 @pytest.fixture
 def enrolled(gallery, tmp_path, monkeypatch):
-    monkeypatch.delenv("BIOFUSE_TOKEN", raising=False)
+    monkeypatch.setenv("BIOFUSE_TOKEN", TOKEN)
     gallery.enroll(toys.write(tmp_path / "in", NAMES, "ab"), matchers=["toy"])
     return toys.write(tmp_path / "probes", [*NAMES[:3], "stranger"], "ab", samples=[1])
 

@@ -12,19 +12,26 @@ from selenium.webdriver import ActionChains, Keys
 
 import biofuse
 from tests import browsers
+from tests.server.conftest import TOKEN
 
 pytestmark = pytest.mark.slow
 both_widths = pytest.mark.parametrize("width", [browsers.DESKTOP, browsers.PHONE])
 
 NAME = "<img src=x onerror=alert(1)> Zoë/#?"
 FIELD = "</td><script>alert(2)</script>"
-TOKEN = "a long enough secret"
 
 
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
     with browsers.chromium(tmp_path_factory.mktemp("profile")) as started:
         yield started
+
+
+def sign_in(page, address):
+    """By the link that `biofuse serve` prints."""
+    page.driver.get(f"{address}/#token={TOKEN}")
+    page.shows("role admin")
+    page.driver.get("about:blank")
 
 
 @pytest.fixture
@@ -34,6 +41,8 @@ def visit(driver, serve):
     def start(width=browsers.DESKTOP, path="", **limits):
         page = browsers.Page(driver, width)
         page.client = serve(**limits)
+        if "token" not in limits:
+            sign_in(page, page.client.base_url)
         driver.get(f"{page.client.base_url}/{path}")
         return page
 
@@ -320,23 +329,23 @@ def test_going_on_with_a_suspect_and_settling_it(visit, enrolled, prints):
     assert enrolled.count() == 4
 
 
-def test_the_first_token_does_not_lock_its_maker_out(visit, gallery):
-    page = visit(path="#admin")
-    page.shows("until the first token is made")
-    page.driver.execute_script(
-        """// The new token arrives only after a poll without it has been refused.
-        const real = fetch, { promise: refused, resolve } = Promise.withResolvers();
-        fetch = async (url, request) => {
-          const response = await real(url, request);
-          if (response.status === 401) setTimeout(resolve, 100);
-          if (request.method === "POST") await refused;
-          return response;
-        };"""
-    )
-    page.type("For whom", "me\n")
+def test_the_link_signs_in_an_open_page_and_leaves_no_token_in_the_address(visit):
+    page = visit(token=TOKEN)
+    page.find("h1", "Sign in")
+    page.driver.get(f"{page.client.base_url}/#token={TOKEN}")
     page.shows("role admin")
-    assert page.control("Copy this token").get_property("value")
-    assert [token.role for token in gallery.tokens.list()] == ["admin"]
+    assert TOKEN not in page.driver.current_url
+
+
+def test_a_held_sample_is_erased_from_the_review_queue(visit, enrolled, prints):
+    enrolled.enroll({"ada": {"right_index": prints("probes/ben")}})
+    page = visit(path="#review")
+    page.shows("Accept the held samples")
+    page.check("review-held")
+    page.click("Erase the held samples")
+    page.click("Erase")
+    page.lacks("Accept the held samples")
+    assert len(enrolled.records.show("ada").samples) == 2
 
 
 def test_by_keyboard_alone(visit, gallery, prints, tmp_path):
@@ -439,7 +448,8 @@ def test_a_face_from_the_camera_and_a_wsq_preview(serve, gallery, data, face_mod
         tmp_path / "profile", *camera, f"use-file-for-fake-video-capture={video}"
     ) as driver:
         page = browsers.Page(driver)
-        driver.get(f"{serve().base_url}/#enroll")
+        sign_in(page, address := serve().base_url)
+        driver.get(f"{address}/#enroll")
         page.click("Take a photo")
         page.click("Take the photo")
         page.shows("Face. Quality")

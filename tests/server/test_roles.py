@@ -52,6 +52,7 @@ ROUTES = {
     "DELETE /records/{id}/traits/{trait}": "admin",
     "POST /review/{id}/merge": "admin",
     "POST /review/{id}/dismiss": "admin",
+    "POST /review/{id}/reject": "admin",
     "POST /duplicates": "admin",
     "GET /audit": "admin",
     "GET /audit/verify": "admin",
@@ -87,7 +88,7 @@ def test_every_route_has_a_row(gallery):
 
 def test_every_route_against_every_role(serve, as_role):
     client, values = (
-        serve(),
+        serve(token=None),
         dict.fromkeys(["id", "other", "sample", "trait", "person", "name"], 999),
     )
     for route, lowest in ROUTES.items():
@@ -141,14 +142,15 @@ def test_the_command_line_shows_a_search_tokens_answer(serve, as_role, cli, tmp_
 
 
 def test_revoking_works_at_once_and_never_opens_the_service(serve, as_role, gallery):
-    client = serve()
+    client = serve(token=None)
+    assert client.delete("/tokens/3", headers=as_role["admin"]).status_code == 422
     assert client.get("/me", headers=as_role["admin"]).json() == {
         "actor": "token 3",
         "role": "admin",
     }
     with Gallery(gallery.path) as other:
         for role in ROLES[1:]:
-            other.tokens.revoke(role)
+            other.tokens.revoke(role, force=True)
     assert [client.get("/me", headers=as_role[r]).status_code for r in ROLES] == [401] * 4
     master = serve(token="the environment's token")
     assert master.get(
@@ -156,12 +158,12 @@ def test_revoking_works_at_once_and_never_opens_the_service(serve, as_role, gall
     ).is_success
 
 
-def test_a_reachable_service_needs_a_token_also_if_the_gallery_has_none(serve):
-    assert serve(exposed=True).get("/people").status_code == 401
+def test_the_service_needs_a_token_also_if_the_gallery_has_none(serve):
+    assert serve(token=None).get("/people").status_code == 401
 
 
 def test_wrong_tokens_are_slowed_and_known_clients_are_not(gallery, monkeypatch):
-    waits, tokens = [], access.Authenticator(gallery, "right", exposed=False)
+    waits, tokens = [], access.Authenticator(gallery, "right", "master")
 
     async def sleep(seconds):
         waits.append(round(seconds))
@@ -233,3 +235,17 @@ def test_enroll_with_server_is_strict_and_sends_fields(
     result = cli("enroll", "--server", serve().base_url, tmp_path / "m.csv", "--strict")
     assert (result.exit_code, "Refused 2 people" in result.stdout) == (1, True)
     assert (gallery.count(), gallery.records.show("Cy").fields) == (21, {"site": "north"})
+
+
+def test_only_an_admins_enrollment_that_succeeds_changes_fields(serve, as_role, gallery):
+    gallery.records.update("p0001", changes={"phone": "1"})
+    client, data = serve(), {"fields": '{"phone": "2"}'}
+
+    def phone(role, samples, query=""):
+        sent = client.post(f"/people/p0001{query}", files=samples, data=data, headers=as_role[role])
+        return sent.status_code, gallery.records.show("p0001").fields["phone"]
+
+    assert phone("enroll", files("p0001")) == (200, "1")
+    assert phone("admin", {"a": b"junk"}) == (422, "1")
+    assert phone("admin", files("p0002", number=0)) == (422, "1")
+    assert phone("admin", files("p0001", number=2)) == (200, "2")

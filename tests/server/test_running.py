@@ -15,7 +15,11 @@ import httpx
 import pytest
 
 from biofuse import Gallery
+from biofuse.server import parameters
 from tests import toys
+from tests.server.conftest import TOKEN
+
+ADMIN = {"Authorization": f"Bearer {TOKEN}"}
 
 
 @contextmanager
@@ -35,8 +39,10 @@ def test_it_logs_no_person_and_finishes_a_request_after_sigterm(fixtures, tmp_pa
     image = (fixtures / "prints/enroll/ada/left_index.png").read_bytes()
     key = "a long enough key"
     with (
-        running(tmp_path / "g.db", "--create", "--json-logs", BIOFUSE_KEY=key) as (server, address),
-        httpx.Client(base_url=address, trust_env=False, timeout=60) as client,
+        running(
+            tmp_path / "g.db", "--create", "--json-logs", BIOFUSE_KEY=key, BIOFUSE_TOKEN=TOKEN
+        ) as (server, address),
+        httpx.Client(base_url=address, trust_env=False, timeout=60, headers=ADMIN) as client,
     ):
         asked = client.get("/records?search=Lovelace", headers={"X-Request-ID": "Lovelace"})
         request = client.build_request(
@@ -95,3 +101,33 @@ def test_a_crash_is_logged_without_its_message(serve, monkeypatch, caplog):
     response = serve().get("/status")
     assert (response.status_code, response.headers["X-Request-ID"] in caplog.text) == (500, True)
     assert ("KeyError" in caplog.text, "Lovelace" in caplog.text) == (True, False)
+
+
+@pytest.mark.slow
+def test_with_no_token_it_makes_one_for_the_run(tmp_path, monkeypatch):
+    monkeypatch.delenv("BIOFUSE_TOKEN", raising=False)
+    with running(tmp_path / "g.db", "--create") as (server, address):
+        token = re.search(rf"{address}/#token=(\S+)", server.stderr.readline())[1]
+        with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+            assert client.get("/people").status_code == 401
+            me = client.get("/me", headers={"Authorization": f"Bearer {token}"})
+    assert me.json()["role"] == "admin"
+    assert token.encode() not in (tmp_path / "g.db").read_bytes()
+
+
+def test_it_is_not_ready_while_the_disk_is_full(serve, gallery, monkeypatch):
+    gallery.enroll({"a": toys.sample("a")}, matchers=["toy"])
+    client, usage = serve(), shutil.disk_usage(gallery.path)
+    assert client.get("/ready").status_code == 200
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
+    assert client.get("/ready").status_code == 503
+
+
+def test_a_stalled_json_body_gives_up_its_place(serve, monkeypatch):
+    monkeypatch.setattr(parameters, "STALLED_SECONDS", 0.2)
+    client = serve(requests=1)
+    head = f"Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: 99"
+    with socket.create_connection((client.base_url.host, client.base_url.port), 20) as stalled:
+        stalled.sendall(f"POST /tokens HTTP/1.1\r\n{head}\r\n\r\n{{".encode())
+        assert stalled.recv(100).startswith(b"HTTP/1.1 408")
+        assert client.get("/people").status_code == 200

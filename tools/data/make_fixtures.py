@@ -47,7 +47,6 @@ def make_gallery(path: Path) -> None:
 
 
 def draw_heic(path: Path) -> None:
-    """biofuse's own HEIC library only decodes, so this needs `pip install pillow-heif`."""
     import pillow_heif
 
     with Image.open(FIXTURES / "prints" / "probes" / "ben" / "left_index.png") as image:

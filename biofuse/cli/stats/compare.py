@@ -88,12 +88,30 @@ def command(
             result[name] |= {"difference": asdict(difference), "p_value": difference.p_value}
         else:
             result[name] |= asdict(stats.f_test(groups, **common))
+    if not thresholds:
+        _share_uncertainty(result["fmr"], result["fnmr"])
     for warning in result["warnings"]:
         complain(f"Warning: {warning}")
     if as_json:
         say_json(result)
     else:
         _show(result)
+
+
+def _share_uncertainty(*tests: dict[str, Any]) -> None:
+    """At thresholds that make the two rates equal, each is as uncertain as the less certain one."""
+    p_value = max(test["p_value"] for test in tests)
+    differences = [test["difference"] for test in tests if "difference" in test]
+    if differences:
+        widest = {
+            "se": max(one["se"] for one in differences),
+            "low": min(one["low"] for one in differences),
+            "high": max(one["high"] for one in differences),
+        }
+        for one in differences:
+            one |= widest | {"p_value": p_value}
+    for test in tests:
+        test["p_value"] = p_value
 
 
 def _show(result: dict[str, Any]) -> None:

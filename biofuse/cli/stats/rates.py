@@ -9,7 +9,7 @@ import click
 
 from biofuse import InputError
 from biofuse.cli import options
-from biofuse.cli.output import complain, say, say_json, say_table
+from biofuse.cli.output import check_output, complain, say, say_json, say_table
 from biofuse.cli.stats import sources
 from biofuse.cli.stats.sources import share
 from biofuse.scores.files import read_any, read_lists
@@ -64,12 +64,7 @@ def command(
     """FMR and FNMR at a threshold. A score equal to the threshold is a match."""
     from biofuse import stats
 
-    if (
-        curve
-        and curve.exists()
-        and any(curve.samefile(f) for f in (file, genuine, impostor, mates) if f)
-    ):
-        raise InputError(f"--curve would overwrite the input {curve}; name another file")
+    check_output(curve, b"threshold,fmr,")
     if file and not (genuine or impostor):
         read = read_any(file, distance=distance, missing=missing, mates=mates)
     elif genuine and impostor and not file:

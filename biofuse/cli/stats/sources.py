@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from biofuse import InputError
+from biofuse.scores.mates import refuse_self_comparisons
 from biofuse.scores.table import ScoreLists, ScoreTable
 from biofuse.text import plural
 
@@ -40,6 +41,8 @@ def source(name: object, read: ScoreTable | ScoreLists, *, distances: bool) -> S
 
     from biofuse.stats import Scores
 
+    if isinstance(read, ScoreTable):
+        refuse_self_comparisons(read, name)
     warnings = []
     try:
         if isinstance(read, ScoreLists):

@@ -1,6 +1,6 @@
 // The frame: signing in, moving between screens, and noticing when the gallery changes.
 
-import { events, forgetToken, get, may, session, token } from "./modules/api.js";
+import { events, forgetToken, get, keepToken, may, session, token } from "./modules/api.js";
 import { fill, h, Status } from "./modules/dom.js";
 import { adminScreen } from "./modules/screen-admin.js";
 import { compareScreen } from "./modules/screen-compare.js";
@@ -118,6 +118,17 @@ addEventListener("beforeunload", (event) => {
 });
 // A file that misses its place would otherwise replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
+
+// The link that `biofuse serve` prints. Its token must not stay in the address or the history.
+function takeToken() {
+  const [before, secret] = location.hash.split("#token=");
+  if (before || !secret) return false;
+  keepToken(secret);
+  history.replaceState(null, "", location.pathname);
+  return true;
+}
+takeToken();
+addEventListener("hashchange", () => takeToken() && location.reload(), { capture: true });
 
 get("me")
   .then(enter)

@@ -1,19 +1,17 @@
 """The audit trail, tokens, and copies of the gallery."""
 
 import io
-import tempfile
+import os
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal
 
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 
-from biofuse.errors import GalleryError
 from biofuse.records.audit import AuditCheck, AuditEntry
 from biofuse.records.tokens import Token
 from biofuse.server.routes.arguments import Limit, Served, for_role
@@ -74,21 +72,16 @@ def add_token(wanted: TokenRequest, gallery: Served) -> dict[str, Any]:
 
 
 @_admin.delete("/tokens/{id}")
-def revoke_token(id: int, gallery: Served) -> Token:
-    """It is refused from the next request on."""
-    return gallery.tokens.revoke(id)
+def revoke_token(id: int, gallery: Served, force: bool = False) -> Token:
+    """It is refused from the next request on. The last admin's token needs `force`."""
+    return gallery.tokens.revoke(id, force=force)
 
 
 @_admin.post("/backup", **_download("application/octet-stream"))
 def backup(gallery: Served) -> Response:
     """A checked copy of the gallery, which is encrypted if the gallery is."""
-    # Beside the gallery, since the system's temporary folder may be small or less protected.
-    try:
-        with tempfile.TemporaryDirectory(prefix=".backup-", dir=gallery.path.parent) as scratch:
-            gallery.backup(copy := Path(scratch) / "backup.db")
-            size, file = copy.stat().st_size, copy.open("rb")
-    except OSError as error:
-        raise GalleryError(f"cannot write beside the gallery: {error.strerror}") from None
+    file = gallery.backup_file()
+    size = os.fstat(file.fileno()).st_size
     headers = {**_named("backup.db"), "Content-Length": str(size)}
     return StreamingResponse(_chunks(file), headers=headers, media_type="application/octet-stream")
 

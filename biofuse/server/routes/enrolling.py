@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Depends, HTTPException, Query, Response
+from fastapi import Depends, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from biofuse.enroll.results import Enrollment
 from biofuse.errors import InputError
 from biofuse.matchers.registry import registry
 from biofuse.samples.names import person_name
+from biofuse.samples.patterns import RECORD, Reference, Who
 from biofuse.server import uploads
 from biofuse.server.protocol import UNKNOWN_TRAIT
 from biofuse.server.refusals import refusal
@@ -19,6 +20,7 @@ ROUTERS = _enroll, _admin = for_role("enroll"), for_role("admin")
 
 @_enroll.post("/people/{person:path}", response_model=Enrollment, openapi_extra=uploads.ENROLLMENT)
 def enroll(
+    request: Request,
     person: str,
     gallery: Served,
     form: Annotated[uploads.Form, Depends(uploads.read_form)],
@@ -27,8 +29,14 @@ def enroll(
     strict: Annotated[
         bool, Query(description="Refuse them with 409 if anything is suspect")
     ] = False,
+    record: Annotated[int | None, Query(description="Their id, if several have this name")] = None,
+    column: Annotated[str | None, Query(description="A manifest's column of ids")] = None,
+    reference: Annotated[str | None, Query(description="Their value in that column")] = None,
 ) -> Response:
-    """Enroll a person, or add to their samples. Files that fail are listed, and the rest go on."""
+    """Enroll a person, or add to their samples. Files that fail are listed, and the rest go on.
+
+    Only an admin changes the fields of a record that exists.
+    """
     traits = gallery.traits()
     unknown = {t for t, _ in form.files if not registry().traits.find(t)} - {UNKNOWN_TRAIT, *traits}
     if unknown and not new_trait:
@@ -36,8 +44,16 @@ def enroll(
             f"a file's field is its trait, and {min(unknown)} is not known; use "
             f"{', '.join(sorted(traits)) or 'right_index, face'}, or add ?new_trait=true"
         )
-    samples = {person: uploads.separately(form.files)}
-    report = gallery.enroll(samples, dpi=dpi, strict=strict, fields={person: form.fields or {}})
+    if column == RECORD or (record and gallery.records.show(record).name != person_name(person)):
+        raise InputError(f"`record` must be the id of someone named {person}")
+    who = record or Who(person, Reference(column, reference) if column and reference else None)
+    report = gallery.enroll(
+        {who: uploads.separately(form.files)},
+        dpi=dpi,
+        strict=strict,
+        fields={person: form.fields or {}},
+        correct=request.state.caller.may("admin"),
+    )
     if report.refused:
         return refusal(409, "; ".join(one.reason for one in report.suspects), **report.as_dict())
     if not (report.added or report.known):

@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict
 
 from biofuse.records.people import Record
 from biofuse.records.review import Review
-from biofuse.search.parameters import DEFAULT_FPIR
 from biofuse.server.routes.arguments import Limit, Offset, Search, Served, for_role
 
 ROUTERS = _enroll, _admin = for_role("enroll"), for_role("admin")
@@ -40,7 +39,7 @@ def people(
     offset: Offset = 0,
     limit: Annotated[int | None, Query(ge=1)] = None,
 ) -> dict[str, list[str]]:
-    """The names of everyone who is enrolled, or of one page of them."""
+    """The names on all records, or on one page of them."""
     return {"people": [n for _, n in gallery.records.names(search, offset=offset, limit=limit)]}
 
 
@@ -108,13 +107,19 @@ def merge_pair(
 
 @_admin.post("/review/{id}/dismiss")
 def dismiss(id: int, gallery: Served) -> Review:
-    """Nothing is wrong. A pair is marked as different people, and does not come back."""
+    """Nothing is wrong, so held samples are accepted. A pair is marked as different people."""
     return gallery.review.dismiss(id)
+
+
+@_admin.post("/review/{id}/reject")
+def reject(id: int, gallery: Served) -> Review:
+    """Erase the samples that this entry holds."""
+    return gallery.review.reject(id)
 
 
 @_admin.post("/duplicates")
 def duplicates(
-    gallery: Served, fpir: Annotated[float, Query(gt=0, lt=1)] = DEFAULT_FPIR
+    gallery: Served, fpir: Annotated[float | None, Query(gt=0, lt=1)] = None
 ) -> dict[str, Any]:
     """Search for everyone among the others, and queue the pairs for review. It can take long."""
     pairs = gallery.duplicates(fpir=fpir)

@@ -146,9 +146,10 @@ def present(request: Request, id: str, files: Files, dpi: Dpi = None) -> dict[st
     step = exchange.present(trait, sample, dpi=dpi)
     if step.decision != "present_another":
         request.app.state.exchanges.end(id, request.state.caller.actor)
-        if step.identification:
+        if step.identification is not None:
             request.app.state.metrics.count(step.identification)
-    answer = step.identification and _recorded(request, "exchange", step.identification)
+    found = step.identification
+    answer = None if found is None else _recorded(request, "exchange", found)
     return {"id": id, **step.as_dict(), "identification": answer}
 
 

@@ -12,11 +12,10 @@ from pathlib import Path
 from statistics import median
 
 import click
-import httpx
 from PIL import Image
 
 from biofuse import Gallery
-from tools.benchmarks.speed.service import served
+from tools.benchmarks.speed.service import TOKEN, client_of, served
 from tools.data.filled_galleries import Builder
 
 _REPEATS, _README_HEIGHT = 15, 1254
@@ -34,7 +33,7 @@ def _list_times(source: Path) -> dict[str, float]:
         path = Path(shutil.copy(source, scratch))
         with (
             served(path) as address,
-            httpx.Client(base_url=address, timeout=600, trust_env=False) as client,
+            client_of(address) as client,
             Gallery(path) as other,
         ):
 
@@ -86,7 +85,8 @@ def screenshot() -> None:
             browsers.chromium(Path(scratch) / "profile") as driver,
         ):
             page = browsers.Page(driver)
-            driver.get(f"{address}#enroll")
+            driver.get(f"{address}#token={TOKEN}")
+            page.go("Enroll")
             page.choose(*sorted((demo / "probes" / "person-03").iterdir()))
             page.type("Name", "applicant-61\n")
             page.click("Compare")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -22,12 +24,19 @@ from tools.data import datasets
 from tools.data.filled_galleries import Builder
 
 CLIENTS = 8
+TOKEN = secrets.token_urlsafe()
+
+
+def client_of(address: str) -> httpx.Client:
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    return httpx.Client(base_url=address, timeout=600, trust_env=False, headers=headers)
 
 
 @contextmanager
 def served(gallery: Path) -> Iterator[str]:
     command = [sys.executable, "-m", "biofuse", "serve", str(gallery), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    env = os.environ | {"BIOFUSE_TOKEN": TOKEN}
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server:
         try:
             assert server.stderr
             address = re.search(r"http://127\S+", line := server.stderr.readline())
@@ -40,7 +49,7 @@ def served(gallery: Path) -> Iterator[str]:
 def latency(gallery: Gallery, address: str, probes: dict[str, bytes]) -> str:
     """Turn about, once the server's JVM has seen every probe, as this process's has."""
     seconds = []
-    with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+    with client_of(address) as client:
         with ThreadPoolExecutor(2) as pool:
             for image in probes.values():
                 pool.submit(client.post, "/identify", files={"sample": image})
@@ -66,7 +75,7 @@ def load(
 
     def ask(seed: int) -> Counter[str]:
         counts: Counter[str] = Counter()
-        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+        with client_of(address) as client:
             for name in np.random.default_rng(seed).choice(list(expected), 10_000):
                 if time.monotonic() > end:
                     break
@@ -83,7 +92,7 @@ def load(
 
     def churn() -> Counter[str]:
         counts: Counter[str] = Counter()
-        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+        with client_of(address) as client:
             for name, image in list(comers.items()) * 100:
                 if time.monotonic() > end:
                     break
@@ -115,7 +124,7 @@ def memory_over_searches(builder: Builder, people: int) -> str:
     files = sorted(builder.folder(people, 1).iterdir())
     with (
         served(builder.gallery(people, 1)[0]) as address,
-        httpx.Client(base_url=address, timeout=60, trust_env=False) as client,
+        client_of(address) as client,
         ThreadPoolExecutor(2) as pool,
     ):
 

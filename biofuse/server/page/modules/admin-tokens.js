@@ -1,6 +1,6 @@
 // Making and revoking tokens.
 
-import { addToken, call, get, session, token } from "./api.js";
+import { call, get, session } from "./api.js";
 import {
   button,
   confirmed,
@@ -21,26 +21,16 @@ const ROLES = {
   enroll: "enroll: also enroll, and read records",
   admin: "admin: everything",
 };
-const FIRST = "Anyone on this computer may use the service until the first token is made.";
 
 export function tokensPanel() {
   const status = new Status();
-  const [list, secret, about] = [h("div"), h("div"), h("p")];
+  const [list, secret] = [h("div"), h("div")];
   const name = h("input", { autocomplete: "off", required: true });
-  const role = h("select");
+  const options = Object.entries(ROLES).map(([value, text]) => h("option", { value }, text));
+  const role = h("select", options);
 
   async function load() {
     const { tokens } = await get("tokens");
-    const open = !token();
-    // The first token locks the service, and any role but admin would lock this user out.
-    const roles = Object.entries(ROLES).filter(([value]) => !open || value === "admin");
-    if (role.options.length !== roles.length) {
-      fill(
-        role,
-        roles.map(([value, text]) => h("option", { value }, text)),
-      );
-    }
-    fill(about, open && `${FIRST} It is an admin's, and this page signs in with it.`);
     const titles = ["Name", "Role", "Made", "State"];
     refill(list, tokens, tokens.length > 0 && table(titles, tokens.map(row)));
   }
@@ -55,7 +45,7 @@ export function tokensPanel() {
   ];
 
   async function add() {
-    const made = await addToken(name.value, role.value);
+    const made = await call("POST", "tokens", { json: { name: name.value, role: role.value } });
     name.value = "";
     const shown = h("input.secret", { value: made.token, readOnly: true });
     fill(secret, labelled("Copy this token now. It is not shown again.", shown));
@@ -82,6 +72,6 @@ export function tokensPanel() {
     () => status.run("", add),
     h("div.row", inputs, h("button.primary", "Make a token")),
   );
-  const element = panel("Tokens", about, list, making, secret, status.element);
+  const element = panel("Tokens", list, making, secret, status.element);
   return { element, load, hideSecret: () => fill(secret) };
 }

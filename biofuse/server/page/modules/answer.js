@@ -57,10 +57,10 @@ function details(answer) {
 export const recordOf = (name) => get(named("people", name));
 
 /** It goes to that person's record. */
-export function recordButton(name, text = "Open the record") {
+export function recordButton(name, text = "Open the record", id = null) {
   const status = new Status();
   const open = async () => {
-    location.hash = `person/${(await recordOf(name)).id}`;
+    location.hash = `person/${id ?? (await recordOf(name)).id}`;
   };
   return [button(text, () => status.run("", open)), status.element];
 }
@@ -76,9 +76,17 @@ export function answerView(answer, claimed, ...actions) {
     h("p", reason(answer, claimed)),
     advice && h("p", h("strong", advice)),
     answer.also?.length > 0 &&
-      h("p", h("strong", "Also on record as: "), own(answer.also.map((one) => one.person).join(", "))),
+      h(
+        "p",
+        h("strong", "Also on record as: "),
+        own(answer.also.map((one) => one.person).join(", ")),
+      ),
     bullets(warnings.map(inPageTerms)),
-    h("div.row", actions, answer.person && may("enroll") && recordButton(answer.person)),
+    h(
+      "div.row",
+      actions,
+      answer.person && may("enroll") && recordButton(answer.person, undefined, answer.id),
+    ),
     h("details", h("summary", "Details"), details(answer)),
   );
 }

@@ -12,9 +12,6 @@ export const token = () => sessionStorage.getItem(KEY);
 export const keepToken = (secret) => sessionStorage.setItem(KEY, secret);
 export const forgetToken = () => sessionStorage.removeItem(KEY);
 
-// While the first token is on its way here, the service already refuses requests without it.
-let awaitingToken = false;
-
 async function send(method, path, { query = {}, body, json, secret = token() } = {}) {
   const url = new URL(path, document.baseURI);
   for (const [name, value] of Object.entries(query)) {
@@ -30,7 +27,7 @@ async function send(method, path, { query = {}, body, json, secret = token() } =
   });
   if (response.ok) return response;
   const answer = await response.json().catch(() => ({}));
-  const refused = response.status === 401 && secret === token() && !awaitingToken;
+  const refused = response.status === 401 && secret === token();
   if (refused) events.dispatchEvent(new Event("refused"));
   const detail = answer.detail ?? `The service answered ${response.status}.`;
   const message = response.status === 413 ? `That is too large: ${detail}` : detail;
@@ -46,21 +43,6 @@ export async function call(method, path, options) {
 export const get = (path, query) => call("GET", path, { query });
 
 export const blob = async (method, path, query) => (await send(method, path, { query })).blob();
-
-/** The first token locks the service, so this page signs in with it. */
-export async function addToken(name, role) {
-  awaitingToken = !token();
-  try {
-    const made = await call("POST", "tokens", { json: { name, role } });
-    if (awaitingToken) {
-      keepToken(made.token);
-      session.actor = `token ${made.id}`;
-    }
-    return made;
-  } finally {
-    awaitingToken = false;
-  }
-}
 
 /** A browser would resolve "." and ".." as parts of the address. */
 export function named(route, name) {

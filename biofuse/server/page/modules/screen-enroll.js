@@ -114,15 +114,16 @@ export function enrollScreen() {
     const [added, kept] = newFields(fields.changes(), record?.fields ?? {});
     const body = upload(cards);
     body.append("fields", JSON.stringify(added));
-    const report = await call("POST", named("people", person), { body, query: { strict } }).catch(
-      (error) => (error.answer?.refused ? error.answer : Promise.reject(error)),
-    );
+    const report = await call("POST", named("people", person), {
+      body,
+      query: { strict, record: record?.id },
+    }).catch((error) => (error.answer?.refused ? error.answer : Promise.reject(error)));
     if (report.refused.length) return refusal(person, report, cards);
     startOver();
     return stored(person, { ...report, warnings: [...report.warnings, ...kept] });
   }
 
-  function stored(person, { added, failures, suspects, warnings }) {
+  function stored(person, { added, held, failures, suspects, warnings }) {
     return h(
       `section.answer.${failures.length ? "warn" : "good"}`,
       { tabIndex: -1 },
@@ -131,6 +132,7 @@ export function enrollScreen() {
         "p",
         added ? `Stored ${plural(added, "sample")}.` : "The record had these samples already.",
         suspects.length > 0 && " The record waits in the review queue.",
+        held > 0 && ` ${plural(held, "sample")} will not be searched until it is accepted there.`,
       ),
       bullets([...remarks(failures), ...warnings.map(inPageTerms)]),
       h(

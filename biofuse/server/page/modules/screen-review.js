@@ -36,11 +36,11 @@ export function reviewScreen() {
       return done;
     });
 
-  function actions({ id, person, person_id: personId, other, other_id: otherId }) {
+  function actions({ id, person, person_id: personId, other, other_id: otherId, held }) {
     const dismiss = (text) =>
       button(text, async () => {
         const whom = [own(person), other && [" and ", own(other)]];
-        const outcome = [whom, ": this leaves the queue, and is not raised again."];
+        const outcome = [whom, ": this leaves the queue."];
         if (!(await confirmed(`${text}?`, outcome, "Settle"))) return;
         settle("Settled.", `review/${id}/dismiss`);
       });
@@ -50,6 +50,11 @@ export function reviewScreen() {
         if (!(await confirmed(["Merge into ", own(kept), "?"], outcome, "Merge"))) return;
         settle("Merged.", `review/${id}/merge`, { keep });
       });
+    const reject = button("Erase the held samples", async () => {
+      if (!(await confirmed("Erase the held samples?", "It cannot be undone.", "Erase"))) return;
+      settle("Erased.", `review/${id}/reject`);
+    });
+    if (held.length) return [dismiss("Accept the held samples"), reject];
     if (!other) return dismiss("Nothing is wrong now");
     const merges = [merge(otherId, other, person), merge(personId, person, other)];
     return [merges, dismiss("Different people")];

@@ -55,6 +55,7 @@ export const scoresInWords = (scores) =>
 export const SUSPICIONS = {
   duplicate: "May be enrolled already",
   similar_name: "Has nearly the same name as someone else",
+  same_id: "Has the same id as someone else",
   mismatch: "A sample may be someone else's",
   same_finger: "One finger was given as two",
   incomplete: "A file could not be used",
