@@ -81,7 +81,7 @@ def test_every_command_gives_the_local_results(cli, cluster, prints, tmp_path):
 
     few = tmp_path / "few"
     shutil.copytree(prints, few, ignore=shutil.ignore_patterns("p[2-4]*", "twin*"))
-    options = [*PATTERN, "--splits", 2, "--cost", "fingerprint/sourceafis=1e-4"]
+    options = [*PATTERN, "--splits", 2, "--cost", "fingerprint/fingerprint=1e-4"]
     both(cli, cluster, lambda w: ["evaluate", few, *options, "--out", tmp_path / w])
     local, remote = (
         json.loads((tmp_path / w / "results.json").read_text()) for w in ("local", "remote")

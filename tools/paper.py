@@ -56,7 +56,7 @@ def column(title: str, corpus: Corpus, settings: Settings) -> dict[str, str]:
 def main(work: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         minex, crossmatch = (
-            corpora.corpus(n, work or Path(scratch)) for n in ("MINEX", "CrossMatch")
+            corpora.corpus(n, work or Path(scratch), ["ridges"]) for n in ("MINEX", "CrossMatch")
         )
     embeddings = {"lfw": read_scores(data_folder() / "faces/lfw-sface.npz")}
     lfw = from_tables(embeddings, [], most_people=5000, seed=0)

@@ -137,6 +137,7 @@ def command(
             executor=executor,
         )
         if folder:
+            matchers = matchers or (chosen.matchers if chosen else ())
             results = experiment.on_images(folder, pattern, matchers, dpi)
         else:
             results = experiment.on_scores(

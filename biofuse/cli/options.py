@@ -33,7 +33,7 @@ matchers = click.option(
     multiple=True,
     metavar="NAME",
     help="A matcher, as [TRAIT=]NAME[:KEY=VALUE,...]. May be repeated.  "
-    "[default: face and mirror for faces, else sourceafis and ridges]",
+    "[default: face and mirror for faces, fingerprint for fingers]",
 )
 fpir = click.option(
     "--fpir",

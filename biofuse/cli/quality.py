@@ -16,7 +16,7 @@ from biofuse.cli.output import INCOMPLETE, say, say_json
     "matchers",
     multiple=True,
     metavar="NAME",
-    help="Ask this matcher. May be repeated.  [default: sourceafis, then face]",
+    help="Ask this matcher. May be repeated.  [default: fingerprint, then face]",
 )
 @options.trait
 @options.dpi

@@ -201,6 +201,8 @@ class Matcher(ABC):
     #: Makes this a refiner of the matcher with this name, or of one of this kind. It is then asked
     #: only about that matcher's best candidates, and only when the answer is in doubt.
     refines: str | None = None
+    #: The matchers that were the default before it. `reextract` moves a trait that has them all.
+    replaces: Sequence[str] = ()
     #: The most candidates that a refiner is asked about in one search.
     shortlist_size: int = 8
 
@@ -256,6 +258,13 @@ class Matcher(ABC):
         It is used only to say so when a scanner seems to mirror its images.
         """
         return None
+
+    def other_resolutions(self, sample: Sample) -> Sequence[tuple[float, float]]:
+        """Dots an inch, across and down, that a sample may really have, if its own are in doubt.
+
+        A sample that matches nobody is read again at each, to say so if that would match.
+        """
+        return ()
 
     def export(self, template: Any, standard: str, trait: str) -> bytes | None:
         """The template as an "iso" or "ansi" record that `extract` reads; None if there is none."""

@@ -98,7 +98,7 @@ def decode(image: Image.Image, stated: Resolution | None = None) -> Pixels:
         height = max(1, round(height * factor))
     values = _by_strips(image.size, image.crop, _converter(image))
     # Four bits of grey, or what Pillow keeps of 12-bit colour in a 16-bit file.
-    if 0 < (highest := int(values.max())) < 16:
+    if 4 <= (highest := int(values.max())) < 16:
         values = values * np.uint8(255 // (2 ** highest.bit_length() - 1))
     if factor == 1:
         return values

@@ -128,8 +128,8 @@ def _refused(
         )
     if claimed and (rival := next(filter(policy.passes, table.ranked(presented)), None)):
         return Verdict(fault="rival", at_fault=frozenset(s for s, _ in rival.cells), rival=rival)
-    if readings and any(policy.passes(table.assess(p, readings)) for p in table.rows):
-        return Verdict(fault="reading")
+    if readings and (read := next(filter(policy.passes, table.ranked(readings)), None)):
+        return Verdict(fault="reading", at_fault=frozenset(s for s, _ in read.cells))
     scopes = [Scope(presented), *[Scope(readings, True)] * claimed, Scope(readings)]
     if wanted := next((s for s in scopes if s.samples and s not in table.searched), None):
         return Verdict(wanted=wanted)

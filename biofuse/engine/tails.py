@@ -195,6 +195,7 @@ def unknown_mates(ratios: Floats, compared: int, templates: int, decay: float = 
     if len(ratios) < parameters.FEWEST_IMPOSTORS:
         return mates
     ordered, most = ratios[order], parameters.MOST_UNKNOWN_MATES * compared / templates
+    most = max(most, parameters.MOST_UNKNOWN_SHARE * compared * bool(decay))
     rank = int(min(max(2 * most, parameters.TOP_SCORES_FOR_LEVEL), len(ratios) // 4))
     lower = min(4 * rank, 3 * len(ratios) // 4)
     seen = float(ordered[rank] - ordered[lower]) / math.log(lower / rank)

@@ -48,6 +48,9 @@ class Reextractor:
 
     def run(self, added: dict[str, list[Spec]]) -> Enrollment:
         """`added` has, by trait, matchers that the gallery does not have yet."""
+        for trait, spec in self._successors().items():
+            if all(one == spec for one in added.get(trait, ())):
+                self._move(trait, self._runners[spec])
         for refiners in (False, True):
             with self._store.reading() as db:
                 recorded = modalities.read_all(db)
@@ -64,6 +67,41 @@ class Reextractor:
             modalities={name: len(own) for name, own in self._made.items()},
             failures=tuple(self._failures),
             warnings=tuple(self._warnings),
+        )
+
+    def _successors(self) -> dict[str, Spec]:
+        """By trait, the default matcher if the trait has just those that it replaces."""
+        with self._store.reading() as db:
+            held = [modality for modality in modalities.read_all(db) if not modality.empty]
+        return {
+            trait: Spec(name)
+            for trait in dict.fromkeys(modality.trait for modality in held)
+            for name, matcher in registry().matchers.items()
+            if matcher.default
+            and set(matcher.replaces) == {m.spec.name for m in held if m.trait == trait} - {name}
+            and matcher.replaces
+        }
+
+    def _move(self, trait: str, runner: Runner) -> None:
+        """All or nothing, so that nobody depends on a matcher that lacks them."""
+        failures, warnings = len(self._failures), len(self._warnings)
+        self._add(trait, runner)
+        with self._store.writing() as db:
+            own = [modality for modality in modalities.read_all(db) if modality.trait == trait]
+            failed = self._failures[failures:]
+            for modality in own:
+                if (modality.spec == runner.spec) == bool(failed):
+                    modalities.delete(db, modality.id)
+                    self._made.pop(modality.name, None)
+            modalities.mark_trait_stale(db, trait)
+            if not failed:
+                audit.record(db, "reextract", f"moved a trait to {runner.spec.name}")
+                return
+        del self._failures[failures:], self._warnings[warnings:]
+        self._warnings.append(
+            f"{trait} keeps its matchers, since {plural(len(failed), 'sample')} could not be moved "
+            f"to {runner.spec.name}, such as {failed[0].path}: {failed[0].reason}; name the files' "
+            "folder with --from"
         )
 
     def _refresh(self, modality: Modality) -> None:

@@ -14,6 +14,8 @@ class Preset:
     #: For images: where they are, and which traits count. Without a pattern, it is a BSSR1 set.
     pattern: str | None = None
     traits: tuple[str, ...] = ()
+    #: Unless the user names others.
+    matchers: tuple[str, ...] = ()
     #: The paper's figures, under the keys of `metrics.beside_the_paper`.
     published: dict[str, float]
 
@@ -31,6 +33,7 @@ PRESETS = {
         ),
         pattern="{person}/*/{person}_{trait}_{sample}.bmp",
         traits=("l1", "l2", "r1", "r2"),
+        matchers=("sourceafis", "ridges"),
         published={
             "penetration for 1% retrieval error, PIΦ-NBS-NBF (%)": 40,
             "mean scores at the EER, PIΦ-NBS-NBF at 100%": 217,

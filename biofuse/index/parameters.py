@@ -17,7 +17,7 @@ ALWAYS_FITTED_BELOW, REFIT_SHARE = 256, 1 / 8
 #: Segments packed in one transaction, which searches wait for.
 SEGMENTS_A_COMMIT = 4
 #: Loaded templates that a modality keeps, and that a refiner's keeps. SourceAFIS's take 16 kB each,
-#: and those of `ridges` 50 kB.
+#: and those of `fingerprint` and `ridges` 50 kB.
 MOST_LOADED, MOST_LOADED_REFINED = 2048, 512
 #: Sketches in a screen's reference sample, at most about. It has at least half as many.
 REFERENCE_SKETCHES = 1500

@@ -40,6 +40,7 @@ class Extraction:
     quality: Quality | None = None
     #: Whether the matcher saw that the sample is of its kind.
     recognised: bool = False
+    other_resolutions: tuple[tuple[float, float], ...] = ()
 
     @property
     def remarks(self) -> tuple[str, ...]:
@@ -197,7 +198,8 @@ class Runner:
         data, quality = storable(matcher.dump(template)), matcher.assess_quality(sample, template)
         if quality:
             quality = Quality(min(max(round(quality.value), 0), 100), quality.advice)
-        return Extraction(data, quality=quality)
+        others = () if sample.given_dpi else tuple(matcher.other_resolutions(sample))
+        return Extraction(data, quality=quality, other_resolutions=others)
 
     def load(self, data: bytes | Fault | None) -> Any:
         return self._guarded(self.matcher.load, data)

@@ -49,18 +49,14 @@ class Pairing:
     guesses: dict[str, list[Guess]]
 
     @classmethod
-    def of(cls, snapshot: Snapshot, pairs: Pairs, *, relabelled: bool, mirrored: bool) -> Pairing:
+    def of(cls, snapshot: Snapshot, pairs: Pairs, *, relabelled: bool, readings: bool) -> Pairing:
         """After extraction. A matcher that awaits calibration does not stop the others."""
         pairs = [(sample, index) for sample, index in pairs if sample.template(index.modality.spec)]
         pairs = [(sample, index) for sample, index in pairs if index.calibrated] or pairs
         pairing = cls([], [], {}, {})
         pairing._add(snapshot, pairs, relabelled)
-        # Only samples with a quality, since minutiae records do not come straight from a scanner.
-        pairs = [
-            (s, i) for s, i in pairs if mirrored and i.runner.mirrors and s.quality is not None
-        ]
-        images = {s: ProbeSample(s.trait, s.name, mirrors=s) for s, _ in pairs}
-        pairing._add(snapshot, [(images[sample], index) for sample, index in pairs], relabelled)
+        others = [(one, i) for s, i in pairs if readings for one in s.readings(i.runner)]
+        pairing._add(snapshot, others, relabelled)
         return pairing
 
     def _add(self, snapshot: Snapshot, pairs: Pairs, relabelled: bool) -> None:
@@ -108,7 +104,7 @@ def _witness(sample: ProbeSample, kind: str, index: ModalityIndex) -> Witness:
         single=declared.single if declared else None if sample.trait else False,
         poor=sample.poor,
         support_fmr=SUPPORT_FMR_IF_SLOW if slow else SUPPORT_FMR,
-        reading=sample.mirrors is not None,
+        reading=sample.reads is not None,
     )
 
 

@@ -35,9 +35,10 @@ class ProbeSample:
     #: Its share of the wall-clock time, since samples are extracted side by side.
     seconds: float = 0.0
     decode_seconds: float = 0.0
-    #: The sample that this is the mirror image of.
-    mirrors: ProbeSample | None = None
+    #: The sample that this is another reading of: its mirror image, unless it has a `sample`.
+    reads: ProbeSample | None = None
     _loaded: dict[Runner, LoadedProbe] = field(default_factory=dict)
+    _readings: dict[Runner, list[ProbeSample]] = field(default_factory=dict)
 
     def loaded(self, runner: Runner) -> LoadedProbe:
         if runner not in self._loaded:
@@ -56,10 +57,23 @@ class ProbeSample:
     def poor(self) -> bool:
         return self.quality is not None and self.quality < POOR_QUALITY
 
+    def readings(self, runner: Runner) -> list[ProbeSample]:
+        """Only of a sample with a quality, since minutiae records do not come from a scanner."""
+        if runner not in self._readings:
+            images: list[Sample | None] = [None] * (runner.mirrors and self.quality is not None)
+            for across, down in self.extractions[runner.spec].other_resolutions:
+                if self.sample:
+                    images.append(again := self.sample.copy(across))
+                    again.stated_dpi = across, down
+            self._readings[runner] = [
+                ProbeSample(self.trait, self.name, image, reads=self) for image in images
+            ]
+        return self._readings[runner]
+
     def submit(self, runner: Runner, executor: Executor | None) -> Future[Extraction]:
         """A refiner comes after the matcher that it refines, and is given its template."""
-        if self.mirrors:
-            mirrored = runner.mirror(self.mirrors.template(runner.spec) or b"")
+        if self.reads and not self.sample:
+            mirrored = runner.mirror(self.reads.template(runner.spec) or b"")
             return workers.done(Extraction(mirrored))
         if self.sample is None:
             return workers.done(Extraction(None, f"it has no template for {runner.spec.name}"))

@@ -132,7 +132,7 @@ class Reporter:
         # A full scan also refines, and reads the mirror image.
         scorers = list(filling.scorers.values())
         further = sum(
-            s.computed for s in scorers if s.sample.mirrors or s.index.runner.matcher.refines
+            s.computed for s in scorers if s.sample.reads or s.index.runner.matcher.refines
         )
         extract, decoding = self._probe.seconds, sum(s.decode_seconds for s in self._probe.samples)
         search = time.perf_counter() - started
@@ -152,7 +152,7 @@ class Reporter:
             box=self._probe.box,
             scores_computed=work.scores,
             scores_possible=max(filling.possible + further, work.scores),
-            screened=sum(one.screened_count for one in scorers if not one.sample.mirrors),
+            screened=sum(one.screened_count for one in scorers if not one.sample.reads),
             seconds=Seconds(extract=extract, search=search),
             stages=Stages(
                 decoding=decoding,
@@ -210,7 +210,7 @@ class Reporter:
                 "degenerate; see `biofuse review` and `biofuse info`"
             )
         if fault == "reading":
-            return "uncertain", _MIRRORED
+            return _other_reading(filling, verdict)
         if self._too_poor(filling):
             return "poor_sample", None
         if fault == "budget":
@@ -223,7 +223,7 @@ class Reporter:
         """Whether someone could have been found only by a sample that was poor or unusable."""
         pairing = filling.pairing
         compared = [(pairing.samples[s], i) for (s, _), own in pairing.cells.items() for i in own]
-        compared = [(sample, index) for sample, index in compared if not sample.mirrors]
+        compared = [(sample, index) for sample, index in compared if not sample.reads]
         good = [index.modality for sample, index in compared if not sample.poor]
         unusable = [pair for pair in self._paired if pair[0] not in pairing.samples]
         every = [index.modality for _, index in compared + unusable]
@@ -231,7 +231,7 @@ class Reporter:
 
     def _warnings(self, filling: Filling, verdict: Verdict) -> Iterator[str]:
         if verdict.fault == "reading":
-            yield f"{self._probe.label}: {_MIRRORED}"
+            yield f"{self._probe.label}: {_other_reading(filling, verdict)[1]}"
         if verdict.unchecked:
             yield (
                 f"{_in_words(filling, verdict.unchecked)} does not support the best candidate, and "
@@ -307,6 +307,16 @@ def _listed(
     return listed
 
 
+def _other_reading(filling: Filling, verdict: Verdict) -> tuple[Cause, str]:
+    if (image := filling.pairing.samples[min(verdict.at_fault)].sample) is None:
+        return "uncertain", _MIRRORED
+    across, down = image.stated_dpi or (0, 0)
+    return "poor_sample", (
+        f"it would match at about {across:.0f}{f' by {down:.0f}' * (across != down)} dpi, so it "
+        "seems to have been resized; use the original, or give --dpi"
+    )
+
+
 def _in_words(filling: Filling, samples: Samples) -> str:
     """By trait, or by file where the trait does not say which sample it is."""
     presented = [filling.pairing.samples[s] for s in filling.table.presented]
@@ -339,7 +349,7 @@ def _log_search(
         return
     for one in filling.scorers.values():
         counts = (one.screened_count, one.computed, one.index.members.count)
-        name = one.index.modality.name + " (mirrored)" * bool(one.sample.mirrors)
+        name = one.index.modality.name + " (another reading)" * bool(one.sample.reads)
         _log.info("%s: screened %d and scored %d of %d", name, *counts)
     for (s, trait), cell in filling.table.rows.get(leader.person, {}).items() if leader else ():
         if s in filling.table.presented:

@@ -97,8 +97,8 @@ class Search:
         self, snapshot: Snapshot, request: Request, pairs: Pairs, claimed: int | None
     ) -> Filling | None:
         every, options = request.policy.every, request.options
-        mirrored = not (every or request.method.sums_lines) and options.penetration is None
-        pairing = Pairing.of(snapshot, pairs, relabelled=every, mirrored=mirrored)
+        readings = not (every or request.method.sums_lines) and options.penetration is None
+        pairing = Pairing.of(snapshot, pairs, relabelled=every, readings=readings)
         if not pairing.cells:
             return None
         return Filling(snapshot, pairing, request, claimed, self._scorer, self._work)
@@ -174,8 +174,9 @@ def _too_large_to_mirror(filling: Filling, scope: Scope) -> bool:
     """A mirror image costs a stranger one more pass of the screen."""
     snapshot = filling.snapshot
     templates = sum(snapshot.members(modality).count for modality in snapshot.modalities)
-    reading = filling.table.samples[min(scope.samples)].reading
-    return reading and not scope.claimed and templates > parameters.MOST_SEARCHED_MIRRORED
+    own = [filling.pairing.samples[s] for s in scope.samples]
+    mirrored = all(sample.reads and not sample.sample for sample in own)
+    return mirrored and not scope.claimed and templates > parameters.MOST_SEARCHED_MIRRORED
 
 
 def _checked(snapshot: Snapshot, request: Request) -> tuple[Request, int | None]:

@@ -33,14 +33,16 @@ class GroupPhoto(Reader):
         except SampleError:
             return None  # It may be a matcher's own format. If not, the matcher gives the cause.
         faces, turns, size = self._matcher.detect_all(sample)
-        upright = np.rot90(rgb, turns)
+        upright = np.rot90(rgb, int(turns))
         edges = np.rint(np.c_[faces[:, :2], faces[:, :2] + faces[:, 2:4]]).astype(np.int64)
         edges = edges.clip(0, size * 2)
         edges = edges[(edges[:, 2:] > edges[:, :2]).all(axis=1)]
         if not len(edges):
             return None
         note_turns(sample, turns)
-        boxes = sorted((_as_displayed(own, upright, turns), at) for at, own in enumerate(edges))
+        boxes = sorted(
+            (_as_displayed(own, upright, int(turns)), at) for at, own in enumerate(edges)
+        )
         return [
             sample.part(_alone(upright, edges, at), f"face {number}", trait="face", box=box)
             for number, (box, at) in enumerate(boxes, 1)

@@ -6,6 +6,7 @@ import hashlib
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,9 @@ Vector = NDArray[np.float32]
 _THREAD = threading.local()
 # Where the faces are in the latest photos, since kind, quality and the refiner all need that.
 _DETECTIONS: dict[object, Detection] = {}
-_TURNS = ("", "90° anticlockwise", "180°", "90° clockwise")
+_LENGTHS: WeakKeyDictionary[Sample, float] = WeakKeyDictionary()
+_TURNS: dict[float, str] = {1: "90° anticlockwise", 2: "180°", 3: "90° clockwise"}
+_TURNS |= {0.5: "45° anticlockwise", 3.5: "45° clockwise"}
 
 
 class Face(Matcher):
@@ -49,12 +52,17 @@ class Face(Matcher):
         note_turns(sample, turns)
         if len(faces) > 1:
             sample.note(f"{len(faces)} faces; took the one that is dominant by size and position")
-        return self._networks().embed(aligned)
+        vector = self._networks().embed(aligned)
+        _LENGTHS[sample] = float(np.linalg.norm(vector))
+        return unit(vector)
 
     def assess_quality(self, sample: Sample, template: Vector) -> Quality | None:
-        from biofuse_face.quality import quality  # It imports OpenCV.
+        from biofuse_face.quality import measures, quality  # It imports OpenCV.
 
-        return quality(self._face(sample), self._aligned(sample))
+        if sample not in _LENGTHS:
+            self.extract(sample)
+        face, aligned = self._face(sample), self._aligned(sample)
+        return quality(measures(face, aligned, sample.rgb(), _LENGTHS[sample]))
 
     def detect_all(self, sample: Sample) -> Detection:
         """Also the small faces of a group."""
@@ -103,7 +111,11 @@ class Face(Matcher):
         return Picture(self._aligned(sample)) if sample else None
 
 
-def note_turns(sample: Sample, turns: int) -> None:
+def unit(vector: Vector) -> Vector:
+    return vector / np.linalg.norm(vector)
+
+
+def note_turns(sample: Sample, turns: float) -> None:
     if turns:
         sample.note(f"the photo was not upright; turned it by {_TURNS[turns]}")
 

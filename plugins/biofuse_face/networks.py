@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
 from biofuse_face import parameters
 
+_SMOOTH = PIL.Image.Resampling.BILINEAR
 Image = NDArray[Any]
 #: Rows of x, y, width, height, five landmarks' x and y, and confidence.
 Faces = NDArray[np.float32]
@@ -20,8 +22,8 @@ Faces = NDArray[np.float32]
 class Detection(NamedTuple):
     #: In the pixels of the turned photo.
     faces: Faces
-    #: Quarter turns anticlockwise that make the photo upright.
-    turns: int
+    #: Quarter turns anticlockwise that make the photo upright. It may be half a one.
+    turns: float
     #: The width and height of the turned photo.
     size: tuple[int, ...]
 
@@ -49,12 +51,12 @@ class Networks:
         scales = sorted({min(1.0, side / longest) for side in parameters.SIDES})
         finest = min(1.0, parameters.LAST_RESORT_SIDE / longest)
 
-        def search(turns: int, scales: list[float]) -> Faces:
-            found = [self._detect_at(np.rot90(resized(s), turns), s) for s in scales]
+        def search(turns: float, scales: list[float]) -> Faces:
+            found = [self._detect_at(_turned(resized(s), turns), s) for s in scales]
             return _distinct(np.concatenate(found))
 
-        def detection(faces: Faces, turns: int) -> Detection:
-            return Detection(faces, turns, np.rot90(rgb, turns).shape[1::-1])
+        def detection(faces: Faces, turns: float) -> Detection:
+            return Detection(faces, turns, _turned(rgb, turns).shape[1::-1])
 
         def best(scales: list[float]) -> Detection:
             faces = search(0, scales)
@@ -65,6 +67,7 @@ class Networks:
             for tried, sure in (
                 ([2], parameters.NOT_UPSIDE_DOWN),
                 ([1, 3], parameters.NOT_ON_SIDE),
+                ([] if thorough else [0.5, 3.5], parameters.NOT_TILTED),
             ):
                 for turns in tried if _confidence(chosen.faces) < sure else ():
                     if _confidence(faces := search(turns, scales)) > needed:
@@ -79,18 +82,17 @@ class Networks:
         faces = np.concatenate([found.faces, search(found.turns, [finest])])
         return detection(_distinct(faces), found.turns)
 
-    def align(self, rgb: Image, face: Faces, turns: int = 0) -> Image:
+    def align(self, rgb: Image, face: Faces, turns: float = 0) -> Image:
         """The face at 112 by 112 pixels, with its eyes and mouth where the recogniser expects."""
         # Aligning samples single pixels, which would alias a large face.
         scale = min(1.0, parameters.ALIGNED_FACE_WIDTH / float(face[2]))
-        upright = np.ascontiguousarray(np.rot90(_resized(rgb, scale), turns))
+        upright = np.ascontiguousarray(_turned(_resized(rgb, scale), turns))
         return self._aligner.alignCrop(upright, face * np.float32(scale))
 
     def embed(self, aligned: Image) -> NDArray[np.float32]:
-        """A unit vector."""
+        """Its length is shorter for a face that the recogniser makes little of."""
         self._recogniser.setInput(cv2.dnn.blobFromImage(aligned), "data")
-        vector = np.array(self._recogniser.forward(), dtype=np.float32).ravel()
-        return vector / np.linalg.norm(vector)
+        return np.array(self._recogniser.forward(), dtype=np.float32).ravel()
 
     def _detect_at(self, resized: Image, scale: float) -> Faces:
         bgr = cv2.cvtColor(np.ascontiguousarray(resized), cv2.COLOR_RGB2BGR)
@@ -117,6 +119,12 @@ def _distinct(faces: Faces) -> Faces:
 
 def _confidence(faces: Faces) -> float:
     return float(faces[:, -1].max(initial=0))
+
+
+def _turned(image: Image, turns: float) -> Image:
+    if turns % 1:
+        return np.asarray(PIL.Image.fromarray(image).rotate(90 * turns, _SMOOTH, expand=True))
+    return np.rot90(image, int(turns))
 
 
 def _resized(image: Image, scale: float) -> Image:

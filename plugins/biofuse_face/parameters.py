@@ -8,6 +8,8 @@ SIDES, LAST_RESORT_SIDE = (288, 720), 1600
 #: The confidence at which a photo is not tried upside down, and at which it is not tried on either
 #: side. On LFW and ORL, also enlarged, faces reach 0.91 upside down and 0.84 on their side.
 NOT_UPSIDE_DOWN, NOT_ON_SIDE = 0.92, 0.88
+#: The same for a tilt of 45°, at which faces reach 0.87.
+NOT_TILTED = 0.89
 #: The confidence that turning must add, and that it must give if no face is found without it.
 #: Chosen on LFW and degraded copies of it.
 TURN_MARGIN, TURNED = 0.01, 0.8
@@ -35,7 +37,10 @@ GRADES = {
     "size": (12, 36, 80),
     "brightness": (10, 45, 95),
     "contrast": (3, 12, 26),
-    "sharpness": (0.03, 0.075, 0.16),
+    "sharpness": (0.04, 0.1, 0.17),
+    "compression": (-3.0, -1.75, -1.2),
+    "eyes": (0.1, 0.33, 0.5),
     "frontality": (0.1, 0.45, 0.9),
     "confidence": (0.55, 0.75, 0.93),
+    "length": (6.5, 9.0, 13.0),
 }

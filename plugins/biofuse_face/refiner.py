@@ -6,7 +6,7 @@ import numpy as np
 
 from biofuse import Calibration, Quality, Sample
 from biofuse_face import parameters
-from biofuse_face.matcher import Face, Vector
+from biofuse_face.matcher import Face, Vector, unit
 
 
 class Mirror(Face):
@@ -30,8 +30,7 @@ class Mirror(Face):
 
     def extract_from(self, sample: Sample, base: bytes) -> Vector:
         mirrored = self._networks().embed(np.ascontiguousarray(self._aligned(sample)[:, ::-1]))
-        total = self.load(base) + mirrored
-        return total / np.linalg.norm(total)
+        return unit(self.load(base) + unit(mirrored))
 
     def assess_quality(self, sample: Sample, template: Vector) -> Quality | None:
         return None

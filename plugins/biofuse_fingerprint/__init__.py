@@ -1,6 +1,7 @@
-"""Fingers as traits, readers of slaps and pages, and a screen and a refiner for minutiae."""
+"""Fingers as traits, readers of slaps and pages, our own matcher, and a refiner for SourceAFIS."""
 
 import biofuse
+from biofuse_fingerprint.learned import Fingerprint
 from biofuse_fingerprint.matching.refiner import Ridges
 from biofuse_fingerprint.splitting.readers import Prints, Slaps
 from biofuse_fingerprint.traits import TRAITS
@@ -13,7 +14,7 @@ def biofuse_traits() -> list[biofuse.Trait]:
 
 @biofuse.hookimpl
 def biofuse_matchers() -> list[type[biofuse.Matcher]]:
-    return [Ridges]
+    return [Fingerprint, Ridges]
 
 
 @biofuse.hookimpl

@@ -1,4 +1,4 @@
-"""Whether ready minutiae lie as a finger's can.
+"""Minutiae as points: their mirror image, and whether ready ones lie as a finger's can.
 
 SourceAFIS pairs minutiae by the lengths and angles of the lines between them, and takes for granted
 that those vary. Where they do not, any two templates agree, and strangers score as mates do.
@@ -8,6 +8,8 @@ The check runs for every enrolled template, and on so few numbers numpy would be
 from __future__ import annotations
 
 import math
+from dataclasses import replace
+from itertools import compress
 from operator import mul
 
 from biofuse import Minutiae, SampleError
@@ -26,6 +28,22 @@ def check(minutiae: Minutiae) -> None:
             "check the resolution and the program that wrote it",
             cause="unreadable",
         )
+
+
+def only(minutiae: Minutiae, kept: list[bool]) -> Minutiae:
+    return replace(
+        minutiae,
+        x=list(compress(minutiae.x, kept)),
+        y=list(compress(minutiae.y, kept)),
+        directions=list(compress(minutiae.directions, kept)),
+        types="".join(compress(minutiae.types, kept)),
+    )
+
+
+def mirrored(minutiae: Minutiae) -> Minutiae:
+    # Just under a whole turn would be rounded up to one, which SourceAFIS refuses.
+    turned = [min((math.pi - one) % math.tau, 6.283) for one in minutiae.directions]
+    return replace(minutiae, x=[minutiae.width - 1 - x for x in minutiae.x], directions=turned)
 
 
 def area_a_minutia(minutiae: Minutiae) -> float:

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
-
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import replace
+from typing import Any
 
 from biofuse import Matcher, Minutiae, Picture, Quality, Sample, SampleError
 from biofuse_fingerprint import parameters, pictures, records, templates
 from biofuse_fingerprint.images import scans
 from biofuse_fingerprint.matching.screen import MinutiaScreen
 from biofuse_fingerprint.traits import KIND
-
-if TYPE_CHECKING:
-    from biofuse_fingerprint.images.quality import Appearance
 
 
 class MinutiaeMatcher(Matcher):
@@ -26,61 +20,40 @@ class MinutiaeMatcher(Matcher):
 
     def __init__(self) -> None:
         self.screen = MinutiaScreen()
-        self._appearances: WeakKeyDictionary[Sample, Appearance] = WeakKeyDictionary()
 
     def is_of_kind(self, sample: Sample) -> bool | None:
-        if scans.is_wsq(sample) or (image := scans.image_of(sample)) is None:
+        if scans.is_wsq(sample) or scans.image_of(sample) is None:
             return True
-        from biofuse_fingerprint.images import quality  # It imports OpenCV.
-
-        fits = quality.is_fingerprint(self._appearance(sample, *image), sample.rgb)
-        return fits or self._is_misread(sample) or fits
+        fits = scans.scan_of(sample).shows_print(sample)
+        return fits or _is_misread(sample) or fits
 
     def assess_quality(self, sample: Sample, template: Any) -> Quality | None:
-        if (image := scans.image_of(sample)) is None:
+        if scans.image_of(sample) is None:
             return None
-        from biofuse_fingerprint.images import quality
-
-        seen = self._appearance(sample, *image)
-        if seen.featureless:
+        if (scan := scans.scan_of(sample)).appearance.featureless:
             raise SampleError("too blurred to show any ridges; take it again")
-        assessed = quality.quality(seen)
         # At the wrong resolution, which has its own note, the measures mean nothing.
-        return None if assessed.advice and self._is_misread(sample) else assessed
+        return None if scan.quality.advice and _is_misread(sample) else scan.quality
 
-    def _is_misread(self, sample: Sample) -> bool:
-        """Whether it is a print at another resolution than the one that the user gave."""
-        from biofuse_fingerprint.images import quality
-
-        scan = scans.scan_of(sample)
-        if scan.survey.dpi == scan.dpi or scan.grey.size > (
-            parameters.MOST_SQUARE_INCHES * scan.survey.dpi**2
-        ):
-            return False
-        seen = quality.appearance(scan.grey, scan.survey.dpi)
-        return bool(quality.is_fingerprint(seen, sample.rgb))
-
-    def _advice(self, sample: Sample) -> str:
-        if (image := scans.image_of(sample)) is not None:
-            from biofuse_fingerprint.images import quality
-
-            seen = self._appearance(sample, *image)
-            if not seen.featureless and (advice := quality.quality(seen).advice):
-                return advice
-        return "is it a fingerprint, is it blurred, and is --dpi right?"
-
-    def _appearance(self, sample: Sample, grey: NDArray[np.uint8], dpi: float) -> Appearance:
-        from biofuse_fingerprint.images import quality
-
-        if sample not in self._appearances:
-            self._appearances[sample] = quality.appearance(grey, dpi)
-        return self._appearances[sample]
+    def other_resolutions(self, sample: Sample) -> list[tuple[float, float]]:
+        if scans.image_of(sample) is None:
+            return []
+        scan, (least, most) = scans.scan_of(sample), parameters.UNDOUBTED_SCALES
+        across, down = scan.features.scales()
+        if max(across / down, down / across) < parameters.UNDOUBTED_ASPECT:
+            across = down = (across + down) / 2
+            if least <= across <= most:
+                return []
+        across, down = scan.dpi * across, scan.dpi * down
+        return [(round(k * across), round(k * down)) for k in parameters.READINGS]
 
     def check_count(self, sample: Sample, minutiae: Minutiae) -> None:
         if (found := len(minutiae.types)) < parameters.FEWEST_MINUTIAE:
+            scan = scans.scan_of(sample) if scans.image_of(sample) else None
+            advice = scan and not scan.appearance.featureless and scan.quality.advice
             raise SampleError(
                 f"too few minutiae ({found}, and {parameters.FEWEST_MINUTIAE} are needed); "
-                + self._advice(sample)
+                + (advice or "is it a fingerprint, is it blurred, and is --dpi right?")
             )
 
     def export(self, template: Any, standard: str, trait: str) -> bytes | None:
@@ -98,3 +71,10 @@ class MinutiaeMatcher(Matcher):
 
     def matched_marks(self, probe: Any, template: Any) -> list[tuple[int, int]]:
         return pictures.matched_marks(probe.data, template.data)
+
+
+def _is_misread(sample: Sample) -> bool:
+    """Whether it is a print at another resolution than the one that the user gave."""
+    shown = (scan := scans.scan_of(sample)).survey.dpi
+    fits = scan.grey.size <= parameters.MOST_SQUARE_INCHES * shown**2
+    return shown != scan.dpi and fits and bool(replace(scan, dpi=shown).shows_print(sample))

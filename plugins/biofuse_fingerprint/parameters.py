@@ -1,7 +1,6 @@
 """The fingerprint plugin's tuned constants, each with its unit and its source.
 
-Pixels are at 500 dpi. The constants of compiled loops stay in their own modules, since numba's
-cache notices a change only there.
+Pixels are at 500 dpi. The constants of compiled loops are in their own modules.
 """
 
 #: Minutiae that a template needs. Chosen: SourceAFIS cannot match with fewer.
@@ -53,6 +52,31 @@ CROWDING_CELL, FEWEST_CELLS_A_MINUTIA = 16, 0.55
 #: Real ones have over 18 and over 1.5.
 LEAST_BREADTH, LEAST_TURN = 2.0, 0.15
 
+# The learned extractor. All were chosen on the prints that it was trained on.
+
+#: The mean strength of the normalised image from which a cell is not blank.
+TEXTURED = 0.25
+#: The least share of the largest patch of ridges that another needs.
+LEAST_PIECE = 0.1
+#: How sure the network is of a block's ridges, where the block's clarity leaves 0 and reaches 1.
+SURE_RIDGES = (0.1, 0.5)
+#: A scan has marks if so many of SourceAFIS's minutiae lie so many pixels from the print. MINEX's
+#: have up to 3, and three lines of text give about 20.
+FEWEST_MARKS, MARK_DISTANCE = 5, 40
+#: Clear blocks from which the ridges' period is measured.
+FEWEST_CLEAR_BLOCKS = 40
+#: Pixels: the usual period across and down, as `Features.scales` measures it.
+USUAL_PERIODS = (8.5, 9.4)
+#: The scales outside which a print may have been resized; and how much larger it may be one way
+#: than the other before it may have been stretched. About one real print in four is beyond these.
+UNDOUBTED_SCALES, UNDOUBTED_ASPECT = (0.88, 1.14), 1.22
+#: Factors on the resolution that its ridges suggest, at which such a print is read again.
+READINGS = (0.93, 1.07)
+#: The confidence that a minutia needs, and the most that are kept.
+LEAST_CONFIDENCE, MOST_FOUND = 0.2, 128
+#: A poor print keeps so many all the same, down to this confidence.
+FEWEST_KEPT, FAINTEST_PEAK = 20, 0.1
+
 # The screen
 
 #: Shares of a large gallery that go on after the first, second and third quarter of their
@@ -80,7 +104,7 @@ CLEAR_RESPONSE = (0.25, 0.6)
 #: The coherence below which a cell's clarity falls, and the clarity below which it is left out.
 CLEAR_COHERENCE, LEAST_CLARITY = 0.4, 0.15
 
-# The refiner
+# The scorer, and the refiner
 
 #: Alignments tried for a pair. Chosen on MINEX.
 ALIGNMENTS = 3
@@ -94,8 +118,11 @@ REFINER_FPIR_WEIGHT = 5.0
 CALIBRATED_SHARE = 0.25
 #: Share of the refiner's false-match rate that goes to its minutiae alone. Chosen.
 MINUTIAE_SHARE = 0.15
+#: The score of an alignment's minutiae from which `fingerprint` compares the ridges, and tries the
+#: next alignment.
+PROMISING_SCORE = 0.0
 #: The score of a pair that cannot be aligned. Chosen: below that of almost every impostor.
-LEAST_REFINER_SCORE = -10.0
+LEAST_SCORE = -10.0
 
 # Kind and quality. Areas are in square pixels at 500 dpi. All were chosen on MINEX, the live-scan
 # sets and LFW; `python -m tools.benchmarks.quality` checks them.
@@ -114,10 +141,13 @@ LITTLE_SHADING, FEATURELESS_SHADING = 1.1, 4.0
 #: Grey levels: the median above which an image is light, and the spread of its colours below
 #: which it is colourless.
 LIGHT_GREY, COLOURLESS = 165, 6.0
-#: The area of clear ridges that is enough for full quality, and the clarity that is.
-FULL_AREA, FULL_CLARITY = 40_000, 0.7
-#: Grey levels of contrast: below the first a print is poor, and the second is enough.
-LEAST_CONTRAST, FULL_CONTRAST = 6.0, 15.0
+#: The network's clear area, its share of the textured area, and the minutiae, that make an image a
+#: fingerprint whatever those say.
+NETWORK_AREA, NETWORK_SHARE, NETWORK_MINUTIAE = 12_000, 0.15, 12
+#: Confident minutiae times the ridges' sureness, and the quality that each gives.
+QUALITY_GRADES = ((0, 8, 15, 26), (0, 35, 60, 100))
+#: Grey levels of contrast below which a print is poor.
+LEAST_CONTRAST = 6.0
 #: Below this textured area a print is too small.
 SMALL_AREA = 30_000
 #: Fine detail over contrast, below which a print is blurred.

@@ -17,6 +17,8 @@ SUFFIXES = (
 )
 #: How a standard minutiae record starts, and how one of these templates does.
 RECORD, NATIVE = b"FMR\0", b"\xbf"
+#: The version of SourceAFIS whose layout this is.
+LAYOUT = "3.18.1"
 #: In the order of the fields of `Minutiae`.
 FIELDS = ("width", "height", "positionsX", "positionsY", "directions", "types")
 _TRAILER, _RIDGES = struct.Struct("<I4s"), b"RDG1"
@@ -26,12 +28,17 @@ def decode(data: bytes) -> Minutiae:
     return from_fields(cbor2.loads(data))
 
 
+def encode(minutiae: Minutiae) -> bytes:
+    fields = dict(zip(FIELDS, vars(minutiae).values(), strict=True))
+    return cbor2.dumps({"version": LAYOUT, **fields}, indefinite_containers=True)
+
+
 def from_fields(fields: dict[str, Any]) -> Minutiae:
     return Minutiae(*(fields[name] for name in FIELDS))
 
 
 def with_ridges(template: bytes, ridges: RidgeMap | None) -> bytes:
-    """The refiner's template: the minutiae, then any ridge map, then that map's length."""
+    """The scorer's template: the minutiae, then any ridge map, then that map's length."""
     data = ridges.to_bytes() if ridges else b""
     return template + (data and data + _TRAILER.pack(len(data), _RIDGES))
 

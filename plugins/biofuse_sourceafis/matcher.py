@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
-import cbor2
+import numpy as np
 
 from biofuse import Calibration, Minutiae, Sample, SampleError
-from biofuse_fingerprint import templates
+from biofuse_fingerprint import geometry, parameters, templates
 from biofuse_fingerprint.images import scans
 from biofuse_fingerprint.matcher import MinutiaeMatcher
 from biofuse_sourceafis import importing, jars, java
@@ -42,7 +41,6 @@ class SourceAfis(MinutiaeMatcher):
 
     name = "sourceafis"
     version = jars.VERSION
-    default = True
     thread_safe = True
     # Fitted on NIST's MINEX inked cards, where one mate in five is too poor to match.
     calibration = Calibration(
@@ -73,12 +71,7 @@ class SourceAfis(MinutiaeMatcher):
         return Template(data)
 
     def mirror(self, template: Template) -> Template:
-        fields = cbor2.loads(template.data)
-        fields["positionsX"] = [fields["width"] - 1 - x for x in fields["positionsX"]]
-        # Just under a whole turn would be rounded up to one, which SourceAFIS refuses.
-        turned = ((math.pi - direction) % math.tau for direction in fields["directions"])
-        fields["directions"] = [min(direction, 6.283) for direction in turned]
-        return Template(cbor2.dumps(fields))
+        return Template(templates.encode(geometry.mirrored(template.minutiae)))
 
 
 def _extracted(sample: Sample) -> bytes:
@@ -94,4 +87,17 @@ def _extracted(sample: Sample) -> bytes:
     HEAP.collect_if_due()
     options = sourceafis("FingerprintImageOptions")().dpi(float(dpi))
     decoded = sourceafis("FingerprintImage")(*grey.shape[::-1], grey.tobytes(), options)
-    return bytes(sourceafis("FingerprintTemplate")(decoded).toByteArray())
+    template = bytes(sourceafis("FingerprintTemplate")(decoded).toByteArray())
+    return _without_marks(template, scans.scan_of(sample))
+
+
+def _without_marks(template: bytes, scan: scans.Scan) -> bytes:
+    """SourceAFIS finds minutiae in writing too, by which strangers' scans of one form would match.
+
+    The template of a scan without such marks stays as SourceAFIS made it.
+    """
+    found = templates.decode(template)
+    x, y = np.array([found.x, found.y], int)
+    if scan.features.are_outside(x, y, parameters.MARK_DISTANCE).sum() < parameters.FEWEST_MARKS:
+        return template
+    return templates.encode(geometry.only(found, (~scan.features.are_outside(x, y, 0)).tolist()))

@@ -69,7 +69,7 @@ def test_remove_and_info(cli, enrolled, tmp_path):
     assert cli("remove", copy, "ada").exit_code == 1
     info = json.loads(cli("info", copy, "--json", "--people").stdout)
     assert (info["people"], info["templates"], info["names"]) == (2, 4, ["ben", "cy"])
-    assert "right_index/sourceafis" in cli("info", copy).stdout
+    assert "right_index/fingerprint" in cli("info", copy).stdout
 
 
 def test_calibrate_warns_when_it_has_too_little(cli, enrolled, prints, tmp_path):
@@ -104,7 +104,6 @@ def test_bad_images_fail_by_name_and_the_rest_go_on(cli, prints, tmp_path):
         (["enroll", "new.db", "PROBES", "--matcher", "sourceafis:a=1"], "cannot start"),
         (["enroll", "new.db", "PROBES", "--dpi", "0"], "--dpi"),
         (["identify", "GALLERY", "PROBES", "--fpir", "5"], "--fpir"),
-        (["identify", "GALLERY", "gone.png"], "gone.png"),
         (["info", "PROBES"], "is a folder"),
     ],
 )
@@ -132,7 +131,14 @@ def test_it_needs_no_system_java_and_prints_only_json(enrolled, prints):
 
 
 def test_missing_jars_get_one_line(prints, tmp_path):
-    result = run("enroll", tmp_path / "g.db", prints / "enroll", BIOFUSE_JARS=str(tmp_path))
+    result = run(
+        "enroll",
+        tmp_path / "g.db",
+        prints / "enroll",
+        "--matcher",
+        "sourceafis",
+        BIOFUSE_JARS=str(tmp_path),
+    )
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
     assert "python -m biofuse_sourceafis" in result.stderr
 

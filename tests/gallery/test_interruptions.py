@@ -173,7 +173,7 @@ WRITES = {
 
 def state_of(path):
     """All that a user can see of a gallery, with the key that opens it."""
-    for key in (KEY, NEW_KEY):
+    for key in (None, KEY, NEW_KEY):
         with suppress(GalleryError), Gallery(path, key=key) as gallery:
             records = [
                 replace(r, created=None, changed=None) for r in gallery.records.page(limit=None)

@@ -49,7 +49,7 @@ def test_a_manifests_spelling_of_face_is_a_face(gallery, tmp_path, typed):
 @pytest.mark.slow
 def test_a_coded_trait_is_told_by_its_files_with_a_warning(gallery, fixtures):
     report = gallery.enroll({"ada": {"02": fixtures / "prints/enroll/ada/right_index.png"}})
-    assert "02/sourceafis" in report.modalities
+    assert "02/fingerprint" in report.modalities
     assert report.warnings == ("no plugin declares the trait 02; its files show a fingerprint",)
 
 

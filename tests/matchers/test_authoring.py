@@ -171,14 +171,15 @@ def test_matchers_serve_the_traits_of_their_kind():
 
     assert [names([], trait) for trait in ("face", "right_index")] == [
         ["face", "mirror"],
-        ["sourceafis", "ridges"],
+        ["fingerprint"],
     ]
     assert names(["face", "sourceafis"], "left_thumb") == ["sourceafis"]
-    assert names(["face"], "left_index") == names(["ridges"], "02") == ["sourceafis", "ridges"]
+    assert names(["face"], "left_index") == ["fingerprint"]
+    assert names(["ridges"], "02") == ["sourceafis", "ridges"]
     assert names(["face", "toy"], "face") == ["face", "toy"]
     assert [names(["Face=toy"], trait) for trait in ("face", "thumb")] == [
         ["toy"],
-        ["sourceafis", "ridges"],
+        ["fingerprint"],
     ]
     biofuse.register(type("Iris", (toys.Toy,), {"name": "iris", "kind": "iris"}))
     with pytest.raises(biofuse.InputError, match="fingerprint or iris"):

@@ -47,6 +47,8 @@ def test_the_command_prints_the_fixed_keys(cli, fixtures, tmp_path):
         (lambda image: image.filter(ImageFilter.GaussianBlur(3)), "blurred"),
         (lambda image: image.filter(ImageFilter.GaussianBlur(4)), "blurred"),
         (lambda image: image.crop((177, 165, 327, 315)), "too small"),
+        (lambda image: image.point(lambda grey: 230 + grey // 12), "too faint"),
+        (lambda image: image.point(lambda grey: grey // 12), "too dark"),
     ],
 )
 def test_a_poor_print_is_enrolled_with_its_cause(scan, gallery, spoil, advice):
@@ -56,17 +58,9 @@ def test_a_poor_print_is_enrolled_with_its_cause(scan, gallery, spoil, advice):
     assert advice in report.notes[-1].reason
 
 
-@pytest.mark.parametrize(
-    ("spoil", "advice"),
-    [
-        (lambda image: image.filter(ImageFilter.GaussianBlur(7)), "blurred"),
-        (lambda image: image.point(lambda grey: 230 + grey // 12), "too faint"),
-        (lambda image: image.point(lambda grey: grey // 12), "too dark"),
-    ],
-)
-def test_a_print_too_poor_for_a_template_says_why(scan, gallery, spoil, advice):
-    (failure,) = gallery.enroll({"ann": saved(spoil(scan))}).failures
-    assert advice in failure.reason
+def test_a_print_too_poor_for_a_template_says_why(scan, gallery):
+    (failure,) = gallery.enroll({"ann": saved(scan.filter(ImageFilter.GaussianBlur(7)))}).failures
+    assert "blurred" in failure.reason
 
 
 def test_an_exchange_takes_a_blurred_finger_again(data, scan, gallery):

@@ -185,7 +185,7 @@ def test_identifying_and_verifying(visit, enrolled, prints, width):
     page.click("Identify")
     page.shows(f"This is {NAME}")
     page.find("summary").click()
-    page.shows("sourceafis")
+    page.shows("right_index/fingerprint")
     page.check("identify")
 
     page.choose(prints("probes/stranger"))
@@ -430,6 +430,9 @@ def test_no_message_of_ours_reaches_the_page_with_a_flag(visit):
 
 def test_enrolling_named_traits_from_the_documentation(visit, gallery, prints):
     page = visit(path="docs#/enroll/enroll_people__person__post")
+    page.click("Authorize")
+    page.find("#auth-bearer-value").send_keys(TOKEN, Keys.ENTER)
+    page.click("Close")
     page.click("Try it out")
     page.find("input[placeholder=person]").send_keys("ada")
     for trait in ("right_index", "left_index"):

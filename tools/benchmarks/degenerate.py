@@ -98,7 +98,7 @@ def main() -> None:
     for people, draws in HONEST:
         print(honest(first, second, people, draws), flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        builder = Builder(Path(scratch), refined=False)
+        builder = Builder(Path(scratch), alone=True)
         for people in (397, 1000, 3000, 10_000):
             with Gallery(builder.gallery(people, 1)[0]) as gallery:
                 count = len(gallery.info().degenerate)

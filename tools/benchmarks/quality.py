@@ -1,9 +1,8 @@
-"""Kind and quality on the real sets: how often each is right, and what it costs."""
+"""Kind and quality on the real sets: how often each is right."""
 
 from __future__ import annotations
 
 import tempfile
-import time
 from pathlib import Path
 
 import click
@@ -12,13 +11,13 @@ import numpy as np
 from biofuse import Matcher, Sample, workers
 from biofuse.evaluation.diagnostics import fnmr_after_discarding
 from biofuse_face.matcher import Face
-from biofuse_sourceafis.matcher import SourceAfis
+from biofuse_fingerprint.learned import Fingerprint
 from tools.data import corpora
 from tools.data.datasets import data_folder
 
 IMAGES = {
     "MINEX": "fingerprints/minex/*/*.png",
-    "live scans": "fingerprints/[cf]*/*.tif",
+    "live scans": "fingerprints/[cf]*/*_*.*",
     "not fingerprints": "fingerprints/not-fingerprints/*.png",
     "LFW": "faces/lfw/*/*.jpg",
     "ORL": "faces/orl/*/*.pgm",
@@ -34,7 +33,7 @@ def report_kinds() -> None:
     for name, pattern in IMAGES.items():
         files = sorted(data_folder().glob(pattern))
         print(
-            f"| {name} | {len(files)} | {of_kind(SourceAfis(), files)} "
+            f"| {name} | {len(files)} | {of_kind(Fingerprint(), files)} "
             f"| {of_kind(Face(), files)} |",
             flush=True,
         )
@@ -63,29 +62,12 @@ def report_discarding(work: Path) -> None:
                 )
 
 
-def report_cost() -> None:
-    """Against extraction alone, which is less than the whole time from the image."""
-    matchers: dict[str, Matcher] = {"MINEX": SourceAfis(), "LFW": Face()}
-    for name, matcher in matchers.items():
-        seconds = np.zeros(2)
-        for number, file in enumerate(sorted(data_folder().glob(IMAGES[name]))[::12]):
-            sample, started = Sample.read(file), time.perf_counter()
-            template, extracted = matcher.extract(sample), time.perf_counter()
-            matcher.is_of_kind(sample)
-            matcher.assess_quality(sample, template)
-            seconds += np.array([extracted - started, time.perf_counter() - extracted]) * (
-                number > 10
-            )
-        print(f"\nOn {name}, kind and quality add {seconds[1] / seconds[0]:.1%} to extraction.")
-
-
 @click.command(help=__doc__)
 @click.option("--work", type=click.Path(path_type=Path), help="Keep the scores here for reuse.")
 def main(work: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         report_kinds()
         report_discarding(work or Path(scratch))
-        report_cost()
 
 
 if __name__ == "__main__":

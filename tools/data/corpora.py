@@ -1,9 +1,10 @@
-"""Every score of each real data set under the default matchers, kept in a folder for reuse."""
+"""Every score of each real data set under some matchers, kept in a folder for reuse."""
 
 from __future__ import annotations
 
 import pickle
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,12 +34,12 @@ SETS = {
 FINGERPRINT_SETS = list(SETS)[:4]
 
 
-def corpus(name: str, work: Path) -> Corpus:
-    """The refiner has scored every pair, and not only shortlists."""
-    kept = work / f"corpus-{name}.pickle"
+def corpus(name: str, work: Path, matchers: Sequence[str] = ()) -> Corpus:
+    """A refiner has scored every pair, and not only shortlists."""
+    kept = work / f"{'-'.join(['corpus', name, *matchers])}.pickle"
     if not kept.exists():
         folder, pattern, dpi = SETS[name]
-        assignment, runners = Assignment([]), Runners()
+        assignment, runners = Assignment(matchers), Runners()
         listing = list_samples(
             data_folder() / folder, pattern, assignment.suffixes(), registry().traits
         )

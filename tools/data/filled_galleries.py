@@ -9,10 +9,10 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from biofuse import Sample, workers
-from biofuse_fingerprint.templates import split_native
-from biofuse_sourceafis import java
-from tools.data import datasets, prints
+from biofuse import Matcher, Sample, workers
+from biofuse_fingerprint.learned import Fingerprint
+from biofuse_sourceafis.matcher import SourceAfis
+from tools.data import datasets
 from tools.data.distractors import Distractors
 
 
@@ -42,13 +42,12 @@ def command_cost(*arguments: str | Path) -> Cost:
 class Builder:
     """Keeps what it builds in `work`, and builds nothing twice."""
 
-    def __init__(self, work: Path, *, refined: bool = True) -> None:
-        """Without `refined`, galleries have SourceAFIS alone, and templates have no ridge maps."""
-        self.work, self.refined = work if refined else work / "alone", refined
-        with_maps = self._extracted(work)
-        #: SourceAFIS's own templates; and what is enrolled, which may have ridge maps too.
-        self.real = {name: split_native(data)[0] for name, data in with_maps.items()}
-        self.enrolled = with_maps if refined else self.real
+    def __init__(self, work: Path, *, alone: bool = False) -> None:
+        """With `alone`, galleries have SourceAFIS, and not the default matcher."""
+        self.work, self.alone = work / "alone" if alone else work, alone
+        #: SourceAFIS's own templates, and those that are enrolled.
+        self.real = self._extracted(work, SourceAfis())
+        self.enrolled = self.real if alone else self._extracted(work, Fingerprint())
         self.distractors = Distractors(list(self.enrolled.values()))
         self.work.mkdir(exist_ok=True)
 
@@ -62,7 +61,7 @@ class Builder:
         if not record.exists():
             path.unlink(missing_ok=True)
             pattern = self.split(fingers).pattern.replace(".png", ".cbor")
-            alone = () if self.refined else ("--matcher", "sourceafis")
+            alone = ("--matcher", "sourceafis") if self.alone else ()
             cost = command_cost(
                 "enroll",
                 path,
@@ -92,16 +91,15 @@ class Builder:
             partial.rename(folder)
         return folder
 
-    def _extracted(self, work: Path) -> dict[str, bytes]:
+    def _extracted(self, work: Path, matcher: Matcher) -> dict[str, bytes]:
         root = datasets.data_folder() / "fingerprints" / "minex"
-        java.start()
 
         def template(image: Path) -> tuple[str, bytes]:
             name = f"{image.parent.name}/{image.stem}"
-            kept = work / "extracted" / f"{name}.cbor"
+            kept = work / matcher.name / f"{name}.cbor"
             if not kept.exists():
                 kept.parent.mkdir(parents=True, exist_ok=True)
-                kept.write_bytes(prints.refined(Sample.read(image)).data)
+                kept.write_bytes(matcher.dump(matcher.extract(Sample.read(image))))
             return name, kept.read_bytes()
 
         return dict(workers.POOL.map(template, sorted(root.glob("*/*.png"))))

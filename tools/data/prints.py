@@ -1,9 +1,10 @@
-"""A print's templates under the default matchers, made without a gallery."""
+"""A print's templates under `sourceafis` and `ridges`, made without a gallery."""
 
 from __future__ import annotations
 
 from biofuse import Sample
-from biofuse_fingerprint.matching.refiner import Ridges, RidgeTemplate
+from biofuse_fingerprint.matching.refiner import Ridges
+from biofuse_fingerprint.matching.scorer import RidgeTemplate
 from biofuse_sourceafis.matcher import SourceAfis
 
 

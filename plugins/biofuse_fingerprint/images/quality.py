@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from biofuse import Quality
 from biofuse_fingerprint import parameters
 from biofuse_fingerprint.images.flow import Flow, Image, blur, ridge_flow
+from biofuse_fingerprint.images.network import Features
 
 Pixels = NDArray[np.uint8]
 # Measures are taken on a grid of every fourth pixel at 250 dpi.
@@ -24,8 +25,6 @@ class Appearance:
 
     textured_area: float = 0.0
     ridge_area: float = 0.0
-    #: The area again, with each place weighted by how regular its ridges are, from 0 to 1.
-    clear_area: float = 0.0
     #: Slow changes of brightness, and fine detail, each over the contrast at the ridges' scale.
     shading: float = np.inf
     detail: float = 0.0
@@ -106,12 +105,10 @@ def appearance(pixels: Pixels, dpi: float) -> Appearance:
     if not textured.any():
         return Appearance()
     shows = textured & at.shows_ridges
-    clarity = np.clip((at.period - 0.1) / 0.5, 0, 1) * np.clip((at.coherence - 0.2) / 0.6, 0, 1)
     shading = np.sqrt(np.mean((grey - blur(grey, 3))[textured] ** 2))
     return Appearance(
         textured_area=_AREA_OF_A_PLACE * int(textured.sum()),
         ridge_area=_AREA_OF_A_PLACE * int(shows.sum()),
-        clear_area=_AREA_OF_A_PLACE * float(clarity[textured].sum()),
         shading=float(shading / (contrast[textured].mean() + 0.1)),
         detail=float(np.median(at.detail[textured])),
         grey=float(np.median(grey[textured])),
@@ -119,10 +116,19 @@ def appearance(pixels: Pixels, dpi: float) -> Appearance:
     )
 
 
-def is_fingerprint(seen: Appearance, rgb: Callable[[], Pixels]) -> bool | None:
+def is_fingerprint(seen: Appearance, found: Features, rgb: Callable[[], Pixels]) -> bool | None:
     """None for a featureless image."""
     if seen.featureless:
         return None
+    # The network sees smudged and pale prints, but alone it would also take striped cloth for one.
+    if (
+        found.clear_area
+        > max(parameters.NETWORK_AREA, parameters.NETWORK_SHARE * seen.textured_area)
+        and np.count_nonzero(found.peaks[:, 4] > parameters.LEAST_CONFIDENCE)
+        >= parameters.NETWORK_MINUTIAE
+        and _colourless(rgb())
+    ):
+        return True
     share = seen.ridge_share if seen.ridge_area >= parameters.LEAST_RIDGE_AREA else 0.0
     if share >= (
         parameters.RIDGE_SHARE_UNSHADED
@@ -138,14 +144,10 @@ def is_fingerprint(seen: Appearance, rgb: Callable[[], Pixels]) -> bool | None:
     return light and (faint or share >= parameters.RIDGE_SHARE_LIGHT) and _colourless(rgb())
 
 
-def quality(seen: Appearance) -> Quality:
-    """It rises with how clear the ridges are on average, with their area, and up to a point
-    with their contrast.
-    """
-    clarity = seen.clear_area / (seen.textured_area + 10 * _AREA_OF_A_PLACE)
-    area = min(seen.clear_area / parameters.FULL_AREA, 1)
-    contrast = min(seen.contrast / parameters.FULL_CONTRAST, 1)
-    value = round(100 * min(clarity * area * contrast / parameters.FULL_CLARITY, 1) ** 0.5)
+def quality(seen: Appearance, found: Features) -> Quality:
+    """It rises with the number of confident minutiae, and with how sure the ridges are."""
+    sure = np.clip((found.peaks[:, 4] - 0.4) / 0.4, 0, 1).sum() * found.sureness
+    value = round(float(np.interp(sure, *parameters.QUALITY_GRADES)))
     poor = min(value, parameters.ADVICE_BELOW - 1)
     if seen.detail < parameters.BLURRED_DETAIL or seen.featureless:
         return Quality(poor, "blurred; clean the scanner, and hold the finger still")

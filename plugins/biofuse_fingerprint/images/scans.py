@@ -6,15 +6,20 @@ import re
 import struct
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from biofuse import Sample, SampleError
+from biofuse import Quality, Sample, SampleError
 from biofuse_fingerprint import parameters, templates
 from biofuse_fingerprint.images import resolution
+
+if TYPE_CHECKING:
+    from biofuse_fingerprint.images.network import Features
+    from biofuse_fingerprint.images.quality import Appearance
 
 _WSQ, _WSQ_FRAME = b"\xff\xa0", b"\xff\xa2"
 _DAMAGED_WSQ = "the WSQ image is truncated or damaged"
@@ -38,6 +43,30 @@ class Scan:
         if factor < 2 or self.grey.size <= parameters.MOST_SQUARE_INCHES * 500**2:
             return self.grey, self.dpi
         return np.asarray(Image.fromarray(self.grey).reduce(factor)), self.dpi / factor
+
+    @cached_property
+    def features(self) -> Features:
+        from biofuse_fingerprint.images.network import Features  # It imports OpenCV.
+
+        return Features.of(*self.reduced)
+
+    @cached_property
+    def appearance(self) -> Appearance:
+        from biofuse_fingerprint.images.quality import appearance
+
+        return appearance(*self.reduced)
+
+    @cached_property
+    def quality(self) -> Quality:
+        from biofuse_fingerprint.images.quality import quality
+
+        return quality(self.appearance, self.features)
+
+    def shows_print(self, sample: Sample) -> bool | None:
+        """None for a featureless image."""
+        from biofuse_fingerprint.images.quality import is_fingerprint
+
+        return is_wsq(sample) or is_fingerprint(self.appearance, self.features, sample.rgb)
 
     @property
     def remark(self) -> str | None:

@@ -1,9 +1,10 @@
-"""What the refiner measures of two prints."""
+"""What the scorer measures of two prints."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,13 +51,23 @@ class Print:
         return cls(points, places, np.exp(1j * points[:, 2]), edges.keys(points), ridges)
 
 
+class Alignment(NamedTuple):
+    """What `alignment.align` returns, and its scratch rows, which last until the next one."""
+
+    turn: complex
+    shift: complex
+    pairs: int
+    measures: tuple[float, ...]
+    scratch: NDArray[np.complex128]
+
+
 class PreparedPrint:
     """A probe. Threads may share it."""
 
     def __init__(self, print_: Print) -> None:
         from biofuse_fingerprint.matching import edges
 
-        self._print = print_
+        self._print, self.has_ridges = print_, print_.ridges is not None
         self._table = np.zeros((sketch.NO_EDGE + 1, len(print_.points)), np.uint8)
         edges.fill_table(self._table, print_.points)
         if print_.ridges:
@@ -84,35 +95,32 @@ class PreparedPrint:
 
     def measures(self, other: Print) -> list[tuple[float, ...]]:
         """For each likely alignment: `WITH_RIDGES` if both have a map, else `MINUTIAE_ONLY`."""
+        ridges = other.ridges if self.has_ridges else None
+        return [
+            found.measures + (self.ridge_measures(found, ridges) if ridges else ())
+            for found in self.alignments(other)
+        ]
+
+    def ridge_measures(self, found: Alignment, other: RidgeMap) -> tuple[float, ...]:
         from biofuse_fingerprint.matching import alignment, texture
 
-        found = []
-        for turn, shift, kernels, measures, scratch in self._alignments(other):
-            if self._print.ridges and (ridges := other.ridges):
-                moved = np.empty_like(self._centres)
-                alignment.warp(self._centres, turn, shift, scratch[0], scratch[1], kernels, moved)
-                maps, sums = (
-                    (ridges.normal, ridges.clarity, ridges.bits),
-                    texture.empty_sums(self._grid),
-                )
-                measures += texture.compare(moved, turn, self._cells, self._columns, *maps, sums)
-            found.append(measures)
-        return found
+        moved, (centres, kernels, *_) = np.empty_like(self._centres), found.scratch
+        alignment.warp(self._centres, found.turn, found.shift, centres, kernels, found.pairs, moved)
+        maps, sums = (other.normal, other.clarity, other.bits), texture.empty_sums(self._grid)
+        return tuple(texture.compare(moved, found.turn, self._cells, self._columns, *maps, sums))
 
     def pairs(self, other: Print) -> list[tuple[int, int]]:
         """The minutiae that the best alignment rests on, as rows of each print's `points`."""
         best, most = [], 0.0
-        for _, _, count, measures, scratch in self._alignments(other):
+        for _, _, count, measures, scratch in self.alignments(other):
             if measures[1] > most:
                 ours = np.abs(scratch[0, :count, None] - self._print.places).argmin(axis=1)
                 theirs = np.abs(scratch[2, :count, None] - other.places).argmin(axis=1)
                 best, most = list(zip(ours.tolist(), theirs.tolist(), strict=True)), measures[1]
         return best
 
-    def _alignments(
-        self, other: Print
-    ) -> Iterator[tuple[complex, complex, int, tuple[float, ...], NDArray[np.complex128]]]:
-        """What `alignment.align` returns for each, and its scratch rows until the next one."""
+    def alignments(self, other: Print) -> Iterator[Alignment]:
+        """The best supported first."""
         from biofuse_fingerprint.matching import alignment
 
         own = self._print
@@ -129,7 +137,5 @@ class PreparedPrint:
         minutiae = (own.places, own.directions, other.places, other.directions)
         scratch = np.empty((5, sketch.MOST_MINUTIAE), complex)
         for weights in groups[:count]:
-            turn, shift, kernels, measures = alignment.align(
-                ours, theirs, weights, *minutiae, similarity, scratch
-            )
-            yield turn, shift, kernels, measures, scratch
+            found = alignment.align(ours, theirs, weights, *minutiae, similarity, scratch)
+            yield Alignment._make((*found, scratch))

@@ -2,38 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import math
-from importlib.resources import files
-
-import numpy as np
 
 from biofuse import Calibration, Matcher, Picture, Sample, SampleError
 from biofuse_fingerprint import parameters, pictures, templates
 from biofuse_fingerprint.images import scans
-from biofuse_fingerprint.matching.evidence import MINUTIAE_ONLY, PreparedPrint, Print
+from biofuse_fingerprint.matching.evidence import PreparedPrint
 from biofuse_fingerprint.matching.ridge_map import ridge_map
-
-#: Written by `python -m tools.training.train_refiner`.
-WEIGHTS_FILE = files("biofuse_fingerprint.matching") / "refiner.json"
-
-
-class RidgeTemplate:
-    """Minutiae, followed by a ridge map if the sample was an image."""
-
-    __slots__ = ("_print", "data")
-
-    def __init__(self, data: bytes) -> None:
-        self.data = data
-        self._print: Print | None = None
-
-    @property
-    def print(self) -> Print:
-        """Unpacked by the thread that first scores it."""
-        if self._print is None:
-            minutiae, ridges = templates.split_native(self.data)
-            self._print = Print.of(templates.decode(minutiae), ridges)
-        return self._print
+from biofuse_fingerprint.matching.scorer import RidgeTemplate, Scorer
 
 
 class Ridges(Matcher):
@@ -42,7 +18,6 @@ class Ridges(Matcher):
     name = "ridges"
     version = "1"
     kind = "fingerprint"
-    default = True
     refines = "sourceafis"
     shortlist_size = parameters.SHORTLIST_SIZE
     suffixes = templates.SUFFIXES
@@ -60,9 +35,7 @@ class Ridges(Matcher):
     )
 
     def __init__(self) -> None:
-        # By the number of measures: an intercept, and then a weight for each.
-        lines = json.loads(WEIGHTS_FILE.read_text("utf-8")).values()
-        self._lines = {len(line) - 1: np.array(line) for line in lines}
+        self._scorer = Scorer(self.name)
 
     def extract(self, sample: Sample) -> RidgeTemplate:
         raise SampleError("ridges finds no minutiae itself; it needs those of sourceafis")
@@ -79,18 +52,7 @@ class Ridges(Matcher):
         return PreparedPrint(template.print)
 
     def score(self, probe: PreparedPrint, template: RidgeTemplate) -> float:
-        scores = map(self._combined, probe.measures(template.print))
-        return max([parameters.LEAST_REFINER_SCORE, *scores])
-
-    def _combined(self, measures: tuple[float, ...]) -> float:
-        """Badly stretched skin can spoil the ridges' correlation, so the minutiae alone keep a
-        small share of the false-match rate."""
-        few, every = self._lines[len(MINUTIAE_ONLY)], self._lines[len(measures)]
-        alone = float(few[0] + few[1:] @ measures[: len(MINUTIAE_ONLY)])
-        if len(measures) == len(MINUTIAE_ONLY):
-            return alone
-        share, with_ridges = parameters.MINUTIAE_SHARE, float(every[0] + every[1:] @ measures)
-        return max(alone + math.log(share), with_ridges + math.log1p(-share))
+        return self._scorer.score(probe, template.print)
 
     def dump(self, template: RidgeTemplate) -> bytes:
         return template.data

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse_fingerprint import parameters
+from biofuse_fingerprint.matching.sketch import Floats
 
 #: Pixels along a cell's side, so that its bits fill one 64-bit word.
 CELL = 8
@@ -27,6 +28,24 @@ class RidgeMap:
     #: clear they are.
     normal: Bytes
     clarity: Bytes
+
+    @classmethod
+    def of(
+        cls, bits: NDArray[np.bool_], doubled: Floats, clarity: Floats, left: int = 0, top: int = 0
+    ) -> RidgeMap | None:
+        """Cut to its clear cells; None if there are none. `doubled` is twice the normal."""
+        clarity = np.where(clarity < parameters.LEAST_CLARITY, 0, clarity)
+        down, across = np.nonzero(clarity)
+        if not len(down):
+            return None
+        cells = np.s_[down.min() : down.max() + 1, across.min() : across.max() + 1]
+        return cls(
+            left + int(across.min()),
+            top + int(down.min()),
+            bits[tuple(slice(CELL * s.start, CELL * s.stop) for s in cells)].astype(np.uint8),
+            np.rint(doubled[cells] * (128 / np.pi)).astype(np.int64).astype(np.uint8),
+            (255 * clarity[cells]).astype(np.uint8),
+        )
 
     def to_bytes(self) -> bytes:
         header = _HEADER.pack(self.left, self.top, *self.clarity.shape)
@@ -66,19 +85,8 @@ def ridge_map(pixels: Bytes, dpi: float) -> RidgeMap | None:
     low, high = parameters.CLEAR_RESPONSE
     clarity = np.clip((strength - low) / (high - low), 0, 1)
     clarity *= np.clip(by_cell(flow.coherence) / parameters.CLEAR_COHERENCE, 0, 1)
-    clarity[clarity < parameters.LEAST_CLARITY] = 0
-    down, across = np.nonzero(clarity)
-    if not len(down):
-        return None
-    cells = np.s_[down.min() : down.max() + 1, across.min() : across.max() + 1]
     doubled = np.arctan2(by_cell(np.sin(2 * flow.normal)), by_cell(np.cos(2 * flow.normal)))
-    return RidgeMap(
-        int(across.min()),
-        int(down.min()),
-        (filtered < 0)[tuple(slice(CELL * s.start, CELL * s.stop) for s in cells)].astype(np.uint8),
-        np.rint(doubled[cells] * (128 / np.pi)).astype(np.int64).astype(np.uint8),
-        (255 * clarity[cells]).astype(np.uint8),
-    )
+    return RidgeMap.of(filtered < 0, doubled, clarity)
 
 
 def _gabor(normal: float) -> NDArray[np.float32]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from biofuse import workers
+from biofuse import Sample, workers
 from biofuse.arrays import Floats
 from biofuse_fingerprint.templates import split_native
 from biofuse_sourceafis.java import java_class, sourceafis
@@ -34,3 +35,17 @@ class Scan:
         )
         stream = java_class("java.util.Arrays").stream(self._gallery).parallel()
         return np.array(stream.mapToDouble(match).toArray())
+
+
+def extraction_seconds(images: Iterable[str]) -> float:
+    """From the files, each on a core of its own."""
+
+    def extract(path: str) -> None:
+        grey = Sample.read(path).grey()
+        sourceafis("FingerprintTemplate")(
+            sourceafis("FingerprintImage")(*grey.shape[::-1], grey.tobytes())
+        )
+
+    started = time.perf_counter()
+    list(workers.POOL.map(extract, images))
+    return time.perf_counter() - started

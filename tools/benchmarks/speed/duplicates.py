@@ -21,14 +21,14 @@ def hands(builder: Builder) -> dict[str, dict[str, bytes]]:
     """MINEX's 50 people, the first 20 of them again from their other card, and synthetic ones."""
     real = {
         f"{number:03}{card}": {
-            finger: builder.real[key]
+            finger: builder.enrolled[key]
             for finger in FOUR_FINGERS
-            if (key := f"{card}/{number:03}_{finger}") in builder.real
+            if (key := f"{card}/{number:03}_{finger}") in builder.enrolled
         }
         for card, count in (("a", 50), ("b", PLANTED))
         for number in range(1, count + 1)
     }
-    maker = Unrelated(list(builder.real.values()))
+    maker = Unrelated(list(builder.enrolled.values()))
     return real | {
         f"synthetic-{n}": {f: maker.template(4 * n + at) for at, f in enumerate(FOUR_FINGERS)}
         for n in range(PEOPLE - len(real))

@@ -66,7 +66,7 @@ def _list_times(source: Path) -> dict[str, float]:
 @click.option("--people", default=100_000)
 def people(work: Path, people: int) -> None:
     """Each request's time, and its ratio to that in a gallery of 1,000."""
-    builder = Builder(work, refined=False)
+    builder = Builder(work, alone=True)
     small, large = (_list_times(builder.gallery(size, 1)[0]) for size in (1000, people))
     for name, own in large.items():
         click.echo(f"{name}: {own:.0f} ms, {own / small[name]:.1f} times {small[name]:.0f} ms")

@@ -122,14 +122,12 @@ def check_cost(scratch: Path, fingers: int) -> str:
 def exports(scratch: Path) -> str:
     split, lines = datasets.minex(scratch, four_fingers=False), []
     with Gallery(scratch / "source.db", create=True) as source:
-        source.enroll(split.enroll, pattern=split.pattern, matchers=["sourceafis"], check=False)
+        source.enroll(split.enroll, pattern=split.pattern, check=False)
         paths = {"the gallery itself": source.path}
         for standard in ("iso", "ansi"):
             source.export(scratch / standard, format=standard)
             with Gallery(scratch / f"{standard}.db", create=True) as new:
-                new.enroll(
-                    scratch / standard / "manifest.csv", matchers=["sourceafis"], check=False
-                )
+                new.enroll(scratch / standard / "manifest.csv", check=False)
                 assert new.people() == source.people()
             paths[f"enrolled from {standard.upper()}"] = new.path
     for title, path in paths.items():

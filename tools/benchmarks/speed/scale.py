@@ -14,11 +14,12 @@ import numpy as np
 from biofuse import Gallery, Identification, Options
 from biofuse.matchers.registry import registry
 from biofuse.samples.attempts import Attempt, read_inputs
+from biofuse_fingerprint.learned import Fingerprint
 from biofuse_sourceafis.matcher import SourceAfis
 from tools.benchmarks.outcomes import Outcomes
 from tools.benchmarks.speed import bozorth, live
-from tools.benchmarks.speed.baseline import Scan
-from tools.benchmarks.speed.realism import report_realism, report_refiner_realism
+from tools.benchmarks.speed.baseline import Scan, extraction_seconds
+from tools.benchmarks.speed.realism import report_realism
 from tools.data.filled_galleries import Builder, Cost, command_cost
 
 GALLERIES = ("20x1", "100x1", "1000x1", "10000x1", "100000x1", "25000x4")
@@ -35,6 +36,7 @@ class Timing:
     search: list[float]
     extract: list[float]
     baseline: list[float]
+    baseline_extract: list[float]
     extrapolated: bool
 
     @property
@@ -43,7 +45,7 @@ class Timing:
 
     def cells(self) -> str:
         whole = np.add(self.search, self.extract)
-        whole_speedup = (np.mean(self.baseline) + np.mean(self.extract)) / whole.mean()
+        whole_speedup = (np.mean(self.baseline) + np.mean(self.baseline_extract)) / whole.mean()
         return (
             f"{_spread(self.baseline)}{' (extrapolated)' * self.extrapolated} "
             f"| {_spread(self.search)} | **{self.speedup:.1f}×** "
@@ -60,7 +62,8 @@ def measure(
 ) -> tuple[dict[str, Timing], str]:
     """Every probe is searched from its image. Some, evenly spread, are also scanned in between."""
     path, enrolling = builder.gallery(people, fingers)
-    split, folder = builder.split(fingers), builder.folder(people, fingers)
+    theirs = builder if builder.alone else Builder(builder.work, alone=True)
+    split, folder = builder.split(fingers), theirs.folder(people, fingers)
     attempts, _ = read_inputs([str(split.probes)], split.pattern, {".png"}, registry().traits)
     baselines, factor = {}, max(1, people / MOST_SCANNED)
     for trait in attempts[0].samples:
@@ -88,7 +91,7 @@ def measure(
         gallery.warm_up()
         timings, answers = {}, []
         for kind, own in kinds.items():
-            timing = timings[kind] = Timing([], [], [], factor > 1)
+            timing = timings[kind] = Timing([], [], [], [], factor > 1)
             stride = max(1, round(len(own) / max(scans, 500_000 // (people * fingers))))
             for number, attempt in enumerate(own):
                 answer = gallery.identify(_samples(attempt))
@@ -97,6 +100,9 @@ def measure(
                 timing.extract.append(answer.seconds.extract)
                 if number % stride == stride // 2:
                     timing.baseline.append(scan(attempt))
+                if number % 8 == 0:
+                    images = _samples(attempt).values()
+                    timing.baseline_extract.append(extraction_seconds(images))
         # No search can name a member unless the mate's own scores pass the same threshold.
         same_threshold = Options(fpir=0.001 / people)
         reachable = sum(
@@ -180,7 +186,7 @@ def draw(results: dict[tuple[int, int], dict[str, Timing]], path: Path) -> None:
 @click.option("--work", type=click.Path(path_type=Path), help="Keep the galleries here for reuse.")
 @click.option("--scans", default=8, help="Full scans to time for each kind of probe, at least.")
 @click.option("--plot", type=click.Path(path_type=Path), default="scale.svg", show_default=True)
-@click.option("--alone", is_flag=True, help="Enroll with SourceAFIS alone, without its refiner.")
+@click.option("--alone", is_flag=True, help="Enroll with SourceAFIS, and not the default.")
 @click.option("--bozorth3", type=click.Path(exists=True, path_type=Path), help="A shared library.")
 def main(
     galleries: tuple[str, ...],
@@ -191,10 +197,8 @@ def main(
     bozorth3: Path | None,
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        builder = Builder((work or Path(scratch)).resolve(), refined=not alone)
-        report_realism(builder, SourceAfis())
-        if not alone:
-            report_refiner_realism(builder, SourceAfis())
+        builder = Builder((work or Path(scratch)).resolve(), alone=alone)
+        report_realism(builder, SourceAfis() if alone else Fingerprint())
         results, rows, writes = {}, {}, []
         for name in galleries or (*GALLERIES, *["1000000x1"] * alone):
             people, fingers = map(int, name.split("x"))

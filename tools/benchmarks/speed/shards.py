@@ -48,7 +48,7 @@ def main(people: int, work: Path | None) -> None:
         ) as cluster,
         Client(cluster) as client,
     ):
-        builder = Builder((work or Path(scratch)).resolve(), refined=False)
+        builder = Builder((work or Path(scratch)).resolve(), alone=True)
         path = builder.gallery(people, 1)[0]
         probes = [template for name, template in builder.real.items() if name[0] == "b"][::4]
         print("| where | same answers | ms, median / longest | fingers on each worker |")

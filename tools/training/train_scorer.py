@@ -1,4 +1,4 @@
-"""Fit the fingerprint refiner's weights on MINEX's odd-numbered people, and show each step's gain.
+"""Fit the scorer's weights on MINEX's odd-numbered people, and show each measure's gain.
 
 Even-numbered people and the other sensors are never trained on. Crops of the prints stand in for
 small sensors, whose impostors overlap so little that they can agree by chance. Warped copies
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import io
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,13 +21,17 @@ from sklearn.linear_model import LogisticRegression
 
 from biofuse import Sample, SampleError, workers
 from biofuse.arrays import Bools, Floats, Pixels
+from biofuse.engine.models import fit_guide
 from biofuse_fingerprint import parameters
-from biofuse_fingerprint.matching import refiner
-from biofuse_fingerprint.matching.evidence import MINUTIAE_ONLY, WITH_RIDGES, PreparedPrint, Print
-from biofuse_fingerprint.matching.ridge_map import ridge_map
-from biofuse_sourceafis.matcher import SourceAfis, Template
+from biofuse_fingerprint.learned import Fingerprint
+from biofuse_fingerprint.matching import scorer
+from biofuse_fingerprint.matching.evidence import MINUTIAE_ONLY, WITH_RIDGES, PreparedPrint
+from biofuse_fingerprint.matching.scorer import RidgeTemplate
+from biofuse_fingerprint.matching.screen import MinutiaScreen
+from tools.data import prints as extracting
 from tools.data.datasets import data_folder
 
+Extract = Callable[[Sample], RidgeTemplate]
 SHORTLIST, CROPS = 30, (160, 224)
 #: Pixels: the standard deviation of a warp's displacements.
 STRETCH = 7.0
@@ -46,6 +51,9 @@ class Pairs:
     genuine: Bools
     #: Impostor pairs that the shortlists were chosen from.
     compared: int
+    #: The screen's value of each pair; and its values of impostors, shortlisted or not.
+    screened: Floats
+    others_screened: Floats
 
     def scores(self, line: Floats, used: list[int]) -> Floats:
         return (self.measures[:, :, used] @ line[1:]).max(axis=1) + line[0]
@@ -61,9 +69,7 @@ def stretched(grey: Pixels, rng: np.random.Generator) -> Pixels:
     return np.asarray(cv2.remap(grey, across, down, cv2.INTER_LINEAR, borderValue=[255]), np.uint8)
 
 
-def extract(
-    matcher: SourceAfis, path: Path, side: int | None, warp: bool
-) -> tuple[Template, Print] | None:
+def extract(matcher: Extract, path: Path, side: int | None, warp: bool) -> RidgeTemplate | None:
     grey = Sample.read(path).grey()
     rng = np.random.default_rng(list(f"{path.parent.name}{path.name}{side}".encode()))
     if warp:
@@ -74,37 +80,42 @@ def extract(
     file = io.BytesIO()
     Image.fromarray(grey).save(file, "BMP")
     try:
-        template = matcher.extract(Sample(file.getvalue()))
+        template = matcher(Sample(file.getvalue()))
     except SampleError:
         return None
-    ridges = ridge_map(grey, 500)
-    return (template, Print.of(template.minutiae, ridges)) if ridges else None
+    return template if template.print.ridges else None
 
 
-def measure(parity: int, side: int | None, *, warp: bool = False) -> Pairs:
+def measure(matcher: Extract, parity: int, side: int | None, *, warp: bool = False) -> Pairs:
     """Every print of these people is a probe against the other card, with both cropped alike."""
-    matcher, root = SourceAfis(), data_folder() / "fingerprints/minex"
+    root = data_folder() / "fingerprints/minex"
     paths = [path for path in sorted(root.glob("*/*.png")) if int(path.stem[:3]) % 2 == parity]
     made = workers.POOL.map(lambda path: extract(matcher, path, side, warp), paths)
     prints = {path: one for path, one in zip(paths, made, strict=True) if one}
-    screen, files = matcher.screen, list(prints)
-    assert screen
-    packed = screen.pack([screen.sketch(template) for template, _ in prints.values()])
+    screen, files = MinutiaScreen(), list(prints)
+    packed = screen.pack([screen.sketch(template) for template in prints.values()])
 
-    def search(probe: Path) -> list[tuple[list[tuple[float, ...]], bool]]:
-        template, print_ = prints[probe]
-        order = np.argsort(-np.asarray(screen.values(template, packed)))
-        others = [files[at] for at in order if files[at] != probe]
+    unmated: dict[Path, list[float]] = {}
+
+    def search(probe: Path) -> list[tuple[list[tuple[float, ...]], bool, float]]:
+        template = prints[probe]
+        values = dict(zip(files, screen.values(template, packed).tolist(), strict=True))
+        others = sorted((f for f in files if f != probe), key=lambda f: -values[f])
+        unmated[probe] = [values[f] for f in files[::10] if f.stem != probe.stem]
         chosen = [f for n, f in enumerate(others) if n < SHORTLIST or f.stem == probe.stem]
-        prepared = PreparedPrint(print_)
-        return [(prepared.measures(prints[f][1]), f.stem == probe.stem) for f in chosen]
+        prepared = PreparedPrint(template.print)
+        return [
+            (prepared.measures(prints[f].print), f.stem == probe.stem, values[f]) for f in chosen
+        ]
 
     pairs = [pair for found in workers.POOL.map(search, files) for pair in found if pair[0]]
     most = parameters.ALIGNMENTS
     return Pairs(
-        np.array([(measures * most)[:most] for measures, _ in pairs]),
-        np.array([genuine for _, genuine in pairs]),
+        np.array([(measures * most)[:most] for measures, _, _ in pairs]),
+        np.array([genuine for _, genuine, _ in pairs]),
         len(files) * (len(files) - 2),
+        np.array([value for _, _, value in pairs]),
+        np.concatenate([unmated[file] for file in files]),
     )
 
 
@@ -131,11 +142,23 @@ def fit(training: list[Pairs], used: list[int]) -> Floats:
     return np.r_[intercept - MARGIN, weights / decay]
 
 
+def report_calibration(whole: Pairs, line: Floats) -> None:
+    """What the matcher and its screen state."""
+    scores = whole.scores(line, list(range(len(WITH_RIDGES))))
+    mates, guide = scores[whole.genuine], whole.screened[whole.genuine]
+    level = np.sort(scores[~whole.genuine])[-whole.compared // 100]
+    print(f"\nMates: {mates.mean():.1f} ± {mates.std():.1f}; {np.mean(mates < level):.3f} missed")
+    print(fit_guide(guide, whole.others_screened, mates))
+
+
 @click.command(help=__doc__)
 @click.option("--write", is_flag=True, help="Replace the plugin's weights. Raise its version too.")
-def main(write: bool) -> None:
-    training = [measure(1, side) for side in (None, *CROPS)] + [measure(1, None, warp=True)]
-    held_out = {"whole": measure(0, None), f"{CROPS[0]} px crops": measure(0, CROPS[0])}
+@click.argument("matcher", type=click.Choice(["fingerprint", "ridges"]))
+def main(matcher: str, write: bool) -> None:
+    own = Fingerprint().extract if matcher == "fingerprint" else extracting.refined
+    training = [measure(own, 1, side) for side in (None, *CROPS)]
+    training.append(measure(own, 1, None, warp=True))
+    held_out = {"whole": measure(own, 0, None), f"{CROPS[0]} px crops": measure(own, 0, CROPS[0])}
     print(
         "| evidence, each added to the last | mates above FMR 1e-4 | above every impostor |"
         "\n|---|---|---|"
@@ -161,8 +184,12 @@ def main(write: bool) -> None:
             seen = " / ".join(str((scores > -np.log(rate)).sum()) for rate in rates)
             expected = " / ".join(f"{rate * pairs.compared:.0f}" for rate in rates)
             print(f"| {title} | {kind} | {seen} | {expected} |")
+    report_calibration(training[0], line)
     if write:
-        Path(str(refiner.WEIGHTS_FILE)).write_text(json.dumps(lines, indent=2) + "\n")
+        path = Path(str(scorer.WEIGHTS_FILE))
+        path.write_text(
+            json.dumps(json.loads(path.read_text()) | {matcher: lines}, indent=2) + "\n"
+        )
 
 
 if __name__ == "__main__":

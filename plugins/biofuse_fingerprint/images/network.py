@@ -1,0 +1,163 @@
+"""The learned extractor: one pass gives a print's area, its ridges and its minutiae.
+
+docs/extractor.md is its model card.
+"""
+
+from __future__ import annotations
+
+import math
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from biofuse import Minutiae
+from biofuse_fingerprint import parameters
+from biofuse_fingerprint.matching.ridge_map import CELL, RidgeMap
+
+Image = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Pixels = NDArray[np.uint8]
+
+#: Written by `python -m tools.training.train_extractor`.
+WEIGHTS_FILE = files("biofuse_fingerprint.images") / "extractor.onnx"
+#: Pixels along the side of one of the network's cells, and of one of a ridge map's.
+STRIDE, BLOCK = 4, 2 * CELL
+_WINDOW, _NOISE_LEVELS = (21, 21), 4.0
+# One network cannot serve two threads at once.
+_OWN = threading.local()
+
+
+@dataclass(frozen=True)
+class Features:
+    """Of the part of an image that is not blank, at 500 dpi."""
+
+    #: The whole image's width and height, and the part's left and top in blocks.
+    size: tuple[int, int]
+    corner: tuple[int, int]
+    #: By cell, the network's outputs: a minutia's log odds, the cosine and sine of its direction,
+    #: and the log odds of an ending, of the print's area, and of a ridge in each quarter.
+    maps: Image
+
+    @classmethod
+    def of(cls, pixels: Pixels, dpi: float) -> Features:
+        width, height = (max(round(side * 500 / dpi), 1) for side in pixels.shape[::-1])
+        method = cv2.INTER_AREA if dpi > 500 else cv2.INTER_CUBIC
+        grey = cv2.resize(pixels, (width, height), interpolation=method)
+        grey = cv2.copyMakeBorder(grey, 0, -height % BLOCK, 0, -width % BLOCK, cv2.BORDER_REPLICATE)
+        cells = network_input(np.asarray(grey, np.uint8))
+        textured = cv2.blur(np.abs(cells[::5]).mean(axis=0), (3, 3)) > parameters.TEXTURED
+        x, y, across, down = cv2.boundingRect(textured.astype(np.uint8))
+        step = BLOCK // STRIDE
+        left, top = x // step, y // step
+        part = np.s_[
+            step * top : step * math.ceil((y + down + 1) / step),
+            step * left : step * math.ceil((x + across + 1) / step),
+        ]
+        return cls((width, height), (left, top), _run(cells[:, part[0], part[1]]))
+
+    @cached_property
+    def area(self) -> NDArray[np.bool_]:
+        """By cell, where friction ridges are. Small patches beside a large one are left out."""
+        _, labels, sizes, _ = cv2.connectedComponentsWithStats((self.maps[4] > 0).astype(np.uint8))
+        cells = np.r_[0, sizes[1:, cv2.CC_STAT_AREA]]
+        return np.asarray((cells > parameters.LEAST_PIECE * cells.max())[labels])
+
+    @cached_property
+    def ridges(self) -> Image:
+        """At 250 dpi, from −1 for surely a valley to 1 for surely a ridge."""
+        rows, columns = self.maps.shape[1:]
+        quarters = np.tanh(self.maps[5:] / 2).reshape(2, 2, rows, columns)
+        return np.ascontiguousarray(quarters.transpose(2, 0, 3, 1).reshape(2 * rows, 2 * columns))
+
+    @cached_property
+    def clarity(self) -> Image:
+        """By block, from 0 to 1: how sure the ridges are, within the print's area."""
+        low, high = parameters.SURE_RIDGES
+        sure = np.clip((_by_block(np.abs(self.ridges), CELL) - low) / (high - low), 0, 1)
+        return sure * _by_block(self.area.astype(np.float32), BLOCK // STRIDE)
+
+    @cached_property
+    def peaks(self) -> NDArray[np.float64]:
+        """Each minutia's x, y, direction, log odds of being an ending, and confidence."""
+        heat = (1 + np.tanh(self.maps[0] / 2)) / 2
+        highest = heat == cv2.dilate(heat, np.ones((3, 3), np.uint8))
+        down, across = np.nonzero(highest & self.area & (heat > parameters.FAINTEST_PEAK))
+        around = np.lib.stride_tricks.sliding_window_view(np.pad(heat, 1), (3, 3))[down, across]
+        offsets = np.array([around.sum(axis=axis) @ [-1, 0, 1] for axis in (1, 2)])
+        places = np.array([across, down]) + 1.5 * offsets / around.sum(axis=(1, 2))
+        x, y = STRIDE * places + (STRIDE - 1) / 2 + BLOCK * np.array(self.corner)[:, None]
+        _, cosine, sine, ending = self.maps[:4, down, across]
+        directions = np.minimum(np.arctan2(sine, cosine) % math.tau, 6.283)
+        peaks = np.c_[x.clip(0), y.clip(0), directions, ending, heat[down, across]]
+        sure = np.count_nonzero(peaks[:, 4] > parameters.LEAST_CONFIDENCE)
+        kept = min(max(sure, parameters.FEWEST_KEPT), parameters.MOST_FOUND)
+        return peaks[np.argsort(-peaks[:, 4], kind="stable")[:kept]]
+
+    @property
+    def clear_area(self) -> float:
+        """In square pixels, with each block weighted by its clarity."""
+        return BLOCK**2 * float(self.clarity.sum())
+
+    @property
+    def sureness(self) -> float:
+        """Of the ridges within the print's area, from 0 to 1."""
+        return float(_by_block(np.abs(self.ridges), 2)[self.area].sum() / (self.area.sum() + 1))
+
+    def scales(self) -> tuple[float, float]:
+        """The ridges' period over the usual one, measured across and down."""
+        signs, clear = np.sign(self.ridges), self.clarity > 0.5
+        crossings = (np.abs(np.diff(signs, axis=a, append=signs.take([-1], a))) / 2 for a in (1, 0))
+        # Each block's squared cycles a pixel, across and down. They lie on an ellipse.
+        squares = np.array([(_by_block(one, CELL)[clear] / 4) ** 2 for one in crossings]).T
+        if len(squares) < parameters.FEWEST_CLEAR_BLOCKS:
+            return 1.0, 1.0
+        axes = np.linalg.lstsq(squares, np.ones(len(squares)))[0]
+        across, down = (np.sqrt(axes.clip(25, 400)) / parameters.USUAL_PERIODS).tolist()
+        return across, down
+
+    def are_outside(self, x: Ints, y: Ints, margin: int) -> NDArray[np.bool_]:
+        """Whether each of these places is over `margin` pixels from the print's area."""
+        reach = 2 * margin // STRIDE + 1
+        near = cv2.dilate(self.area.astype(np.uint8), np.ones((reach, reach), np.uint8))
+        left, top = (BLOCK * blocks for blocks in self.corner)
+        down = ((y - top) // STRIDE).clip(0, near.shape[0] - 1)
+        across = ((x - left) // STRIDE).clip(0, near.shape[1] - 1)
+        return np.asarray(near[down, across] == 0)
+
+    def minutiae(self) -> Minutiae:
+        x, y = np.rint(self.peaks[:, :2]).astype(int).T.tolist()
+        types = "".join("E" if odds > 0 else "B" for odds in self.peaks[:, 3])
+        return Minutiae(*self.size, x, y, self.peaks[:, 2].tolist(), types)
+
+    def ridge_map(self) -> RidgeMap | None:
+        dx, dy = (cv2.Scharr(self.ridges, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
+        doubled = np.arctan2(_by_block(2 * dx * dy, CELL), _by_block(dx * dx - dy * dy, CELL))
+        return RidgeMap.of(self.ridges > 0, doubled, self.clarity, *self.corner)
+
+
+def network_input(grey: Pixels) -> Image:
+    """With the local mean and contrast taken out, and each pixel of a cell as a channel."""
+    varying = grey - cv2.boxFilter(grey, cv2.CV_32F, _WINDOW)
+    varying /= cv2.sqrt(cv2.blur(varying * varying, _WINDOW) + _NOISE_LEVELS**2)
+    rows, columns = (side // STRIDE for side in grey.shape)
+    cells = varying.reshape(rows, STRIDE, columns, STRIDE).transpose(1, 3, 0, 2)
+    return np.asarray(cells.reshape(-1, rows, columns), np.float32)
+
+
+def _run(cells: Image) -> Image:
+    if not hasattr(_OWN, "network"):
+        _OWN.network = cv2.dnn.readNetFromONNX(np.frombuffer(WEIGHTS_FILE.read_bytes(), np.uint8))
+    _OWN.network.setInput(np.ascontiguousarray(cells[None]))
+    return np.array(_OWN.network.forward()[0], np.float32)
+
+
+def _by_block(image: NDArray[np.generic], side: int) -> Image:
+    means = cv2.resize(
+        np.asarray(image, np.float32), None, None, 1 / side, 1 / side, cv2.INTER_AREA
+    )
+    return np.asarray(means, np.float32)

@@ -1,0 +1,69 @@
+"""The `fingerprint` matcher: our extractor, screen and scorer."""
+
+from __future__ import annotations
+
+from biofuse import Calibration, Sample, ScreenCalibration
+from biofuse_fingerprint import geometry, parameters, templates
+from biofuse_fingerprint.images import scans
+from biofuse_fingerprint.matcher import MinutiaeMatcher
+from biofuse_fingerprint.matching.evidence import PreparedPrint
+from biofuse_fingerprint.matching.scorer import RidgeTemplate, Scorer
+
+
+class Fingerprint(MinutiaeMatcher):
+    """Fingerprints, by a small network's minutiae and ridges. A score is about −ln FMR."""
+
+    name = "fingerprint"
+    version = "1"
+    default = True
+    replaces = ("sourceafis", "ridges")
+    thread_safe = True
+    # From what `python -m tools.training.train_scorer fingerprint` prints, made a little cautious.
+    calibration = Calibration(
+        slope=1, intercept=-2.5, mate_mean=32, mate_spread=11, impostor_decay=1, miss_rate=0.005
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        assert self.screen
+        # The forecast is chosen so that few mates are lost, and strangers cost few scores.
+        self.screen.calibration = ScreenCalibration(
+            slope=0.17, intercept=-5, score_slope=0.38, score_intercept=1.5, score_spread=4
+        )
+        self._scorer = Scorer(self.name, parameters.PROMISING_SCORE)
+
+    def extract(self, sample: Sample) -> RidgeTemplate:
+        if scans.image_of(sample) is None:
+            template = RidgeTemplate(_imported(sample))
+        else:
+            scan = scans.scan_of(sample)
+            if remark := scan.remark:
+                sample.note(remark)
+            minutiae = templates.encode(scan.features.minutiae())
+            template = RidgeTemplate(templates.with_ridges(minutiae, scan.features.ridge_map()))
+        self.check_count(sample, template.minutiae)
+        return template
+
+    def prepare(self, template: RidgeTemplate) -> PreparedPrint:
+        return PreparedPrint(template.print)
+
+    def score(self, probe: PreparedPrint, template: RidgeTemplate) -> float:
+        return self._scorer.score(probe, template.print)
+
+    def load(self, data: bytes) -> RidgeTemplate:
+        return RidgeTemplate(data)
+
+    def mirror(self, template: RidgeTemplate) -> RidgeTemplate:
+        """Of the minutiae alone."""
+        return RidgeTemplate(templates.encode(geometry.mirrored(template.minutiae)))
+
+
+def _imported(sample: Sample) -> bytes:
+    """A standard record starts Java, whose libraries read every edition."""
+    from biofuse_sourceafis import importing  # It imports this package.
+
+    if sample.data.startswith(templates.RECORD):
+        return importing.from_record(sample)
+    return templates.with_ridges(
+        importing.from_native(sample.data), templates.split_native(sample.data)[1]
+    )

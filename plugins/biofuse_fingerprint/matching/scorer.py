@@ -1,0 +1,67 @@
+"""Our scorer: a weighted sum of what `evidence` measures, scaled to be about −ln FMR."""
+
+from __future__ import annotations
+
+import json
+import math
+from importlib.resources import files
+from operator import mul
+from typing import Any
+
+from biofuse import Minutiae
+from biofuse_fingerprint import parameters, templates
+from biofuse_fingerprint.matching.evidence import PreparedPrint, Print
+
+#: By matcher. Written by `python -m tools.training.train_scorer`.
+WEIGHTS_FILE = files("biofuse_fingerprint.matching") / "weights.json"
+
+
+class RidgeTemplate:
+    """Minutiae, followed by a ridge map if the sample was an image."""
+
+    __slots__ = ("_print", "data", "screen_probe")
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self._print: Print | None = None
+        self.screen_probe: Any = None
+
+    @property
+    def minutiae(self) -> Minutiae:
+        return templates.decode(self.data)
+
+    @property
+    def print(self) -> Print:
+        """Unpacked by the thread that first scores it."""
+        if self._print is None:
+            self._print = Print.of(self.minutiae, templates.split_native(self.data)[1])
+        return self._print
+
+
+class Scorer:
+    """Ridges are compared only under an alignment whose minutiae score `promising` or more."""
+
+    def __init__(self, matcher: str, promising: float = -math.inf) -> None:
+        lines = json.loads(WEIGHTS_FILE.read_text("utf-8"))[matcher]
+        self._few, self._every = lines["minutiae only"], lines["with ridges"]
+        self._promising = promising
+
+    def score(self, probe: PreparedPrint, template: Print) -> float:
+        """Badly stretched skin can spoil the ridges' correlation, so the minutiae alone keep a
+        small share of the false-match rate."""
+        best, share = parameters.LEAST_SCORE, parameters.MINUTIAE_SHARE
+        for found in probe.alignments(template):
+            score = alone = _line(self._few, found.measures)
+            if probe.has_ridges and template.ridges:
+                score += math.log(share)
+                if alone >= self._promising:
+                    measures = found.measures + probe.ridge_measures(found, template.ridges)
+                    score = max(score, _line(self._every, measures) + math.log1p(-share))
+            best = max(best, score)
+            if alone < self._promising:
+                break
+        return best
+
+
+def _line(weights: list[float], measures: tuple[float, ...]) -> float:
+    return float(weights[0] + sum(map(mul, weights[1:], measures)))
