@@ -141,9 +141,9 @@ LITTLE_SHADING, FEATURELESS_SHADING = 1.1, 4.0
 #: Grey levels: the median above which an image is light, and the spread of its colours below
 #: which it is colourless.
 LIGHT_GREY, COLOURLESS = 165, 6.0
-#: The network's clear area, its share of the textured area, and the minutiae, that make an image a
-#: fingerprint whatever those say.
-NETWORK_AREA, NETWORK_SHARE, NETWORK_MINUTIAE = 12_000, 0.15, 12
+#: The network's clear area, its share of the textured area, and the minutiae of some confidence,
+#: that make an image a fingerprint whatever those say.
+NETWORK_AREA, NETWORK_SHARE, NETWORK_MINUTIAE, NETWORK_CONFIDENCE = 20_000, 0.3, 15, 0.4
 #: Confident minutiae times the ridges' sureness, and the quality that each gives.
 QUALITY_GRADES = ((0, 8, 15, 26), (0, 35, 60, 100))
 #: Grey levels of contrast below which a print is poor.

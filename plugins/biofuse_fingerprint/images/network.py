@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 import threading
 from dataclasses import dataclass
-from functools import cached_property
 from importlib.resources import files
 
 import cv2
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 
 from biofuse import Minutiae
 from biofuse_fingerprint import parameters
+from biofuse_fingerprint.images.lazy import lazy
 from biofuse_fingerprint.matching.ridge_map import CELL, RidgeMap
 
 Image = NDArray[np.float32]
@@ -60,28 +60,28 @@ class Features:
         ]
         return cls((width, height), (left, top), _run(cells[:, part[0], part[1]]))
 
-    @cached_property
+    @lazy
     def area(self) -> NDArray[np.bool_]:
         """By cell, where friction ridges are. Small patches beside a large one are left out."""
         _, labels, sizes, _ = cv2.connectedComponentsWithStats((self.maps[4] > 0).astype(np.uint8))
         cells = np.r_[0, sizes[1:, cv2.CC_STAT_AREA]]
         return np.asarray((cells > parameters.LEAST_PIECE * cells.max())[labels])
 
-    @cached_property
+    @lazy
     def ridges(self) -> Image:
         """At 250 dpi, from −1 for surely a valley to 1 for surely a ridge."""
         rows, columns = self.maps.shape[1:]
         quarters = np.tanh(self.maps[5:] / 2).reshape(2, 2, rows, columns)
         return np.ascontiguousarray(quarters.transpose(2, 0, 3, 1).reshape(2 * rows, 2 * columns))
 
-    @cached_property
+    @lazy
     def clarity(self) -> Image:
         """By block, from 0 to 1: how sure the ridges are, within the print's area."""
         low, high = parameters.SURE_RIDGES
         sure = np.clip((_by_block(np.abs(self.ridges), CELL) - low) / (high - low), 0, 1)
         return sure * _by_block(self.area.astype(np.float32), BLOCK // STRIDE)
 
-    @cached_property
+    @lazy
     def peaks(self) -> NDArray[np.float64]:
         """Each minutia's x, y, direction, log odds of being an ending, and confidence."""
         heat = (1 + np.tanh(self.maps[0] / 2)) / 2

@@ -116,19 +116,10 @@ def appearance(pixels: Pixels, dpi: float) -> Appearance:
     )
 
 
-def is_fingerprint(seen: Appearance, found: Features, rgb: Callable[[], Pixels]) -> bool | None:
+def is_fingerprint(seen: Appearance, rgb: Callable[[], Pixels]) -> bool | None:
     """None for a featureless image."""
     if seen.featureless:
         return None
-    # The network sees smudged and pale prints, but alone it would also take striped cloth for one.
-    if (
-        found.clear_area
-        > max(parameters.NETWORK_AREA, parameters.NETWORK_SHARE * seen.textured_area)
-        and np.count_nonzero(found.peaks[:, 4] > parameters.LEAST_CONFIDENCE)
-        >= parameters.NETWORK_MINUTIAE
-        and _colourless(rgb())
-    ):
-        return True
     share = seen.ridge_share if seen.ridge_area >= parameters.LEAST_RIDGE_AREA else 0.0
     if share >= (
         parameters.RIDGE_SHARE_UNSHADED
@@ -142,6 +133,14 @@ def is_fingerprint(seen: Appearance, found: Features, rgb: Callable[[], Pixels])
     )
     light = seen.grey >= parameters.LIGHT_GREY
     return light and (faint or share >= parameters.RIDGE_SHARE_LIGHT) and _colourless(rgb())
+
+
+def is_smudged_print(seen: Appearance, found: Features, rgb: Callable[[], Pixels]) -> bool:
+    """The network sees more prints than the filters do, but alone it would take cloth too."""
+    least = max(parameters.NETWORK_AREA, parameters.NETWORK_SHARE * seen.textured_area)
+    minutiae = np.count_nonzero(found.peaks[:, 4] > parameters.NETWORK_CONFIDENCE)
+    enough = found.clear_area > least and minutiae >= parameters.NETWORK_MINUTIAE
+    return bool(enough) and _colourless(rgb())
 
 
 def quality(seen: Appearance, found: Features) -> Quality:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import struct
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -16,6 +15,7 @@ from PIL import Image
 from biofuse import Quality, Sample, SampleError
 from biofuse_fingerprint import parameters, templates
 from biofuse_fingerprint.images import resolution
+from biofuse_fingerprint.images.lazy import lazy
 
 if TYPE_CHECKING:
     from biofuse_fingerprint.images.network import Features
@@ -36,7 +36,7 @@ class Scan:
     dpi: float
     survey: resolution.Survey
 
-    @cached_property
+    @lazy
     def reduced(self) -> tuple[NDArray[np.uint8], float]:
         """Extraction works at 500 dpi, but takes many bytes for each pixel that it is given."""
         factor = int(self.dpi // 500)
@@ -44,19 +44,19 @@ class Scan:
             return self.grey, self.dpi
         return np.asarray(Image.fromarray(self.grey).reduce(factor)), self.dpi / factor
 
-    @cached_property
+    @lazy
     def features(self) -> Features:
         from biofuse_fingerprint.images.network import Features  # It imports OpenCV.
 
         return Features.of(*self.reduced)
 
-    @cached_property
+    @lazy
     def appearance(self) -> Appearance:
         from biofuse_fingerprint.images.quality import appearance
 
         return appearance(*self.reduced)
 
-    @cached_property
+    @lazy
     def quality(self) -> Quality:
         from biofuse_fingerprint.images.quality import quality
 
@@ -64,9 +64,11 @@ class Scan:
 
     def shows_print(self, sample: Sample) -> bool | None:
         """None for a featureless image."""
-        from biofuse_fingerprint.images.quality import is_fingerprint
+        from biofuse_fingerprint.images.quality import is_fingerprint, is_smudged_print
 
-        return is_wsq(sample) or is_fingerprint(self.appearance, self.features, sample.rgb)
+        if (fits := is_wsq(sample) or is_fingerprint(self.appearance, sample.rgb)) is False:
+            return is_smudged_print(self.appearance, self.features, sample.rgb)
+        return fits
 
     @property
     def remark(self) -> str | None:
