@@ -18,9 +18,10 @@ class Fingerprint(MinutiaeMatcher):
     default = True
     replaces = ("sourceafis", "ridges")
     thread_safe = True
-    # From what `python -m tools.training.train_scorer fingerprint` prints, made a little cautious.
+    # From what `python -m tools.training.train_scorer fingerprint` prints. MINEX's impostors
+    # have a decay of 0.9; this one allows for look-alikes, and for a hand's fingers being alike.
     calibration = Calibration(
-        slope=1, intercept=-2.5, mate_mean=32, mate_spread=11, impostor_decay=1, miss_rate=0.005
+        slope=1, intercept=-3.5, mate_mean=32, mate_spread=11, impostor_decay=1.25, miss_rate=0.005
     )
 
     def __init__(self) -> None:
@@ -48,7 +49,8 @@ class Fingerprint(MinutiaeMatcher):
         return PreparedPrint(template.print)
 
     def score(self, probe: PreparedPrint, template: RidgeTemplate) -> float:
-        return self._scorer.score(probe, template.print)
+        score, (knee, slope) = self._scorer.score(probe, template.print), parameters.LOW_SCORES
+        return max(score, knee + slope * (score - knee))
 
     def load(self, data: bytes) -> RidgeTemplate:
         return RidgeTemplate(data)

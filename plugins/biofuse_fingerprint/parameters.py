@@ -121,6 +121,9 @@ MINUTIAE_SHARE = 0.15
 #: The score of an alignment's minutiae from which `fingerprint` compares the ridges, and tries the
 #: next alignment.
 PROMISING_SCORE = 0.0
+#: Below this score of `fingerprint`, scores are drawn together by this factor, so that impostors
+#: thin out at one rate and a small gallery can extrapolate their tail. Measured on MINEX.
+LOW_SCORES = (4.0, 0.5)
 #: The score of a pair that cannot be aligned. Chosen: below that of almost every impostor.
 LEAST_SCORE = -10.0
 
