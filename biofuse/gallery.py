@@ -149,7 +149,7 @@ class Gallery:
         check_dpi(dpi)
         if strict and check is False:
             raise InputError("--strict needs the check; leave out --no-check")
-        if replace and dpi is None:
+        if replace and dpi is None and not isinstance(samples, Mapping):
             raise InputError(
                 "--replace reads files again at another resolution; give it with --dpi"
             )

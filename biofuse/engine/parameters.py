@@ -76,7 +76,7 @@ BULK_DECAYS, HEAVY_GROWTH, GROWTH_SPREAD = (0.62, 0.75), 0.17, 0.1
 FEWEST_FOR_GROWTH = 600
 #: Unknown mates that a template has, on average, at most. Chosen: everyone under three names.
 MOST_UNKNOWN_MATES = 2
-#: Or this share of all pairs, for a matcher that states its tail. Chosen.
+#: Where they are more, this share of all pairs, if the matcher states its tail. Chosen.
 MOST_UNKNOWN_SHARE = 0.01
 #: Nats by which a score's −log FMR exceeds its log-likelihood ratio, at least. Measured: 3.5 for
 #: `sourceafis` and `ridges`, and 5 for `face`.

@@ -194,14 +194,23 @@ def unknown_mates(ratios: Floats, compared: int, templates: int, decay: float = 
     order, mates = np.argsort(-ratios, kind="stable"), np.zeros(len(ratios), dtype=bool)
     if len(ratios) < parameters.FEWEST_IMPOSTORS:
         return mates
-    ordered, most = ratios[order], parameters.MOST_UNKNOWN_MATES * compared / templates
-    most = max(most, parameters.MOST_UNKNOWN_SHARE * compared * bool(decay))
-    rank = int(min(max(2 * most, parameters.TOP_SCORES_FOR_LEVEL), len(ratios) // 4))
-    lower = min(4 * rank, 3 * len(ratios) // 4)
+    most = parameters.MOST_UNKNOWN_MATES * compared / templates
+    chances = _mate_chances(ratios[order], compared, most, decay)
+    if decay and chances.sum() >= most < parameters.MOST_UNKNOWN_SHARE * compared:
+        most = parameters.MOST_UNKNOWN_SHARE * compared
+        chances = _mate_chances(ratios[order], compared, most, decay)
+    mates[order[: len(chances)]] = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
+    return mates
+
+
+def _mate_chances(ordered: Floats, compared: int, most: float, decay: float) -> Floats:
+    """Of the highest scores, if at most so many are expected to be mates'."""
+    rank = int(min(max(2 * most, parameters.TOP_SCORES_FOR_LEVEL), len(ordered) // 4))
+    lower = min(4 * rank, 3 * len(ordered) // 4)
     seen = float(ordered[rank] - ordered[lower]) / math.log(lower / rank)
     decay = max(decay, parameters.LEAST_STATED_DECAY * seen) if decay else seen
     if decay <= 0:
-        return mates
+        return np.zeros(0)
     rarity = math.log(compared / rank) + (ordered[:rank] - ordered[rank]) / decay
     # A line is cautious this far out. That is allowed for only in a gallery that it shows to have
     # duplicates, since the top of a heavy tail would otherwise be taken for them.
@@ -213,8 +222,7 @@ def unknown_mates(ratios: Floats, compared: int, templates: int, decay: float = 
             count = min(float(chances.sum()), most)
         if count < parameters.FEW_DUPLICATES:
             break
-    mates[order[:rank]] = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
-    return mates
+    return np.asarray(chances)
 
 
 def chance_in(neg_log_fmr: float, tries: int) -> float:

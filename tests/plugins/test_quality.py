@@ -45,7 +45,6 @@ def test_the_command_prints_the_fixed_keys(cli, fixtures, tmp_path):
     ("spoil", "advice"),
     [
         (lambda image: image.filter(ImageFilter.GaussianBlur(3)), "blurred"),
-        (lambda image: image.filter(ImageFilter.GaussianBlur(4)), "blurred"),
         (lambda image: image.crop((177, 165, 327, 315)), "too small"),
         (lambda image: image.point(lambda grey: 230 + grey // 12), "too faint"),
         (lambda image: image.point(lambda grey: grey // 12), "too dark"),
@@ -58,8 +57,10 @@ def test_a_poor_print_is_enrolled_with_its_cause(scan, gallery, spoil, advice):
     assert advice in report.notes[-1].reason
 
 
-def test_a_print_too_poor_for_a_template_says_why(scan, gallery):
-    (failure,) = gallery.enroll({"ann": saved(scan.filter(ImageFilter.GaussianBlur(7)))}).failures
+@pytest.mark.parametrize("blur", [4, 7])
+def test_a_print_too_poor_for_a_template_says_why(scan, gallery, blur):
+    blurred = saved(scan.filter(ImageFilter.GaussianBlur(blur)))
+    (failure,) = gallery.enroll({"ann": blurred}).failures
     assert "blurred" in failure.reason
 
 

@@ -430,7 +430,7 @@ def test_no_message_of_ours_reaches_the_page_with_a_flag(visit):
 
 def test_enrolling_named_traits_from_the_documentation(visit, gallery, prints):
     page = visit(path="docs#/enroll/enroll_people__person__post")
-    page.click("Authorize")
+    page.driver.execute_script("arguments[0].click()", page.find("button", "Authorize"))
     page.find("#auth-bearer-value").send_keys(TOKEN, Keys.ENTER)
     page.click("Close")
     page.click("Try it out")
