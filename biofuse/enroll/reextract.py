@@ -83,14 +83,17 @@ class Reextractor:
         }
 
     def _move(self, trait: str, runner: Runner) -> None:
-        """All or nothing, so that nobody depends on a matcher that lacks them."""
+        """The old matchers go only if every sample moves. A failure takes back a new one alone."""
         failures, warnings = len(self._failures), len(self._warnings)
+        with self._store.reading() as db:
+            held = {modality.id for modality in modalities.read_all(db) if not modality.empty}
         self._add(trait, runner)
         with self._store.writing() as db:
             own = [modality for modality in modalities.read_all(db) if modality.trait == trait]
             failed = self._failures[failures:]
             for modality in own:
-                if (modality.spec == runner.spec) == bool(failed):
+                is_successor = modality.spec == runner.spec
+                if (is_successor and modality.id not in held) if failed else not is_successor:
                     modalities.delete(db, modality.id)
                     self._made.pop(modality.name, None)
             modalities.mark_trait_stale(db, trait)

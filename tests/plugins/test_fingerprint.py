@@ -101,3 +101,12 @@ def test_reextract_moves_a_gallery_only_when_it_has_every_file(gallery, fixtures
 
     assert after() == {"sourceafis", "ridges"}
     assert after(moved_to=tmp_path / "moved") == {"fingerprint"}
+
+
+def test_a_failed_move_keeps_the_templates_that_the_gallery_had(gallery, fixtures, tmp_path):
+    folder = shutil.copytree(fixtures / "prints/enroll", tmp_path / "in")
+    gallery.enroll(folder, matchers=["ridges"])
+    shutil.rmtree(folder / "ada")
+    gallery.reextract(matchers=["ridges", "fingerprint"])
+    assert any("keeps its matchers" in warning for warning in gallery.reextract().warnings)
+    assert {m.matcher for m in gallery.info().modalities} == {"sourceafis", "ridges", "fingerprint"}
