@@ -195,9 +195,10 @@ def unknown_mates(ratios: Floats, compared: int, templates: int, decay: float = 
     if len(ratios) < parameters.FEWEST_IMPOSTORS:
         return mates
     most = parameters.MOST_UNKNOWN_MATES * compared / templates
-    chances = _mate_chances(ratios[order], compared, most, decay)
+    ordered = ratios[order]
+    chances = _mate_chances(ordered, compared, most, decay)
     if decay and most < (share := parameters.MOST_UNKNOWN_SHARE * compared):
-        more = _mate_chances(ratios[order], compared, share, decay)
+        more = _mate_chances(ordered, compared, share, decay)
         chances = more if more.sum() > most else chances
     mates[order[: len(chances)]] = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
     return mates

@@ -179,7 +179,7 @@ def merge_people(db: Transaction, keep: int, other: int) -> Record:
 
 
 def _rename(db: Transaction, person: int, name: str) -> None:
-    if people.named(db, name).keys() - {person} and person not in people.named(db, name):
+    if (holders := people.named(db, name)) and person not in holders:
         raise InputError(f"{name} is someone else's name; `biofuse merge` joins two records")
     with suppress(DamagedRecord):
         if folded(old := people.name_of(db, person) or "") not in folded(name):
