@@ -13,6 +13,7 @@ from biofuse.contract.matcher import (
     Reader,
     Screen,
     ScreenCalibration,
+    VectorSpace,
     hookimpl,
 )
 from biofuse.contract.minutiae import Minutiae
@@ -65,6 +66,7 @@ __all__ = [
     "Screen",
     "ScreenCalibration",
     "Trait",
+    "VectorSpace",
     "assess_quality",
     "assess_samples",
     "check_matcher",

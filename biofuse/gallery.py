@@ -17,7 +17,7 @@ from biofuse.contract.traits import Trait
 from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, FEWEST_GENUINE
 from biofuse.enroll.assignment import Assignment
 from biofuse.enroll.dropping import drop_modalities
-from biofuse.enroll.duplicates import find_duplicates, queue_pairs, refit_after_pairs
+from biofuse.enroll.duplicates import DuplicateSearch, Watch, refit_after_pairs
 from biofuse.enroll.parameters import DUPLICATES_MISS_BUDGET
 from biofuse.enroll.planning import Plan
 from biofuse.enroll.reextract import Reextractor
@@ -135,10 +135,12 @@ class Gallery:
 
         Each person is first searched for, and their samples are compared with each other. What
         may be wrong is listed in the result's `suspects`, and queued for review. With `strict`,
-        such a person is refused whole instead. `check` turns the search on or off; by default a
-        run of over 5,000 samples has none. `fields` are free text, by person and field.
-        Without `correct`, a record that exists keeps its own. `trait` is that of the files that
-        name none. With `replace`, files that the gallery has are read again at `dpi`.
+        such a person is refused whole instead. `check=False` leaves the search out. A run of over
+        5,000 samples is searched at its end, unless it is strict.
+
+        `fields` are free text, by person and field. Without `correct`, a record that exists keeps
+        its own. `trait` is that of the files that name none.
+        With `replace`, files that the gallery has are read again at `dpi`.
 
         A sample that contradicts its record is held, and not searched until a review accepts it.
 
@@ -291,6 +293,8 @@ class Gallery:
         *,
         fpir: float | None = None,
         miss_budget: float = DUPLICATES_MISS_BUDGET,
+        again: bool = False,
+        watch: Watch | None = None,
     ) -> Duplicates:
         """People enrolled twice, also under different traits. The pairs are queued for review.
 
@@ -298,10 +302,13 @@ class Gallery:
         for as `identify` would, so one in a thousand may get a false pair. `fpir` sets instead the
         chance of even one in the whole gallery. It raises `MatcherError` if a matcher fails in most
         searches.
+
+        The gallery keeps what has been done, so a later call searches only for those whose samples
+        have changed, unless it has other settings, or `again`. It still returns every pair.
+        `watch` is told how many people are done, of how many, and may raise to end the run.
         """
         Options(fpir=fpir, miss_budget=miss_budget)
-        pairs = find_duplicates(self._state.snapshot(), fpir, miss_budget)
-        queue_pairs(self._state.store, pairs)
+        pairs = DuplicateSearch(self._state, fpir, miss_budget).run(watch, again=again)
         pairs.warnings += refit_after_pairs(self._state.store, self._state.runners) if pairs else ()
         return pairs
 
@@ -490,6 +497,7 @@ class Gallery:
                 last_template = templates.last_id(db)
             report = enroller.run()
             warnings = bring_up_to_date(store, self._state.runners, last_template)
+        report = enroller.check_stored(report)
         held = [modality for modality in self._state.modalities() if not modality.empty]
         warnings += [
             f"{modality.name} cannot identify until it is calibrated; run `biofuse calibrate` "

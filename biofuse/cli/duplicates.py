@@ -28,14 +28,24 @@ from biofuse.text import plural
     metavar="X",
     help="The share of pairs that may be lost by giving up early.",
 )
+@click.option("--again", is_flag=True, help="Search for everyone, whatever earlier runs have done.")
 @options.scheduler
 @options.as_json
 def command(
-    gallery: Path, fpir: float | None, miss_budget: float, scheduler: str | None, as_json: bool
+    gallery: Path,
+    fpir: float | None,
+    miss_budget: float,
+    again: bool,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
-    """Find people who are enrolled twice, under different names."""
+    """Find people who are enrolled twice, under different names.
+
+    An interrupted run goes on where it stopped, and a later one searches only for those who are
+    new or have changed. Each lists every pair.
+    """
     with open_gallery(gallery, scheduler=scheduler) as opened:
-        pairs = opened.duplicates(fpir=fpir, miss_budget=miss_budget)
+        pairs = opened.duplicates(fpir=fpir, miss_budget=miss_budget, again=again)
     for warning in pairs.warnings:
         complain(f"Warning: {warning}")
     if as_json:

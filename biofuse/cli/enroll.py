@@ -26,7 +26,7 @@ from biofuse.text import plural
 @click.option(
     "--check/--no-check",
     default=None,
-    help="Search for each person before storing them.  [default: for up to 5,000 samples]",
+    help="Search for each person among those who are enrolled.  [default: check]",
 )
 @click.option("--replace", is_flag=True, help="Read files that the gallery has again, at --dpi.")
 @click.option("--dry-run", is_flag=True, help="Show how the folder is read, and change nothing.")

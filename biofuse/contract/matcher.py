@@ -173,6 +173,24 @@ class Screen(ABC):
         """Slow one-time work, such as compiling. It runs beside the first extraction."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class VectorSpace:
+    """What `Matcher.vector` returns. A mate's vector must point nearly the same way.
+
+    A gallery keeps a binary code of each vector, and searches only the nearest. Like a screen, that
+    decides whom to look at, and never who matches.
+    """
+
+    length: int
+    #: Codes are made again from the templates when this changes.
+    version: str = "1"
+    #: How much nearer than impostors a mate lies, in the impostors' standard deviations.
+    mate_mean: float = 5.0
+    mate_spread: float = 2.0
+    #: True if its numbers are independent and centred on 0, so that their signs can be the code.
+    whitened: bool = False
+
+
 class Matcher(ABC):
     """Turns samples into templates, and scores pairs of them.
 
@@ -198,6 +216,8 @@ class Matcher(ABC):
     #: Without one, a gallery must be calibrated before it can identify.
     calibration: Calibration | None = None
     screen: Screen | None = None
+    #: With one, a screen sees only the templates whose vectors are near the probe's.
+    vector_space: VectorSpace | None = None
     #: Makes this a refiner of the matcher with this name, or of one of this kind. It is then asked
     #: only about that matcher's best candidates, and only when the answer is in doubt.
     refines: str | None = None
@@ -231,6 +251,10 @@ class Matcher(ABC):
 
     def prepare(self, template: Any) -> Any:
         """Work done once for a probe. `score` and `score_many` receive the result."""
+        return template
+
+    def vector(self, template: Any) -> ArrayLike:
+        """For a matcher with a `vector_space`. By default the template is that vector."""
         return template
 
     def pack(self, templates: Sequence[Any]) -> Any:

@@ -18,3 +18,5 @@ class Minutiae:
     directions: Sequence[float]
     #: For each, "E" for a ridge ending or "B" for a bifurcation.
     types: str
+    #: For each, from 1 to 100, how sure the extractor is of it. Empty if it does not say.
+    confidences: Sequence[int] = ()

@@ -51,6 +51,9 @@ class AdaptiveSearch(Method):
         return self.miss_budget > 0
 
     def guide(self, cost: ScanCost) -> Guide:
+        by_vectors = cost.has_vectors and self.gives_up and not (cost.has_screen or cost.limited)
+        if by_vectors and worth_guiding(cost.templates, cost.seconds_per_score, screened=True):
+            return "vectors"
         worthwhile = worth_guiding(cost.templates, cost.seconds_per_score, screened=cost.has_screen)
         if cost.limited or worthwhile:
             return "screen" if cost.has_screen else "pivots"
@@ -89,7 +92,9 @@ class AdaptiveSearch(Method):
                 channel.seconds_per_score,
                 screened=channel.screening is not None,
             )
-            if worthwhile or channel.unlisted_templates or fusion.budget < fusion.possible:
+            if channel.shortlisted and not channel.screening:
+                fusion.score(m, np.arange(fusion.people))
+            elif worthwhile or channel.unlisted_templates or fusion.budget < fusion.possible:
                 guided.append(m)
             else:
                 fusion.scan(m)

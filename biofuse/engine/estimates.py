@@ -38,7 +38,7 @@ class UnscoredEstimates:
     def __init__(self, fusion: Fusion, channels: list[int], floor: float | None) -> None:
         self._fusion, self._floor = fusion, floor
         self._estimates = {m: self._unguided(m, fusion.people) for m in channels}
-        self._unlisted = {m: self._unguided(m, 1) for m in channels if any(fusion.unlisted)}
+        self._unlisted = {m: self._unguided(m, 1) for m in channels if fusion.could_list_more}
         self._informed = fusion.spent > 0
         #: Everyone's keys by trait guess, and the scores that had been spent when they were made.
         self._kept: dict[int, tuple[int, Floats]] = {}
@@ -188,7 +188,7 @@ class UnscoredEstimates:
         """From a sample of their pseudo-scores. None of them has a score."""
         chance = 0.0
         for guess, count in zip(self._fusion.trait_guesses, self._fusion.unlisted, strict=True):
-            if count:
+            if count and self._fusion.could_list_more:
                 own = [self._unlisted[m] for m in guess if m in self._unlisted]
                 keys, mean, variance = (reduce(np.add, column) for column in zip(*own, strict=True))
                 if floor is not None:

@@ -90,6 +90,8 @@ class Channel:
     trait_guess: int = 0
     #: In a large gallery, `owners` lists only the best-screened. This counts the rest.
     unlisted_templates: int = 0
+    #: Whether the vectors chose those, and have ruled out the rest.
+    shortlisted: bool = False
 
     @property
     def templates(self) -> int:
@@ -135,6 +137,7 @@ class Fusion:
         self.listed = self.hypotheses
         self.unlisted = list(unlisted) or [0] * len(self.trait_guesses)
         self.hypotheses += sum(self.unlisted)
+        self.could_list_more = any(self.unlisted) and not channels[0].shortlisted
         self.possible = sum(channel.templates for channel in channels)
         self.budget = score_budget(self.possible, penetration)
         self.spent = 0

@@ -31,6 +31,11 @@ PIVOT_BUDGET_SHARE = 2 / 3
 LOW_SCORE_LIMIT, LOW_SCORE_LIMIT_UNKNOWN = -4.5, -3.0
 #: Share of the evidence below that limit which is ignored. Chosen: the rest keeps the order.
 LOW_SCORE_DISCOUNT = 0.9
+#: Seconds of further work after the vectors that must be expected to find the miss budget's share
+#: of the mates. Chosen: a stranger among a million fingers then costs a few thousand sketches.
+SECONDS_A_MISS_BUDGET = 5e-3
+#: Nats that one vector counts for, at most. Chosen: more than any gallery needs.
+MOST_VECTOR_EVIDENCE = 30.0
 #: Non-pivots scored between two checks of the decision rule. From §4.4 of the paper.
 NBS_INTERVAL = 10
 

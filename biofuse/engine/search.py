@@ -16,7 +16,8 @@ from biofuse.engine.pseudo import PseudoScore
 from biofuse.engine.queue import CandidateQueue
 from biofuse.engine.rules import Rule
 
-Guide = Literal["screen", "pivots"] | None
+#: "vectors" choose whom to list, and guide no further. With a screen too, the guide is "screen".
+Guide = Literal["screen", "vectors", "pivots"] | None
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class ScanCost:
     #: Whether the search may compute fewer scores than there are.
     limited: bool = False
     has_refiner: bool = False
+    has_vectors: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Outcome:
     @classmethod
     def of(cls, fusion: Fusion, estimates: UnscoredEstimates | None = None) -> Outcome:
         """For a search that ran out of scores or of budget."""
-        if any(fusion.unlisted):
+        if fusion.could_list_more:
             return cls("no listed score is left", estimates, cut_short=True)
         if fusion.budget < fusion.possible:
             return cls("the score budget is spent", estimates, cut_short=True)

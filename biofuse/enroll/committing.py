@@ -21,6 +21,7 @@ from biofuse.samples.patterns import EXPORTED, Who
 from biofuse.search.probe import ProbeSample
 from biofuse.storage import (
     audit,
+    duplicates,
     erasure,
     modalities,
     people,
@@ -66,6 +67,8 @@ class Committer:
     recorded: list[Modality]
     enrolled: bool
     strict: bool
+    #: Whether those who are stored have yet to be searched for.
+    awaits_check: bool = False
     added: int = 0
     people: int = 0
     held: int = 0
@@ -108,6 +111,8 @@ class Committer:
             return
         if applicant.samples:
             applicant.record = self._store_samples(db, applicant, person)
+            if self.awaits_check:
+                duplicates.await_check(db, applicant.record)
             for suspect, id_ in zip(suspects, others, strict=True):
                 if (id_ or not suspect.other) and suspect.cause != "unchecked":
                     reviews.add(db, suspect.cause, applicant.record, id_)

@@ -49,7 +49,7 @@ class NewSample:
 
     def sketch(self) -> None:
         self.sketches = {
-            runner: runner.sketch(runner.load(extraction.template))
+            runner: runner.stored_sketch(runner.load(extraction.template))
             for runner, extraction in self.extractions.items()
             if runner.screen_version is not None
         }

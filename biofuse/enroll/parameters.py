@@ -16,8 +16,9 @@ WRONG_DIRECTION = 0.2
 
 # Checking an enrollment
 
-#: Samples in a run up to which it is checked unless the user says otherwise.
-MOST_CHECKED = 5000
+#: Samples in a run up to which each person is searched for before they are stored. A larger one
+#: is searched at its end, in blocks, unless it is strict.
+MOST_CHECKED_SINGLY = 5000
 #: The chance that a run of many new people suspects even one of them wrongly.
 FALSE_SUSPECT_CHANCE = 0.05
 #: Samples in a run up to which a refiner gets its whole shortlist; and its candidates above that.
@@ -35,9 +36,14 @@ SAME_PERSON_MARGIN = 2.5
 
 # Duplicates
 
-#: Share of members that one search of `duplicates` may lose. A pair is searched from both sides,
-#: so it is lost only if both searches give up.
-DUPLICATES_MISS_BUDGET = 0.02
+#: Share of pairs that `duplicates` may lose by giving up.
+DUPLICATES_MISS_BUDGET = 0.005
+#: People whose codes pass over the gallery together, and the templates that each gets from that.
+BLOCK, NEAREST = 128, 2048
+#: Seconds that one person's search takes, however short their shortlist.
+SEARCH_SECONDS = 5e-3
+#: People below which every run searches for everyone, since their thresholds still change.
+SEARCHED_ANEW_BELOW = 256
 #: Candidates refined for each person by `duplicates`. On MINEX, it then finds as many pairs as
 #: `identify` does with its whole shortlist, since a pair has two chances.
 DUPLICATES_REFINED = 16

@@ -6,19 +6,20 @@ import logging
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby, islice
 
 from biofuse.contract.sample import name_of
 from biofuse.enroll import parameters
 from biofuse.enroll.checking import SampleCheck
 from biofuse.enroll.committing import Applicant, Committer
+from biofuse.enroll.duplicates import DuplicateSearch
 from biofuse.enroll.extracting import Extractor, NewSample
 from biofuse.enroll.identity import Identities
 from biofuse.enroll.planning import Plan
-from biofuse.enroll.results import Enrollment, Suspect
+from biofuse.enroll.results import Duplicate, Enrollment, Suspect
 from biofuse.enroll.trial import contradicts_calibration, try_calibration
-from biofuse.errors import BiofuseError, GalleryBusy, InputError
+from biofuse.errors import BiofuseError, GalleryBusy, GalleryError, InputError, MatcherError
 from biofuse.index.drift import refuse_if_drifted
 from biofuse.index.state import GalleryState
 from biofuse.index.update import bring_up_to_date, contradiction, forget_drifted_scores
@@ -26,7 +27,7 @@ from biofuse.matchers.runner import Extraction, Runner
 from biofuse.samples.folders import Remark
 from biofuse.samples.patterns import Who
 from biofuse.search.probe import ProbeSample
-from biofuse.storage import templates
+from biofuse.storage import duplicates, templates
 from biofuse.storage.modalities import Modality
 from biofuse.text import plural
 
@@ -69,11 +70,31 @@ class Enroller:
             self.replace,
         )
         committer = Committer(store, self.plan, recorded, self.enrolled, self.strict)
+        committer.awaits_check = self._checks and not self._searches()
         extracted = extractor.run(self.plan)
         first = list(islice(extracted, parameters.TRIAL_SAMPLES))
         (self._try_check if self.enrolled else self._try_calibration)(first, recorded)
         self._admit_each(self._applicants(chain(first, extracted), extractor), extractor, committer)
         return self._report(extractor, committer)
+
+    def check_stored(self, report: Enrollment) -> Enrollment:
+        """Search for those whom a large run has stored, also one that was interrupted."""
+        with self.state.store.reading() as db:
+            due = duplicates.unchecked(db)
+        if not (self._checks and len(due)):
+            return report
+        try:
+            search = DuplicateSearch(self.state, None, parameters.DUPLICATES_MISS_BUDGET)
+            pairs = search.run(only=due)
+        except (MatcherError, GalleryError) as error:
+            warning = f"{plural(len(due), 'person', 'people')} could not be checked: {error}"
+            return replace(report, warnings=(*report.warnings, warning), unchecked=len(due))
+        return replace(
+            report,
+            suspects=(*report.suspects, *map(_as_suspect, pairs)),
+            warnings=(*report.warnings, *pairs.warnings),
+            unchecked=report.unchecked + pairs.failed,
+        )
 
     def _start_matchers(self) -> list[Modality]:
         """One that has changed is refused before any work is done. Calibrating scores anew."""
@@ -88,9 +109,13 @@ class Enroller:
         return recorded
 
     def _searches(self) -> bool:
-        if self.strict or self.check is not None or not self.enrolled:
-            return self.enrolled and (self.strict or bool(self.check))
-        return len(self.plan.samples) <= parameters.MOST_CHECKED
+        """Whether each person is searched for before they are stored."""
+        few = len(self.plan.samples) <= parameters.MOST_CHECKED_SINGLY
+        return self._checks and (self.strict or few)
+
+    @property
+    def _checks(self) -> bool:
+        return self.enrolled and self.check is not False
 
     def _applicants(
         self, extracted: Iterator[NewSample], extractor: Extractor
@@ -157,7 +182,7 @@ class Enroller:
         try:
             if searches and not gap:
                 gap = check.search(applicant)
-            if not self._blocked and (applicant.record or (searches and len(applicant.probes) > 1)):
+            if not self._blocked and (applicant.record or len(applicant.probes) > 1):
                 check.compare_own(applicant)
         except GalleryBusy:
             raise
@@ -232,13 +257,8 @@ class Enroller:
                 f"--dpi does not change {plural(extractor.not_replaced, 'sample')} that the "
                 "gallery has; --replace reads those again"
             )
-        if self.enrolled and not self._searches():
+        if self.enrolled and not self._checks:
             unchecked = committer.people
-            if unchecked and self.check is None:
-                warnings.append(
-                    f"a run of over {parameters.MOST_CHECKED:,} samples is checked for duplicates "
-                    "only with --check or --strict; `biofuse duplicates` finds them now"
-                )
         _log.info(
             "stored %d samples; %d were known, %d failed, and %d suspicions were raised",
             committer.added,
@@ -270,3 +290,10 @@ def _from_failures(applicant: Applicant, extractor: Extractor) -> Iterator[Suspe
     if applicant.samples and (failed := extractor.failed[who]):
         reason = f"{plural(failed, 'file')} of {name} failed"
         yield Suspect(person=name, cause="incomplete", reason=reason)
+
+
+def _as_suspect(pair: Duplicate) -> Suspect:
+    """Of the later record."""
+    (id_, other), (_, name) = sorted([(pair.first_id, pair.first), (pair.second_id, pair.second)])
+    reason = f"{name}'s samples match those of {other}"
+    return Suspect(person=name, cause="duplicate", other=other, other_id=id_, reason=reason)

@@ -12,7 +12,7 @@ from biofuse.engine.parameters import CHEAP_SCORE_SECONDS, IMPOSTORS_IN_BULK
 from biofuse.engine.pivots import draw_pivots, search_pivots, threshold_pivots
 from biofuse.index import parameters
 from biofuse.index.members import even_sample
-from biofuse.index.vectors import VectorScorer
+from biofuse.index.pivot_scores import PivotScorer
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.runner import Runner
 from biofuse.storage import modalities, scores, segments, templates
@@ -31,7 +31,7 @@ class IndexBuilder:
 
     def __init__(self, store: Store, modality: Modality, runner: Runner) -> None:
         self._store, self._modality, self._runner = store, modality, runner
-        self._scorer = VectorScorer(store, modality, runner)
+        self._scorer = PivotScorer(store, modality, runner)
         with store.reading() as db:
             self._pivots = scores.read_pivots(db, modality.id)
         self._missing_sketches = 0
@@ -89,7 +89,7 @@ class IndexBuilder:
     def _sketch(self) -> None:
         with self._store.writing() as db:
             if self._runner.screen_version != self._modality.screen_version:
-                templates.reset_sketches(db, self._modality.id, self._runner.screen_version)
+                templates.reset_sketches(db, self._modality.id, self._runner)
             if self._runner.screen_version is None:
                 return
             ids = templates.lacking_sketches(db, self._modality.id)
@@ -98,7 +98,7 @@ class IndexBuilder:
             for id_, template in zip(
                 ids[chunk].tolist(), self._scorer.load(ids[chunk]), strict=True
             ):
-                sketch = self._runner.sketch(template)
+                sketch = self._runner.stored_sketch(template)
                 if isinstance(sketch, Fault):
                     self._sketch_fault = self._sketch_fault or sketch
                     self._missing_sketches += 1
@@ -149,7 +149,7 @@ class IndexBuilder:
             np.isfinite(vectors).any()
         )
         cost = self._runner.matcher.cost or self._scorer.cost
-        if searches_by_pivots(cost, screened=self._runner.matcher.screen is not None):
+        if searches_by_pivots(cost, screened=self._runner.screen_version is not None):
             self._scorer.complete(gallery.take(~sampled), self._pivots, width, self._save)
 
     def _score_labelled(self, gallery: TemplateRows, labelled: TemplateRows, width: int) -> None:

@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from biofuse.arrays import Bools
+from biofuse.arrays import Bools, Ints, Pixels
 from biofuse.cluster import Cluster, Placed, WorkerLost
 from biofuse.errors import ShardsUnavailable
 from biofuse.index import parameters
+from biofuse.index.hamming import Hits, near_parts
 from biofuse.index.members import Segment
 from biofuse.index.parts import Ranked, SketchPart, TemplatePart, scan_parts, screen_parts
 from biofuse.index.shards import ScreenQuery
@@ -33,7 +34,7 @@ class ClusterShards:
 
     def load_sketches(self, source: TemplateSource, segments: Sequence[Segment]) -> None:
         if any("sketch_part" not in segment.held for segment in segments):
-            self.screen(source, segments, [], None)
+            self._on_workers(segments, source.sketch_part, partial(_pack, source.runner))
 
     def screen(
         self,
@@ -47,6 +48,12 @@ class ClusterShards:
         sent = [q if runner.prepares_screen else ScreenQuery(q.stored, None) for q in queries]
         found = self._on_workers(segments, source.sketch_part, partial(_screen, runner, sent, keep))
         return [Ranked.merged(own, keep) for own in zip(*found, strict=True)]
+
+    def near(
+        self, source: TemplateSource, segments: Sequence[Segment], codes: Pixels, radii: Ints
+    ) -> Hits:
+        task = partial(_near, source.runner, codes, radii)
+        return Hits.joined(self._on_workers(segments, source.sketch_part, task))
 
     def scan(
         self, source: TemplateSource, segments: Sequence[Segment], probe: LoadedProbe
@@ -103,6 +110,11 @@ class ClusterShards:
         return [(own, [held[segment] for segment in own]) for own in by_worker.values()]
 
 
+def _pack(runner: Runner, _: list[Bools], *parts: SketchPart) -> None:
+    for part in parts:
+        part.packed(runner)
+
+
 def _screen(
     runner: Runner,
     queries: list[ScreenQuery],
@@ -112,6 +124,12 @@ def _screen(
 ) -> list[Ranked]:
     probes = [q.prepared if runner.prepares_screen else runner.load(q.stored) for q in queries]
     return screen_parts(runner, list(zip(parts, live, strict=True)), probes, keep)
+
+
+def _near(
+    runner: Runner, codes: Pixels, radii: Ints, live: list[Bools], *parts: SketchPart
+) -> Hits:
+    return near_parts(runner, list(zip(parts, live, strict=True)), codes, radii)
 
 
 def _scan(runner: Runner, probe: bytes, live: list[Bools], *parts: TemplatePart) -> Ranked:

@@ -18,7 +18,7 @@ from biofuse.engine.models import fit_scores
 from biofuse.engine.parameters import CHEAP_SCORE_SECONDS, CLIQUE_CANDIDATES, FEWEST_NEIGHBOURS
 from biofuse.engine.ratios import Line
 from biofuse.index import parameters
-from biofuse.index.vectors import VectorScorer
+from biofuse.index.pivot_scores import PivotScorer
 from biofuse.matchers.runner import Runner
 from biofuse.storage import modalities, reviews, segments
 from biofuse.storage.modalities import Modality
@@ -43,7 +43,7 @@ class _Examination:
             self._duplicates = reviews.much_duplicated(db)
             (self._modality,) = modalities.read_all(db, modality.id)
         self._runner, self._ratio = runner, ratio
-        self._scorer = VectorScorer(store, self._modality, runner)
+        self._scorer = PivotScorer(store, self._modality, runner)
         self._cheap = runner.batches and self._scorer.cost <= CHEAP_SCORE_SECONDS
         self._size = len(self._gallery.ids)
         rows, columns = (

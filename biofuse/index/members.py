@@ -93,6 +93,10 @@ class Members:
         offsets = np.cumsum(counts) - counts
         return self.rows.take(np.repeat(starts - offsets, counts) + np.arange(counts.sum()))
 
+    def hold(self, people: Ints) -> Bools:
+        at = self.rows.people.searchsorted(people).clip(max=self.count - 1)
+        return self.rows.people[at] == people
+
     def rows_of(self, ids: Ints) -> Ints:
         return self._by_id[np.searchsorted(self.rows.ids, ids, sorter=self._by_id)]
 
@@ -125,8 +129,8 @@ class SearchSet:
     that is `closed` is all that the search is about. Otherwise everyone else counts too.
     """
 
-    def __init__(self, people: Ints, *, closed: bool = True) -> None:
-        self.people, self.closed = people, closed
+    def __init__(self, people: Ints, *, closed: bool = True, by_vectors: bool = False) -> None:
+        self.people, self.closed, self.by_vectors = people, closed, by_vectors
         self._listed: dict[Members, Listed] = {}
 
     def places(self, people: tuple[int, ...]) -> list[int]:

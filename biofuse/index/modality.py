@@ -15,11 +15,13 @@ from biofuse.engine.search import Guide, ScanCost
 from biofuse.engine.tails import unchecked
 from biofuse.errors import GalleryError
 from biofuse.index.drift import refuse_if_drifted
+from biofuse.index.first_stage import FirstStage
 from biofuse.index.members import Members
 from biofuse.index.pivots import PivotLoader
 from biofuse.index.screen import ScreenIndex
 from biofuse.index.shards import Shards
 from biofuse.index.templates import TemplateSource
+from biofuse.index.vectors import VectorIndex
 from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
 from biofuse.matchers.starting import starting_model
 from biofuse.storage.modalities import Modality
@@ -46,11 +48,15 @@ class ModalityIndex:
         self._pivots: PivotLoader = PivotLoader(
             store, modality, self.runner, members.rows, earlier._pivots if earlier else None
         )
-        self.screen: ScreenIndex | None = None
-        if self.runner.matcher.screen and self.runner.screen_version == modality.screen_version:
-            self.screen = earlier.screen if earlier else None
-            if self.screen is None or self.screen.members is not members:
-                self.screen = ScreenIndex(source, members, shards, self.screen)
+        #: None if the matcher has neither vectors nor a screen, or the stored ones are outdated.
+        self.first_stage: FirstStage | None = None
+        if self.runner.screen_version and self.runner.screen_version == modality.screen_version:
+            self.first_stage = earlier.first_stage if earlier else None
+            if self.first_stage is None or self.first_stage.members is not members:
+                kind = VectorIndex if self.runner.space else ScreenIndex
+                self.first_stage = kind(source, members, shards, self.first_stage)
+        self.vectors = self.first_stage if isinstance(self.first_stage, VectorIndex) else None
+        self.screened = bool(self.first_stage and self.runner.matcher.screen)
 
     @property
     def calibrated(self) -> bool:
@@ -63,7 +69,7 @@ class ModalityIndex:
         if not self.calibrated:
             return f"{modality.name} was left out; run `biofuse calibrate` on the gallery"
         being_built = modality.stale and modality.screen_version is None
-        if self.runner.matcher.screen and not self.screen and not being_built:
+        if self.runner.matcher.screen and not self.screened and not being_built:
             return f"the screen of {modality.name} has changed; run `biofuse reextract` to use it"
         return None
 
@@ -85,19 +91,18 @@ class ModalityIndex:
     @property
     def screen_model(self) -> GuideModel | None:
         stored = self.modality.model
-        return ((stored and stored.screen) or self._start.screen) if self.screen else None
+        return ((stored and stored.screen) or self._start.screen) if self.screened else None
 
     def scan_cost(self, modalities: int, *, limited: bool, refined: bool) -> ScanCost:
-        return ScanCost(
-            self.members.count * modalities, self.cost, self.screen is not None, limited, refined
-        )
+        templates, vectors = self.members.count * modalities, self.vectors is not None
+        return ScanCost(templates, self.cost, self.screened, limited, refined, vectors)
 
     def load(self, guide: Guide) -> None:
         """Wait for the one-time loading, which is no part of any one search's time."""
         if self.modality.name not in self.runner.checked:
             refuse_if_drifted(self._store, self.modality, self.runner)
-        if guide == "screen" and self.screen:
-            self.screen.wait()
+        if guide in ("screen", "vectors") and self.first_stage:
+            self.first_stage.wait()
         if guide == "pivots" and (pivots := self.pivots()):
             pivots.guide(WhitenedCosine)
 
@@ -111,7 +116,7 @@ class ModalityIndex:
         return found
 
     def pivots(self) -> PivotIndex | None:
-        return self._pivots.index(self.score_model.ratio, screened=bool(self.screen))
+        return self._pivots.index(self.score_model.ratio, screened=self.screened)
 
     @cached_property
     def calibration(self) -> Calibrated:

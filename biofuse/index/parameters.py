@@ -43,3 +43,9 @@ COMPARED_WHOLE, CHEAP_REACH = 5000, 200_000
 USUAL_SCORES = 20_000
 #: People whom a warning names, at most.
 NAMED = 20
+#: Templates from which their vectors are searched. In a smaller gallery, everyone is listed.
+VECTORS_FROM = 256
+#: Standard deviations beyond which a reference code's distance may be a mate's.
+IMPOSTOR_DEVIATIONS = 3.0
+#: Sketches of a shortlist that are read in one transaction.
+SKETCHES_A_READ = 256

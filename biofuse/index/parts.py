@@ -60,7 +60,7 @@ class SketchPart:
 
     def packed(self, runner: Runner) -> Sketches:
         if isinstance(content := self._content, JoinedSketches):
-            content = runner.pack_sketches(content)
+            content = runner.pack_first_stage(content)
             if not isinstance(content.packed, Fault):
                 self._content = content
         return content

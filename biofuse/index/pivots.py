@@ -11,7 +11,7 @@ from biofuse.arrays import Floats, Ints, positions
 from biofuse.engine.pivots import GenuinePairs, PivotIndex, search_pivots
 from biofuse.engine.ratios import Line
 from biofuse.errors import GalleryError
-from biofuse.index.vectors import VectorScorer
+from biofuse.index.pivot_scores import PivotScorer
 from biofuse.matchers.runner import Runner
 from biofuse.storage import scores
 from biofuse.storage.modalities import Modality
@@ -85,7 +85,7 @@ class PivotLoader:
             vectors = scores.read_vectors(db, rows.ids, len(pivots)).copy()
             lacking = np.flatnonzero(scores.vector_lengths(db, rows.ids) < len(pivots))
         if len(lacking) and len(pivots):
-            scorer = VectorScorer(self._store, self._modality, self._runner)
+            scorer = PivotScorer(self._store, self._modality, self._runner)
             vectors[lacking] = scorer.complete(
                 rows.take(lacking), pivots, len(pivots), lambda made: self._save(pivots, made)
             )

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
 
 from biofuse.arrays import Floats, Ints, positions
-from biofuse.index import parameters
-from biofuse.index.members import Members, even_sample
+from biofuse.index.first_stage import FirstStage
 from biofuse.index.parts import Ranked, on_all_cores
-from biofuse.index.shards import ScreenQuery, Shards
-from biofuse.index.templates import TemplateSource
-from biofuse.matchers.runner import JoinedSketches, LoadedProbe, Sketches, usable
+from biofuse.index.shards import ScreenQuery
+from biofuse.matchers.runner import LoadedProbe
 
 
 @dataclass(frozen=True)
@@ -34,38 +30,7 @@ class Screened:
         )
 
 
-class ScreenIndex:
-    """One revision's. The reference is an even sample of the sketches, which is held here."""
-
-    def __init__(
-        self,
-        source: TemplateSource,
-        members: Members,
-        shards: Shards,
-        earlier: ScreenIndex | None = None,
-    ) -> None:
-        self._source, self.members, self._shards = source, members, shards
-        self._loading: Future[None] | None = None
-        self._reference: Sketches | None = None
-        self._sampled: tuple[dict[int, bytes | None], Sketches | None] = (
-            earlier._sampled if earlier else ({}, None)
-        )
-
-    def load(self) -> Future[None]:
-        """On another core, if the matcher allows it."""
-        if self._loading is None or (self._loading.done() and self._loading.exception()):
-            self._loading = self._source.runner.start(self._load, None)
-        return self._loading
-
-    def wait(self) -> None:
-        if (loading := self.load()).cancel():
-            self._loading = None
-            self._load(None)
-        else:
-            # The other core may still be reading segments, and would do this only afterwards.
-            self._source.runner.warm_up_screen()
-            loading.result()
-
+class ScreenIndex(FirstStage):
     def screen(
         self, probes: Sequence[LoadedProbe], keep: int | None, *, thorough: bool = False
     ) -> list[Screened]:
@@ -90,33 +55,3 @@ class ScreenIndex:
             for query, ranked in zip(ordered, found, strict=True)
             for lowest in [np.fmin.reduce(ranked.scores.values, initial=np.inf)]
         ]
-
-    def _load(self, _: None) -> None:
-        self._shards.load_sketches(self._source, self.members.segments)
-        self._packed_reference()
-
-    def _packed_reference(self) -> Sketches:
-        if self._reference is None:
-            ids, (earlier, packed) = self._reference_ids(), self._sampled
-            sketches = {id_: earlier.get(id_) for id_ in ids.tolist()}
-            if absent := [id_ for id_, sketch in sketches.items() if sketch is None]:
-                sketches.update(zip(absent, self._source.sketches(np.array(absent)), strict=True))
-            if packed is None or sketches != earlier:
-                joined = JoinedSketches.of(list(sketches.values()))
-                packed = self._source.runner.pack_sketches(joined)
-            if not usable(packed.packed):
-                return packed
-            self._sampled, self._reference = (sketches, packed), packed
-        return self._reference
-
-    def _reference_ids(self) -> Ints:
-        """The share halves as the gallery doubles, so most writes leave the sample as it is."""
-        halvings = math.ceil(math.log2(self.members.count / parameters.REFERENCE_SKETCHES))
-        share, chosen = 0.5 ** max(halvings, 0), []
-        for segment in self.members.segments:
-            if share not in segment.held:
-                segment.held[share] = np.flatnonzero(even_sample(segment.ids, share))
-            rows = segment.held[share]
-            chosen.append(segment.ids[rows[segment.live[rows]]])
-        ids = np.sort(np.concatenate(chosen))
-        return ids if len(ids) else self.members.rows.ids[:1]

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from biofuse.arrays import Bools
+from biofuse.arrays import Bools, Ints, Pixels
 from biofuse.contract.process import is_short_run
 from biofuse.index import parameters
+from biofuse.index.hamming import Hits, near_parts
 from biofuse.index.members import Segment
 from biofuse.index.parts import Ranked, SketchPart, scan_parts, screen_parts
 from biofuse.index.templates import TemplateSource
@@ -38,6 +39,11 @@ class Shards(Protocol):
         keep: int | None,
     ) -> list[Ranked]:
         """For each query, its `keep` best templates, or all."""
+
+    def near(
+        self, source: TemplateSource, segments: Sequence[Segment], codes: Pixels, radii: Ints
+    ) -> Hits:
+        """For each code, the templates within its radius."""
 
     def scan(
         self, source: TemplateSource, segments: Sequence[Segment], probe: LoadedProbe
@@ -79,16 +85,26 @@ class LocalShards:
         queries: Sequence[ScreenQuery],
         keep: int | None,
     ) -> list[Ranked]:
-        kept = _kept(segments)
-        parts = self._parts(segments[:kept], source.sketch_part)
-        parts += [(_StreamedPart(source, segment), segment.live) for segment in segments[kept:]]
+        parts = self._first_stage(source, segments)
         return screen_parts(source.runner, parts, [query.prepared for query in queries], keep)
+
+    def near(
+        self, source: TemplateSource, segments: Sequence[Segment], codes: Pixels, radii: Ints
+    ) -> Hits:
+        return near_parts(source.runner, self._first_stage(source, segments), codes, radii)
 
     def scan(
         self, source: TemplateSource, segments: Sequence[Segment], probe: LoadedProbe
     ) -> Ranked:
         parts = self._parts(segments, source.template_part)
         return scan_parts(source.runner, parts, probe.prepared())
+
+    def _first_stage(
+        self, source: TemplateSource, segments: Sequence[Segment]
+    ) -> list[tuple[SketchPart, Bools]]:
+        kept = _kept(segments)
+        streamed = [(_StreamedPart(source, segment), segment.live) for segment in segments[kept:]]
+        return [*self._parts(segments[:kept], source.sketch_part), *streamed]
 
     def _parts(
         self, segments: Sequence[Segment], read: Callable[[Segment], Any]

@@ -15,6 +15,7 @@ from biofuse.index.members import Members
 from biofuse.index.screen import ScreenIndex
 from biofuse.index.shards import LocalShards
 from biofuse.index.templates import TemplateSource
+from biofuse.index.vectors import VectorIndex
 from biofuse.matchers.runner import LoadedProbe, Runner
 from biofuse.storage import scores, segments
 from biofuse.storage.modalities import Modality
@@ -80,10 +81,22 @@ def _screened(
 ) -> _Likenesses:
     ids, rng = members.rows.ids, np.random.default_rng(members.count)
     probes = rng.permutation(np.flatnonzero(own_ids))[:REFERENCE_PROBES].tolist()
-    index = ScreenIndex(source, members, LocalShards())
-    screened = index.screen([_loaded(source, ids[row]) for row in probes], _SCREENED)
-    for row, one in zip(probes, screened, strict=True):
-        yield row, positions(ids, one.best.ids), one.best.scores.values, True
+    loaded = [_loaded(source, ids[row]) for row in probes]
+    if source.runner.space:
+        index = VectorIndex(source, members, LocalShards())
+        best = [index.screen(probe, _nearest_people(index, probe)) for probe in loaded]
+    else:
+        best = [
+            one.best
+            for one in ScreenIndex(source, members, LocalShards()).screen(loaded, _SCREENED)
+        ]
+    for row, one in zip(probes, best, strict=True):
+        yield row, positions(ids, one.ids), one.scores.values, True
+
+
+def _nearest_people(index: VectorIndex, probe: LoadedProbe) -> Ints:
+    code = probe.runner.code(probe.template)
+    return np.unique(index.nearest([code], _SCREENED).people if isinstance(code, bytes) else [0])
 
 
 def _scored_by_pivots(

@@ -35,10 +35,10 @@ class Snapshot:
         self._store, self._runners, self._shards = store, runners, shards
         with store.reading() as db:
             self.revision, self.history = store.revision_in(db), store.history
-            self._position: changes.Position | None = changes.latest(db)
+            self.position: changes.Position | None = changes.latest(db)
             self._audited = audit.head(db)[0]
             self._recorded: list[Modality] = modalities.read_all(db)
-            changed = changes.since(db, earlier._position) if earlier else None
+            changed = changes.since(db, earlier.position) if earlier else None
             followed = self._followed(earlier) if earlier and changed is not None else set()
             current = {id_: templates.read_among(db, id_, changed or ()) for id_ in followed}
             stretches = {

@@ -33,8 +33,17 @@ class TemplateSource:
             return templates.read(db, ids) if self._same_file else [None] * len(ids)
 
     def sketches(self, ids: Ints) -> list[bytes | None]:
+        return self._sketch_bytes(ids, self.runner.code_bytes, None)
+
+    def first_stage(self, ids: Ints) -> list[bytes | None]:
+        """Their codes if the matcher has vectors, and else their sketches."""
+        return self._sketch_bytes(ids, 0, self.runner.code_bytes or None)
+
+    def _sketch_bytes(self, ids: Ints, start: int, stop: int | None) -> list[bytes | None]:
         with self._store.reading() as db:
-            return templates.read_sketches(db, ids) if self._same_file else [None] * len(ids)
+            if not self._same_file:
+                return [None] * len(ids)
+            return templates.read_sketches(db, ids, start, stop)
 
     def best_quality(self, ids: Ints) -> int | None:
         with self._store.reading() as db:
@@ -43,7 +52,7 @@ class TemplateSource:
     def sketch_part(self, segment: Segment) -> SketchPart:
         with self._store.reading() as db:
             joined = (
-                segments.read_sketches(db, segment.ids, segment.stored)
+                segments.read_sketches(db, segment.ids, segment.stored, self.runner.code_bytes)
                 if self._same_file
                 else JoinedSketches.of([None] * len(segment.ids))
             )

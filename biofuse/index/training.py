@@ -66,7 +66,8 @@ def _screen_values(
     probes, mates = pairs.probes[chosen], pairs.mates[chosen]
     ids = np.union1d(mates, gallery.ids[:: 1 + len(gallery.ids) // parameters.SCREEN_IMPOSTORS])
     with store.reading() as db:
-        sketches, stored = templates.read_sketches(db, ids), templates.read(db, probes)
+        sketches = templates.read_sketches(db, ids, runner.code_bytes)
+        stored = templates.read(db, probes)
     packed = runner.pack_sketches(JoinedSketches.of(sketches))
     all_ids = np.concatenate([gallery.ids, labelled.ids])
     people = np.concatenate([gallery.people, labelled.people])

@@ -1,95 +1,76 @@
-"""Scoring stored templates against a modality's pivots."""
+"""A modality's vectors: the templates nearest to a probe's, and the screen's values of a few."""
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from typing import Any
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from biofuse import progress, workers
-from biofuse.arrays import Bools, Floats, Ints, positions
+from biofuse.arrays import Floats, Ints
+from biofuse.engine.shortlist import vector_ratios
 from biofuse.index import parameters
-from biofuse.matchers.faults import Fault
-from biofuse.matchers.runner import Runner
-from biofuse.storage import scores, templates
-from biofuse.storage.modalities import Modality
-from biofuse.storage.store import Store
-from biofuse.storage.templates import TemplateRows
-
-Save = Callable[[list[tuple[int, Floats]]], None]
+from biofuse.index.first_stage import FirstStage
+from biofuse.index.hamming import distances
+from biofuse.index.members import Segment
+from biofuse.index.parts import Ranked, on_all_cores
+from biofuse.matchers.runner import JoinedSketches, LoadedProbe, Sketches
 
 
-class VectorScorer:
-    """It keeps the least time that a score took, and counts the scores that were not given."""
+class Nearest(NamedTuple):
+    """A row for each template that is near a query, with its likelihood ratio."""
 
-    def __init__(self, store: Store, modality: Modality, runner: Runner) -> None:
-        self._store, self._modality, self._runner = store, modality, runner
-        self.cost = modality.seconds_per_score or math.inf
-        self.given = self.missing = 0
-        self.fault: Fault | None = None
+    queries: Ints
+    ids: Ints
+    people: Ints
+    ratios: Floats
 
-    def complete(self, rows: TemplateRows, pivots: Ints, width: int, save: Save) -> Floats:
-        """Step 2 of §3.3.1. Pivots are the probes, since preparing a probe costs most."""
-        vectors, lengths, due, short = self.vectors(rows, pivots, width)
-        pending = np.flatnonzero(due.any(axis=1) | short)
-        columns = np.flatnonzero(due.any(axis=0))
-        probes = self.prepare(pivots[columns])
-        for chunk in self.chunks("Indexing", len(pending), parameters.CHUNK):
-            own = pending[chunk]
-            loaded = self.load(rows.ids[own])
-            for column, probe in zip(columns, probes, strict=True):
-                wanted = np.flatnonzero(due[own, column])
-                vectors[own[wanted], column] = self.scores(probe, loaded, wanted)
-            save([(int(rows.ids[row]), vectors[row, : lengths[row]]) for row in own])
-        return vectors
 
-    def vectors(
-        self, rows: TemplateRows, pivots: Ints, width: int
-    ) -> tuple[Floats, Ints, Bools, Bools]:
-        """The stored scores, the length that each vector should have, the scores due, and the
-        vectors that are too short."""
-        with self._store.reading() as db:
-            stored = np.minimum(scores.vector_lengths(db, rows.ids), len(pivots))
-            lengths = np.maximum(stored, width)
-            pivots = pivots[: lengths.max(initial=width)]
-            vectors = scores.read_vectors(db, rows.ids, len(pivots)).copy()
-            held = templates.read_among(db, self._modality.id, pivots.tolist())
-        owners = np.append(held.people, 0)[positions(held.ids, pivots)]
-        wanted = (np.arange(len(pivots)) < lengths[:, None]) & (rows.people[:, None] != owners)
-        return vectors, lengths, wanted & np.isnan(vectors), stored < lengths
+class VectorIndex(FirstStage):
+    """Only the codes are held in memory. Sketches are read for the few that need them."""
 
-    def scores(self, probe: Any, loaded: list[Any], wanted: Ints) -> Floats:
-        if not len(wanted):
-            return np.empty(0)
-        batch = self._runner.batch([loaded[at] for at in wanted.tolist()])
-        started = time.perf_counter()
-        result = self._runner.scores(probe, batch)
-        missing = int(np.isnan(result.values).sum())
-        if not missing:
-            # The quickest batch is the one least disturbed by warming up and by other work.
-            self.cost = min(self.cost, (time.perf_counter() - started) / len(wanted))
-        self.given, self.missing = self.given + len(wanted) - missing, self.missing + missing
-        self.fault = self.fault or result.fault
-        return result.values
+    def nearest(
+        self, codes: Sequence[bytes], keep: int, among: Sequence[Segment] | None = None
+    ) -> Nearest:
+        """About `keep` for each code, by how far it lies from the reference's."""
+        space, share = self._source.runner.space, keep / self.members.count
+        assert space
+        queries = np.frombuffer(b"".join(codes), np.uint8).reshape(len(codes), -1)
+        usual, spread = self._impostors(distances(queries, self._packed_reference().packed))
+        radii = usual + spread * (NormalDist().inv_cdf(share) if share < 0.5 else 2**20)
+        segments = self.members.segments if among is None else among
+        hits = self._shards.near(self._source, segments, queries, radii.astype(np.int32))
+        deviations = (usual[hits.queries] - hits.distances) / spread[hits.queries]
+        ratios = vector_ratios(deviations, space.mate_mean, space.mate_spread)
+        # One that has no code is listed in every search, as if it were as likely as not.
+        return Nearest(*hits[:3], np.where(hits.distances < 0, self.members.count, ratios))
 
-    def prepare(self, ids: Ints) -> list[Any]:
-        jobs: Iterator[tuple[None, list[Future[Any]]]] = (
-            (None, [self._runner.start(self._runner.prepare, template)])
-            for template in self.load(ids)
-        )
-        return [probe for _, (probe,) in workers.in_order(jobs)]
+    def screen(self, probe: LoadedProbe, people: Ints) -> Ranked:
+        """These people's templates. One core reads sketches while another screens."""
+        runner, rows = self._source.runner, self.members.of_people(people)
+        size = parameters.SKETCHES_A_READ
+        chunks = [np.s_[at : at + size] for at in range(0, len(rows.ids) or 1, size)]
+        found: dict[int, Ranked] = {}
 
-    def load(self, ids: Ints) -> list[Any]:
-        with self._store.reading() as db:
-            stored = templates.read(db, ids)
-        return [self._runner.load(data) for data in stored]
+        def read(chunk: slice) -> Sketches:
+            return runner.pack_sketches(JoinedSketches.of(self._source.sketches(rows.ids[chunk])))
 
-    def chunks(self, label: str, count: int, size: int) -> Iterator[slice]:
-        with progress.bar(f"{label} {self._modality.name}", count, "templates") as bar:
-            for start in range(0, count, size):
-                yield slice(start, start + size)
-                bar.update(min(size, count - start))
+        first = read(chunks[0])
+        prepared: Any = runner.prepare_screen(probe.template, first, len(first.present))
+
+        def screen(at: int) -> None:
+            values = runner.screen(prepared, read(chunks[at]) if at else first)
+            found[at] = Ranked(rows.ids[chunks[at]], rows.people[chunks[at]], values)
+
+        on_all_cores(runner, screen, len(chunks))
+        return Ranked.merged([found[at] for at in sorted(found)], None)
+
+    @staticmethod
+    def _impostors(table: Ints) -> tuple[Floats, Floats]:
+        """Each row's mean and standard deviation, without what a mate would add to them."""
+        own = table.astype(np.float32) if table.size else np.zeros((len(table), 1), np.float32)
+        for _ in range(2):
+            least = own.mean(axis=1) - parameters.IMPOSTOR_DEVIATIONS * own.std(axis=1)
+            np.maximum(own, least[:, None], out=own)
+        return own.mean(axis=1), np.maximum(own.std(axis=1), 1)

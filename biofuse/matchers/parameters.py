@@ -13,3 +13,5 @@ DOWNLOAD_SECONDS = 60
 QUICK_EXTRACTIONS, QUICK_EXTRACTION_SECONDS = 8, 0.5e-3
 #: Samples in one file, and how many files within files a sample may lie.
 MOST_PARTS, DEEPEST_PART = 200, 4
+#: Bits in the code of a vector that is not whitened. They give a cosine to within about 0.05.
+CODE_BITS = 1024

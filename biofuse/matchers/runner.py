@@ -20,7 +20,7 @@ from biofuse.contract.matcher import Matcher, Picture, Quality, Screen
 from biofuse.contract.sample import Sample
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import BiofuseError, MatcherError, SampleCause, SampleError, UnreadableSample
-from biofuse.matchers import parameters
+from biofuse.matchers import codes, parameters
 from biofuse.matchers.faults import Fault, describe
 from biofuse.matchers.registry import Spec, registry
 
@@ -109,7 +109,15 @@ class Runner:
             raise
         except Exception as error:
             raise MatcherError(f"the matcher {spec} cannot start: {describe(error)}") from error
+        #: A refiner is never searched, so it has none.
+        self.space = None if self.matcher.refines else self.matcher.vector_space
+        self.code_bytes = codes.code_bytes(self.space) if self.space else 0
+        #: Of what `stored_sketch` returns; None if there is no such thing.
         self.screen_version = self.matcher.screen.version if self.matcher.screen else None
+        if self.space:
+            self.screen_version = (
+                f"vector {self.space.length}/{self.space.version}, {self.screen_version}"
+            )
         screen = type(self.matcher.screen) if self.matcher.screen else Screen
         self.screens_thoroughly = screen.prepare_thorough_probe is not Screen.prepare_thorough_probe
         self.prepares_screen = (
@@ -214,6 +222,20 @@ class Runner:
     def sketch(self, template: Any) -> bytes | Fault | None:
         return self._guarded(self._screen.sketch, template)
 
+    def code(self, template: Any) -> bytes | Fault | None:
+        def encode(own: Any) -> bytes:
+            assert self.space
+            return codes.encode(self.space, self.matcher.vector(own))
+
+        return self._guarded(encode, template)
+
+    def stored_sketch(self, template: Any) -> bytes | Fault | None:
+        """The code of any vector, and then the sketch for any screen."""
+        code = self.code(template) if self.space else b""
+        if not isinstance(code, bytes) or not self.matcher.screen:
+            return code
+        return code + sketch if isinstance(sketch := self.sketch(template), bytes) else sketch
+
     def export(
         self, data: bytes, standard: str, trait: str, quality: int | None
     ) -> bytes | Fault | None:
@@ -242,7 +264,7 @@ class Runner:
 
     def warm_up_screen(self) -> None:
         """A failure is not reported: if it matters, the screen fails again in a search."""
-        if not self._screen_is_warm:
+        if self.matcher.screen and not self._screen_is_warm:
             self._screen_is_warm = True
             self._guarded(lambda screen: screen.warm_up(), self._screen)
 
@@ -253,6 +275,13 @@ class Runner:
         self.warm_up_screen()
         ends = sketches.ends if len(sketches.ends) else None
         return Sketches(sketches.present, self._guarded(pack, ends))
+
+    def pack_first_stage(self, stored: JoinedSketches) -> Sketches:
+        """What a search passes over whole: codes, as the rows of a matrix, or else sketches."""
+        if not self.space:
+            return self.pack_sketches(stored)
+        rows = np.frombuffer(stored.data, np.uint8).reshape(-1, self.code_bytes)
+        return Sketches(stored.present, rows)
 
     def prepare_screen(
         self, template: Any, reference: Sketches, templates: int, *, thorough: bool = False
@@ -355,6 +384,12 @@ class LoadedProbe:
         self.stored = stored if isinstance(stored, bytes) else b""
         self.template, self.runner = runner.load(stored), runner
         self._prepared: Future[Any] | None = None
+        self._code: bytes | Fault | None = None
+
+    @property
+    def code(self) -> bytes | Fault | None:
+        self._code = self._code or self.runner.code(self.template)
+        return self._code
 
     def prepare_soon(self) -> None:
         """Have another core prepare the probe, if the matcher allows it."""

@@ -52,6 +52,7 @@ class Stages:
 
     decoding: float
     extraction: float
+    vectors: float = 0.0
     pseudo_scores: float
     matcher: float
     engine: float
@@ -72,7 +73,7 @@ class Identification:
     candidates: tuple[Candidate, ...] = ()
     scores_computed: int = 0
     scores_possible: int = 0
-    #: Templates that a screen looked at. They are not part of the penetration.
+    #: Templates that vectors or a screen looked at. They are not part of the penetration.
     screened: int = 0
     seconds: Seconds
     stages: Stages | None = None

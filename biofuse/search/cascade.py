@@ -23,6 +23,7 @@ from biofuse.search import parameters
 from biofuse.search.filling import Filling
 from biofuse.search.options import Request
 from biofuse.search.scoring import Scorer
+from biofuse.search.shortlisting import Sighting, fused, worth_listing
 
 
 def guide_of(
@@ -75,7 +76,7 @@ class Cascade:
             self._filling.load(scorer.index, guide)
         for people, most_refined in self._passes():
             self.people = people
-            if (fusion := self._fusion()).listed:
+            if len(people.people) and (fusion := self._fusion()).listed:
                 self.fusion = fusion
                 self._search(fusion, most_refined)
                 if self._found():
@@ -136,12 +137,15 @@ class Cascade:
             and not (self._request.limited or self._request.quick)
         )
         scorers = (one for _, one, _ in self._channels if worthwhile and not one.thorough)
-        return [one for one in scorers if one.index.runner.screens_thoroughly]
+        return [s for s in scorers if s.index.runner.screens_thoroughly and not s.index.vectors]
 
     def _lists(self, most_refined: float) -> Iterator[tuple[SearchSet, float]]:
         """In a large gallery, the best-screened, and more while a mate may be among the rest."""
         if self._scope.claimed:
             yield SearchSet(np.array([self._table.claimed])), most_refined
+            return
+        if self._by_vectors():
+            yield from self._shortlists(most_refined)
             return
         keep, scorers = parameters.LISTED, self.listing_best()
         scorers.sort(key=lambda one: -information(one.index.modality.error_rate) / one.index.cost)
@@ -159,6 +163,47 @@ class Cascade:
                 return
             keep *= parameters.LISTED_GROWTH
         yield self._snapshot.everyone(), most_refined
+
+    def _by_vectors(self) -> bool:
+        """Whether every cell has vectors, and any is worth the while."""
+        guides = {guide for _, _, guide in self._channels}
+        if self._request.limited or not self._method.gives_up or not guides & {"screen", "vectors"}:
+            return False
+        return all(one.index.vectors for _, one, _ in self._channels)
+
+    def _shortlists(self, most_refined: float) -> Iterator[tuple[SearchSet, float]]:
+        """The best few as soon as one is likely; and then all who are worth their cost."""
+        request, scorers = self._request, list(dict.fromkeys(one for _, one, _ in self._channels))
+        listed, sightings = request.shortlist, list[Sighting]()
+        for one in scorers if listed is None else ():
+            self._filling.load(one.index, "vectors")
+            nearest = one.nearest(parameters.NEAREST // len(scorers), prepare=self._prepare)
+            if nearest is None:
+                listed = np.concatenate([one.index.members.rows.people for one in scorers])
+                break
+            as_named = one.sample.trait == one.index.modality.trait
+            sightings.append(Sighting(one.sample, as_named, one.index, nearest))
+            if request.policy.every and one is not scorers[-1]:
+                continue
+            _, people, chances = fused(sightings, self._table.people)
+            chances[np.isin(people, request.excluded)] = 0
+            if not request.policy.every and chances.max(initial=0) > parameters.LIKELY_BY_VECTORS:
+                best = np.argsort(-chances, kind="stable")[: parameters.LISTED_TENTATIVELY]
+                yield self._screened(people[best], scorers), 0
+        if listed is None:
+            assert isinstance(self._method, AdaptiveSearch)
+            fewest = max(request.options.top, parameters.LISTED_TENTATIVELY) * bool(
+                self._method.candidates
+            )
+            indexes = [one.index for one in scorers]
+            listed = worth_listing(people, chances, indexes, self._method.miss_budget, fewest)
+        yield self._screened(listed, scorers), most_refined
+
+    def _screened(self, people: Ints, scorers: Sequence[Scorer]) -> SearchSet:
+        listed = SearchSet(self._listed([people]).people, closed=False, by_vectors=True)
+        for one in scorers if len(people) else ():
+            one.screen_among(listed.people)
+        return listed
 
     def _is_few(self, keep: int) -> bool:
         largest = max(scorer.index.members.count for _, scorer, _ in self._channels)
@@ -181,7 +226,7 @@ class Cascade:
     def _fusion(self) -> Fusion:
         people, self._passing = self.people, {}
         channels = [
-            one.channel(people.listed(one.index.members), guess, guide, prepare=self._prepare)
+            one.channel(people, guess, guide, prepare=self._prepare)
             for guess, one, guide in self._channels
         ]
         unlisted = []

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from biofuse.arrays import Ints
 from biofuse.contract.traits import trait_name
 from biofuse.engine.decision import Policy
 from biofuse.engine.methods import method_named
@@ -73,6 +74,8 @@ class Request:
     most_refined: float = math.inf
     #: Whether to do without a screen's thorough pass.
     quick: bool = False
+    #: Whom the vectors have listed already.
+    shortlist: Ints | None = None
 
     @classmethod
     @lru_cache(64)

@@ -96,7 +96,7 @@ def _turns(guesses: Sequence[Guess], samples: Samples) -> Iterator[list[Cell]]:
 
 
 def _witness(sample: ProbeSample, kind: str, index: ModalityIndex) -> Witness:
-    slow = not index.screen and worth_guiding(index.members.count, index.cost, screened=False)
+    slow = not index.first_stage and worth_guiding(index.members.count, index.cost, screened=False)
     declared = registry().traits.find(sample.trait)
     return Witness(
         kind=kind,

@@ -11,6 +11,18 @@ LISTED, LISTED_GROWTH = 1024, 16
 UNLISTED_AT_LEAST = 4
 #: Templates listed when one modality's screen already shows a likely mate.
 LISTED_TENTATIVELY = 16
+#: Templates that the vectors give a search, over all its cells, and the most people that it lists.
+NEAREST = 4096
+#: Seconds to read one listed template or sketch, and to screen it. Measured among a million.
+READ_SECONDS = 10e-6
+#: The odds that a sample is of one other trait, against the trait that it names.
+OTHER_TRAIT_ODDS = 0.05
+#: The share of samples whose vector says nothing of their mate. Measured on MINEX.
+POOR_VECTOR_SHARE = 0.05
+#: The chance of being the mate from which someone is tried before the rest are listed.
+LIKELY_BY_VECTORS = 0.1
+#: The log-likelihood ratio of a template that the vectors have not listed.
+UNLISTED_EVIDENCE = -5.0
 #: Candidates refined before a screen's thorough pass is paid for: the first two rounds.
 REFINED_AFTER_QUICK_PASS = 16
 #: Templates in a gallery up to which `identify` also reads a print as its mirror image.

@@ -157,9 +157,10 @@ class Reporter:
             stages=Stages(
                 decoding=decoding,
                 extraction=extract - decoding,
+                vectors=work.vectors,
                 pseudo_scores=work.screening,
                 matcher=work.scoring,
-                engine=search - work.screening - work.scoring,
+                engine=search - work.vectors - work.screening - work.scoring,
             ),
             warnings=(*failures, *self._notes, *self._warnings(filling, verdict)),
         )

@@ -16,13 +16,16 @@ from biofuse.engine.fusion import Channel, Screening
 from biofuse.engine.models import ScoreModel
 from biofuse.engine.search import Guide
 from biofuse.engine.tails import ImpostorTails, unchecked
-from biofuse.index.members import Listed
+from biofuse.index.members import SearchSet
 from biofuse.index.modality import ModalityIndex
-from biofuse.index.screen import Screened
+from biofuse.index.parameters import VECTORS_FROM
+from biofuse.index.screen import Screened, ScreenIndex
+from biofuse.index.vectors import Nearest
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import LoadedProbe, Runner, Scores
 from biofuse.matchers.starting import starting_model
+from biofuse.search import parameters
 from biofuse.search.probe import ProbeSample, extract
 
 
@@ -33,6 +36,7 @@ class Work:
     scores: int = 0
     #: In seconds, since its last answer. `waiting` is for an index to load, once a process.
     scoring: float = 0.0
+    vectors: float = 0.0
     screening: float = 0.0
     waiting: float = 0.0
 
@@ -50,8 +54,9 @@ class Scorer:
         self.known: dict[int, float] = {}
         #: The latest screening, and whether it is to be the slower pass.
         self.screened: Screened | None = None
-        self.thorough = False
+        self.thorough = self._lists_nearest = False
         self._scanned: Floats | None = None
+        self._nearest: tuple[int, Nearest] | None = None
 
     @property
     def probe(self) -> LoadedProbe | None:
@@ -66,7 +71,8 @@ class Scorer:
 
     @property
     def screened_count(self) -> int:
-        return self.index.members.count - self.screened.best.scores.raised if self.screened else 0
+        raised = self.screened.best.scores.raised if self.screened else 0
+        return self.index.members.count - raised if self.screened or self._nearest else 0
 
     def of_rows(self, rows: slice) -> list[float] | None:
         """The scores of these rows of the modality's members; None if any is still to be asked."""
@@ -109,16 +115,47 @@ class Scorer:
         """
         if prepare and (probe := self.probe):
             probe.prepare_soon()
+        if self.index.vectors and not (self.screened and self._lists_nearest):
+            nearest = self.nearest(parameters.NEAREST, prepare=False)
+            self.screen_among(np.unique((nearest or self.index.members.rows).people))
+            self._lists_nearest = True
         screen_together([self], keep)
         assert self.screened
         return self.screened
 
-    def channel(self, listed: Listed, trait_guess: int, guide: Guide, *, prepare: bool) -> Channel:
+    def nearest(self, keep: int, *, prepare: bool) -> Nearest | None:
+        """About `keep` templates; None if the gallery is small, or the probe has no vector."""
+        index, probe = self.index, self.probe
+        if not (probe and index.vectors) or index.members.count < VECTORS_FROM:
+            return None
+        if self._nearest is None or self._nearest[0] < keep:
+            started = time.perf_counter()
+            if prepare:
+                probe.prepare_soon()
+            if not isinstance(code := probe.code, bytes):
+                return None
+            self._nearest = keep, index.vectors.nearest([code], keep)
+            self._work.vectors += time.perf_counter() - started
+        return self._nearest[1]
+
+    def screen_among(self, people: Ints) -> None:
+        """Only the templates of these people, who are ascending, if the matcher has a screen."""
+        index, self._lists_nearest = self.index, False
+        if index.vectors and (model := index.screen_model):
+            probe, started = self.probe or LoadedProbe(None, index.runner), time.perf_counter()
+            rest = np.array([model.ratio.inverse(parameters.UNLISTED_EVIDENCE)])
+            self.screened = Screened(index.vectors.screen(probe, people), rest)
+            self._work.screening += time.perf_counter() - started
+
+    def channel(
+        self, people: SearchSet, trait_guess: int, guide: Guide, *, prepare: bool
+    ) -> Channel:
         """The engine's view. Where everyone is listed, the screen runs only if it is asked."""
         index, screening = self.index, None
+        listed = people.listed(index.members)
         whole = len(listed.ids) == index.members.count
         if guide == "screen" and (model := index.screen_model):
-            if not listed.unlisted_templates:
+            if not (listed.unlisted_templates or people.by_vectors):
                 values = cache(lambda: self.screen(None, prepare=prepare).values(listed.ids))
                 screening = Screening(values, model)
             elif own := self.screened:
@@ -136,6 +173,7 @@ class Scorer:
             screening=screening,
             trait_guess=trait_guess,
             unlisted_templates=listed.unlisted_templates,
+            shortlisted=people.by_vectors,
         )
 
     def _scores(self, ids: Ints) -> Floats:
@@ -160,13 +198,15 @@ def screen_together(scorers: Iterable[Scorer], keep: int | None) -> None:
     due: dict[tuple[ModalityIndex, bool], dict[Scorer, LoadedProbe]] = {}
     for one in scorers:
         done = one.screened
+        if one.index.vectors:
+            continue
         if not done or (done.rest is not None and len(done.best.ids) < (keep or np.inf)):
             probe = one.probe or LoadedProbe(None, one.index.runner)
             due.setdefault((one.index, one.thorough), {})[one] = probe
     for (index, thorough), own in due.items():
-        assert index.screen
+        assert isinstance(index.first_stage, ScreenIndex)
         started = time.perf_counter()
-        found = index.screen.screen(list(own.values()), keep, thorough=thorough)
+        found = index.first_stage.screen(list(own.values()), keep, thorough=thorough)
         for one, screened in zip(own, found, strict=True):
             one.screened = screened
             one._work.screening += (time.perf_counter() - started) / len(own)

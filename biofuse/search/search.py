@@ -73,7 +73,9 @@ class Search:
         except (ShardsUnavailable, DamagedRecord) as error:
             return Result(reporter.not_covered(error))
         finally:
-            self._work.scoring = self._work.screening = self._work.waiting = 0.0
+            self._work.scoring = self._work.screening = self._work.waiting = self._work.vectors = (
+                0.0
+            )
         gone = reporter.lost_a_name or any(one.gone for one in filling.scorers.values())
         return Result(answer, verdict, cascades[0].outcome, gone, filling.table)
 
@@ -151,11 +153,9 @@ def extract_ahead(
     paired = [pairs_of(snapshot, search.probe.samples, relabelled=every) for search in searches]
     for own in paired if request.claimed is None else ():
         for _, index in own:
-            if (
-                index.screen
-                and guide_of(snapshot, index, len(own), request, request.method) == "screen"
-            ):
-                index.screen.load()
+            guide = guide_of(snapshot, index, len(own), request, request.method)
+            if index.first_stage and guide in ("screen", "vectors"):
+                index.first_stage.load()
     extract(((sample, index.runner) for own in paired for sample, index in own), executor)
     return paired
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -12,6 +13,7 @@ from biofuse.errors import BiofuseError
 from biofuse.gallery import Gallery
 from biofuse.server.exchanges import Exchanges
 from biofuse.server.guard import Guard, Limits
+from biofuse.server.jobs import DuplicatesJob
 from biofuse.server.logs import Logged
 from biofuse.server.metrics import Measured, Metrics
 from biofuse.server.page_files import add_page
@@ -20,7 +22,7 @@ from biofuse.server.routes import router
 from biofuse.server.uploads import BodyLimit
 
 
-def create_app(gallery: Gallery, limits: Limits) -> FastAPI:
+def create_app(gallery: Gallery, limits: Limits, stopping: Callable[[], bool] = bool) -> FastAPI:
     app = FastAPIOffline(
         title="biofuse",
         version=version("biofuse-id"),
@@ -30,6 +32,7 @@ def create_app(gallery: Gallery, limits: Limits) -> FastAPI:
     )
     app.state.gallery, app.state.limits = gallery, limits
     app.state.exchanges, app.state.metrics = Exchanges(), Metrics(gallery)
+    app.state.duplicates = DuplicatesJob(gallery, stopping)
     app.include_router(router)
     add_page(app)
     app.add_exception_handler(BiofuseError, _explain)

@@ -57,7 +57,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def server_for(gallery: Gallery, limits: Limits, tls: Tls | None = None) -> uvicorn.Server:
     config = uvicorn.Config(
-        create_app(gallery, limits),
+        create_app(gallery, limits, lambda: server.should_exit),
         # Its access log would be a record of whose names were asked about.
         access_log=False,
         log_config=None,
@@ -69,7 +69,8 @@ def server_for(gallery: Gallery, limits: Limits, tls: Tls | None = None) -> uvic
         ssl_certfile=tls.certificate if tls else None,
         ssl_keyfile=tls.key if tls else None,
     )
-    return uvicorn.Server(config)
+    server: uvicorn.Server = uvicorn.Server(config)
+    return server
 
 
 def serve(

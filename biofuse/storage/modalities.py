@@ -90,9 +90,9 @@ def find_or_add(db: Transaction, trait: str, runner: Runner) -> int:
     names = [plain, *(f"{plain}#{number}" for number in range(2, len(taken) + 2))]
     name = next(name for name in names if name not in taken)
     added = db.execute(
-        """INSERT INTO modalities (trait, matcher, settings, name, kind, version, screen_version)
-           VALUES (?, ?, ?, ?, ?, ?, ?)""",
-        (*key, name, runner.matcher.kind, runner.version, runner.screen_version),
+        """INSERT INTO modalities (trait, matcher, settings, name, kind, version, screen_version,
+           code_bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+        (*key, name, runner.matcher.kind, runner.version, runner.screen_version, runner.code_bytes),
     )
     return added.lastrowid or 0
 

@@ -1,4 +1,4 @@
-"""A modality's enrolled templates and their sketches, packed into large rows that load quickly.
+"""A modality's enrolled templates and their codes or sketches, in large rows that load quickly.
 
 Segments are derived from the other tables. Templates that no segment covers, such as the newest
 ones, are read row by row. So are those of a damaged segment.
@@ -55,10 +55,12 @@ def count(db: Transaction, modality: int) -> int:
     return sum(len(stretch.rows.ids) for stretch in read_stretches(db, modality))
 
 
-def read_sketches(db: Transaction, ids: Ints, segment: int | None) -> JoinedSketches:
-    """Of these templates. `segment`, if it still exists, holds no others."""
+def read_sketches(
+    db: Transaction, ids: Ints, segment: int | None, code_bytes: int
+) -> JoinedSketches:
+    """Of these templates, or their codes. `segment`, if it still exists, holds no others."""
     if segment is None or (row := _read(db, segment)) is None:
-        return JoinedSketches.of(templates.read_sketches(db, ids))
+        return JoinedSketches.of(templates.read_sketches(db, ids, 0, code_bytes or None))
     slots, data = np.frombuffer(row[0], _SLOT), row[1]
     sizes = np.diff(slots["end"], prepend=0)
     kept = (slots["id"] > 0) & (sizes > 0)
@@ -118,7 +120,8 @@ def pack(db: Transaction, modality: int, most: int) -> int:
 
 
 def _add(db: Transaction, modality: int, first: int, last: int, rows: TemplateRows) -> None:
-    sketches = [sketch or b"" for sketch in templates.read_sketches(db, rows.ids)]
+    (stop,) = db.execute("SELECT code_bytes FROM modalities WHERE id = ?", (modality,)).fetchone()
+    sketches = [sketch or b"" for sketch in templates.read_sketches(db, rows.ids, 0, stop or None)]
     slots = np.empty(len(rows.ids), _SLOT)
     slots["id"], slots["sample"], slots["person"] = rows.ids, rows.samples, rows.people
     slots["end"] = np.cumsum([len(sketch) for sketch in sketches])

@@ -10,7 +10,7 @@ import numpy as np
 from biofuse.arrays import Bools, Ints
 from biofuse.errors import DamagedRecord
 from biofuse.matchers.faults import Fault
-from biofuse.matchers.runner import Extraction
+from biofuse.matchers.runner import Extraction, Runner
 from biofuse.storage import contents, people
 from biofuse.storage.queries import IN_LIST, Transaction, listed
 
@@ -147,12 +147,15 @@ def read(db: Transaction, ids: Ints) -> list[bytes | Fault | None]:
     return [found.get(id_) for id_ in wanted]
 
 
-def read_sketches(db: Transaction, ids: Ints) -> list[bytes | None]:
-    """A damaged one is left out. A template that has no sketch is scored in every search."""
+def read_sketches(
+    db: Transaction, ids: Ints, start: int = 0, stop: int | None = None
+) -> list[bytes | None]:
+    """These bytes of each. A damaged one is left out, so every search scores its template."""
     wanted = ids.tolist()
-    query = f"SELECT template, data, checksum FROM sketches WHERE template {IN_LIST}"
+    query = f"""SELECT t.id, c.data, checksum FROM template_rows t
+                CROSS JOIN contents c ON c.id = t.sketch WHERE t.id {IN_LIST}"""
     rows = db.execute(query, listed(wanted))
-    found = {id_: data for id_, data, stored in rows if contents.is_sound(data, stored)}
+    found = {id_: data[start:stop] for id_, data, stored in rows if contents.is_sound(data, stored)}
     return [found.get(id_) for id_ in wanted]
 
 
@@ -192,10 +195,11 @@ def add_sketches(db: Transaction, sketches: Iterable[tuple[int, bytes]]) -> None
     db.executemany("UPDATE template_rows SET sketch = ? WHERE id = ?", rows)
 
 
-def reset_sketches(db: Transaction, modality: int, screen_version: str | None) -> None:
+def reset_sketches(db: Transaction, modality: int, runner: Runner) -> None:
     query = "UPDATE template_rows SET sketch = NULL WHERE modality = ? AND sketch IS NOT NULL"
     db.execute(query, (modality,))
-    db.execute("UPDATE modalities SET screen_version = ? WHERE id = ?", (screen_version, modality))
+    query = "UPDATE modalities SET screen_version = ?, code_bytes = ? WHERE id = ?"
+    db.execute(query, (runner.screen_version, runner.code_bytes, modality))
 
 
 def best_quality(db: Transaction, ids: Ints) -> int | None:

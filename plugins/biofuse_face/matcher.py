@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from biofuse import Calibration, Matcher, Picture, Quality, Sample, SampleError
+from biofuse import Calibration, Matcher, Picture, Quality, Sample, SampleError, VectorSpace
 from biofuse_face import models, parameters
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Face(Matcher):
     calibration = Calibration(
         slope=35, intercept=-11, mate_mean=0.64, mate_spread=0.12, impostor_decay=0.027
     )
+    vector_space = VectorSpace(length=128, mate_mean=5.5, mate_spread=1.5)
 
     def __init__(self) -> None:
         self._files = models.locate(models.DETECTOR), models.locate(models.RECOGNISER)

@@ -37,6 +37,7 @@ def only(minutiae: Minutiae, kept: list[bool]) -> Minutiae:
         y=list(compress(minutiae.y, kept)),
         directions=list(compress(minutiae.directions, kept)),
         types="".join(compress(minutiae.types, kept)),
+        confidences=bytes(compress(minutiae.confidences, kept)),
     )
 
 

@@ -1,13 +1,15 @@
-"""The `fingerprint` matcher: our extractor, screen and scorer."""
+"""The `fingerprint` matcher: our extractor, vector, screen and scorer."""
 
 from __future__ import annotations
 
-from biofuse import Calibration, Sample, ScreenCalibration
+from biofuse import Calibration, Sample, VectorSpace
 from biofuse_fingerprint import geometry, parameters, templates
 from biofuse_fingerprint.images import scans
 from biofuse_fingerprint.matcher import MinutiaeMatcher
 from biofuse_fingerprint.matching.evidence import PreparedPrint
 from biofuse_fingerprint.matching.scorer import RidgeTemplate, Scorer
+from biofuse_fingerprint.matching.screen import ShortlistScreen
+from biofuse_fingerprint.matching.vector import LENGTH, Singles, vector_of
 
 
 class Fingerprint(MinutiaeMatcher):
@@ -21,16 +23,14 @@ class Fingerprint(MinutiaeMatcher):
     # From what `python -m tools.training.train_scorer fingerprint` prints. MINEX's impostors
     # have a decay of 0.9; this one allows for look-alikes, and for a hand's fingers being alike.
     calibration = Calibration(
-        slope=1, intercept=-3.5, mate_mean=32, mate_spread=11, impostor_decay=1.25, miss_rate=0.005
+        slope=1, intercept=-3.5, mate_mean=50, mate_spread=20, impostor_decay=1.25, miss_rate=0.005
     )
 
+    # From what `python -m tools.training.train_vector` prints, less the unidentifiable mates.
+    vector_space = VectorSpace(length=LENGTH, mate_mean=8.5, mate_spread=3.3, whitened=True)
+
     def __init__(self) -> None:
-        super().__init__()
-        assert self.screen
-        # The forecast is chosen so that few mates are lost, and strangers cost few scores.
-        self.screen.calibration = ScreenCalibration(
-            slope=0.17, intercept=-5, score_slope=0.38, score_intercept=1.5, score_spread=4
-        )
+        self.screen = ShortlistScreen()
         self._scorer = Scorer(self.name, parameters.PROMISING_SCORE)
 
     def extract(self, sample: Sample) -> RidgeTemplate:
@@ -48,6 +48,9 @@ class Fingerprint(MinutiaeMatcher):
     def prepare(self, template: RidgeTemplate) -> PreparedPrint:
         return PreparedPrint(template.print)
 
+    def vector(self, template: RidgeTemplate) -> Singles:
+        return vector_of(template.minutiae)
+
     def score(self, probe: PreparedPrint, template: RidgeTemplate) -> float:
         score, (knee, slope) = self._scorer.score(probe, template.print), parameters.LOW_SCORES
         return max(score, knee + slope * (score - knee))
@@ -64,8 +67,5 @@ def _imported(sample: Sample) -> bytes:
     """A standard record starts Java, whose libraries read every edition."""
     from biofuse_sourceafis import importing  # It imports this package.
 
-    if sample.data.startswith(templates.RECORD):
-        return importing.from_record(sample)
-    return templates.with_ridges(
-        importing.from_native(sample.data), templates.split_native(sample.data)[1]
-    )
+    minutiae, native = importing.minutiae_of(sample), sample.data.startswith(templates.NATIVE)
+    return sample.data if native else minutiae

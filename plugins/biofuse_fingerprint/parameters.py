@@ -77,6 +77,9 @@ LEAST_CONFIDENCE, MOST_FOUND = 0.2, 128
 #: A poor print keeps so many all the same, down to this confidence.
 FEWEST_KEPT, FAINTEST_PEAK = 20, 0.1
 
+#: The confidence from which a minutia has its full weight, and that of one whose is unknown.
+FULL_CONFIDENCE, USUAL_CONFIDENCE = 80, 68
+
 # The screen
 
 #: Shares of a large gallery that go on after the first, second and third quarter of their

@@ -26,7 +26,7 @@ def picture(template: bytes | None, sample: Sample | None) -> Picture | None:
         return Picture(_at_500_dpi(*image)) if image else None
     data, ridges = templates.split_native(template)
     points = sketch.points(minutiae := templates.decode(data))
-    marks = [(x, y, direction) for x, y, direction in points.tolist()]
+    marks = [(x, y, direction) for x, y, direction in points[:, :3].tolist()]
     if image:
         return Picture(_at_500_dpi(*image), marks)
     reach = np.maximum(points[:, :2].max(axis=0) + 20, (minutiae.width, minutiae.height))

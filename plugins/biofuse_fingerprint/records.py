@@ -25,14 +25,17 @@ _POSITIONS = {
 
 
 def minutiae_record(found: Minutiae, standard: str, trait: str) -> bytes | None:
-    """The impression's type and each minutia's quality are left at 0."""
+    """The impression's type is left at 0, and so is a minutia's quality where it is unknown."""
     if (steps := _ANGLE_STEPS.get(standard)) is None:
         return None
-    columns = found.types, found.x, found.y, found.directions
+    qualities = found.confidences or bytes(len(found.types))
+    columns = found.types, found.x, found.y, found.directions, qualities
     minutiae = [
         # The standards measure angles anticlockwise.
-        struct.pack(">HHBB", _TYPES[kind] << 14 | x, y, _angle(-direction, standard, steps), 0)
-        for kind, x, y, direction in zip(*columns, strict=True)
+        struct.pack(
+            ">HHBB", _TYPES[kind] << 14 | x, y, _angle(-direction, standard, steps), quality
+        )
+        for kind, x, y, direction, quality in zip(*columns, strict=True)
         if 0 <= x <= _LARGEST_COORDINATE and 0 <= y <= _LARGEST_COORDINATE
     ][:_MOST_MINUTIAE]
     position = _POSITIONS.get(trait, 0)

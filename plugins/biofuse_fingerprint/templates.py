@@ -21,6 +21,8 @@ RECORD, NATIVE = b"FMR\0", b"\xbf"
 LAYOUT = "3.18.1"
 #: In the order of the fields of `Minutiae`.
 FIELDS = ("width", "height", "positionsX", "positionsY", "directions", "types")
+#: Our own field, which SourceAFIS does not read.
+CONFIDENCES = "confidences"
 _TRAILER, _RIDGES = struct.Struct("<I4s"), b"RDG1"
 
 
@@ -29,12 +31,16 @@ def decode(data: bytes) -> Minutiae:
 
 
 def encode(minutiae: Minutiae) -> bytes:
-    fields = dict(zip(FIELDS, vars(minutiae).values(), strict=True))
+    *own, confidences = vars(minutiae).values()
+    fields = dict(zip(FIELDS, own, strict=True)) | (
+        {CONFIDENCES: bytes(confidences)} if confidences else {}
+    )
     return cbor2.dumps({"version": LAYOUT, **fields}, indefinite_containers=True)
 
 
 def from_fields(fields: dict[str, Any]) -> Minutiae:
-    return Minutiae(*(fields[name] for name in FIELDS))
+    width, height, x, y, directions, types = (fields[name] for name in FIELDS)
+    return Minutiae(width, height, x, y, directions, types, fields.get(CONFIDENCES, ()))
 
 
 def with_ridges(template: bytes, ridges: RidgeMap | None) -> bytes:

@@ -20,7 +20,7 @@ _SLACK_BYTES = 2**16
 _DAMAGED = "the minutiae record is truncated or damaged: its content does not fit its lengths"
 
 
-def from_record(sample: Sample) -> bytes:
+def _from_record(sample: Sample) -> bytes:
     """ISO 19794-2 or ANSI 378, at the user's resolution or else at its own."""
     data, fingers = sample.data, _imported(sample.data)
     if len(fingers) > 1:
@@ -101,7 +101,13 @@ def _spacing_fault(stated: tuple[int, ...], fields: dict[str, Any]) -> str | Non
     return "at which its minutiae are too far apart" if area > most else None
 
 
-def from_native(data: bytes) -> bytes:
+def minutiae_of(sample: Sample) -> bytes:
+    """Of a standard record, or of a template. It raises `SampleError`."""
+    is_record = sample.data.startswith(templates.RECORD)
+    return _from_record(sample) if is_record else _from_native(sample.data)
+
+
+def _from_native(data: bytes) -> bytes:
     try:
         data = templates.split_native(data)[0]
     except Exception:
@@ -126,10 +132,12 @@ def _is_sound(fields: dict[str, Any]) -> bool:
     places, directions = fields["positionsX"] + fields["positionsY"], fields["directions"]
     sizes = [fields["width"], fields["height"]]
     return (
-        fields.keys() == _NATIVE_FIELDS
+        fields.keys() - {templates.CONFIDENCES} == _NATIVE_FIELDS
         and isinstance(fields["version"], str)
         and len(fields["positionsX"]) == len(fields["positionsY"]) == len(directions)
         and len(directions) == len(fields["types"])
+        and isinstance(confidences := fields.get(templates.CONFIDENCES, b""), bytes)
+        and len(confidences) in (0, len(directions))
         and not fields["types"].strip("EB")
         and set(map(type, places + sizes)) == {int}
         and max(map(abs, places), default=0) <= 10_000

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -76,9 +77,8 @@ class SourceAfis(MinutiaeMatcher):
 
 def _extracted(sample: Sample) -> bytes:
     if (image := scans.image_of(sample)) is None:
-        if sample.data.startswith(templates.RECORD):
-            return importing.from_record(sample)
-        return importing.from_native(sample.data)
+        found = templates.decode(data := importing.minutiae_of(sample))
+        return templates.encode(replace(found, confidences=())) if found.confidences else data
     grey, dpi = image
     if remark := scans.scan_of(sample).remark:
         sample.note(remark)

@@ -1,116 +1,103 @@
-"""Synthetic minutiae templates to fill a gallery, with the statistics of real prints.
+"""Synthetic templates to fill a gallery, with the statistics of real prints.
 
-Each is a mosaic of parts of two real prints that have a like ridge flow. The parts are
-mirrored, so that a distractor is nobody's mate, and each is shifted, turned and stretched a little.
-Two distractors may share a part, and then resemble each other. Where the real prints have ridge
-maps, the same mosaic is made of those.
+Each takes its outline, ridge flow and any ridge map from the mirror image of a real print, which
+is stretched a little. Its minutiae are then laid anew along that flow. So a distractor is nobody's
+mate, and neither are two of them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import cbor2
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from biofuse_fingerprint import templates
 from biofuse_fingerprint.matching.ridge_map import CELL, RidgeMap
-from biofuse_fingerprint.templates import split_native, with_ridges
 
+#: Places are complex numbers, in pixels at 500 dpi.
 Points = NDArray[Any]
-_PARTS, _ALIKE = 2, 8
-# In pixels at 500 dpi.
-_GRID = (np.linspace(-120, 120, 7)[:, None] + 1j * np.linspace(-160, 160, 9)).ravel()
-_FLOW_RADIUS, _SHIFT, _MARGIN = 45.0, 6.0, 600
-# A distractor's ridge map before it is trimmed: its left, top, rows and columns, in cells.
-_CANVAS = (22, 17, 42, 32)
+#: Pixels: how far a minutia moves, the room that it needs, the distance within which minutiae move
+#: together, and that over which their directions give the flow.
+_SCATTER, _APART, _CLUSTER, _FLOW_RADIUS = 24.0, 32.0, 10.0, 20.0
+#: How much wider, squared, the neighbourhood is that votes on a direction; and the vote's noise.
+_WIDER, _DOUBT = 8.0, 0.3
+#: Places tried for each minutia, and the standard deviation of each term of the stretch.
+_TRIES, _STRETCH = 5, 0.05
+#: Where a distractor's middle lies, in cells of a ridge map.
+_MIDDLE = 40
 
 
 class Distractors:
     def __init__(self, donors: Sequence[bytes]) -> None:
-        minutiae, self._ridges = zip(*map(split_native, donors), strict=True)
-        self._fields = [cbor2.loads(donor) for donor in minutiae]
-        self._donors = [_mirrored(fields) for fields in self._fields]
-        flows = np.array([_flow(*donor) for donor in self._donors])
-        flows /= np.linalg.norm(flows, axis=1, keepdims=True)
-        sizes = np.log([len(places) for places, _ in self._donors])
-        likeness = (flows @ flows.conj().T).real - 0.3 * np.abs(sizes[:, None] - sizes)
-        self._alike = np.argsort(-likeness, axis=1)[:, :_ALIKE]
+        self._donors = [_Donor(donor) for donor in donors]
 
     def template(self, seed: int) -> bytes:
         """In SourceAFIS's own serialised form, followed by any ridge map."""
         rng = np.random.default_rng(seed)
-        first = int(rng.integers(len(self._donors)))
-        centres = rng.choice(self._donors[first][0], _PARTS, replace=False)
-        donors = [first, *rng.choice(self._alike[first, 1:], _PARTS - 1, replace=False)]
-        parts, motions = [], []
-        for part, donor in enumerate(donors):
-            places, directions = self._donors[donor]
-            turn = rng.normal(0, 0.04)
-            scale = rng.normal(1, 0.03) * np.exp(1j * turn)
-            shift = complex(*rng.normal(0, _SHIFT, 2))
-            motions.append((donor, scale, shift))
-            places = places * scale + shift + _MARGIN * (1 + 1j)
-            own = np.abs(places[:, None] - centres - _MARGIN * (1 + 1j)).argmin(axis=1) == part
-            parts.append((places[own], directions[own] + turn))
-        places, directions = (np.concatenate(column)[:100] for column in zip(*parts, strict=True))
-        if len(places) < 10:
-            return self.template(int(rng.integers(2**32, 2**62)))
-        fields = {
-            **self._fields[first],
-            "positionsX": np.rint(places.real).astype(int).tolist(),
-            "positionsY": np.rint(places.imag).astype(int).tolist(),
-            "directions": np.minimum(directions % (2 * np.pi), 6.283).tolist(),
-            "types": "".join(rng.choice(["E", "B"], len(places))),
-        }
-        ridges = self._mosaic(motions, centres) if all(self._ridges) else None
-        return with_ridges(cbor2.dumps(fields, indefinite_containers=True), ridges)
+        donor = self._donors[rng.integers(len(self._donors))]
+        places, directions = donor.laid_anew(rng)
+        linear = np.diag([-1, 1]) @ (np.eye(2) + rng.normal(0, _STRETCH, (2, 2)))
+        x, y = np.rint(linear @ [places.real, places.imag] + 2 * CELL * _MIDDLE).astype(int)
+        across, down = linear @ [np.cos(directions), np.sin(directions)]
+        turned = np.minimum(np.arctan2(down, across) % (2 * np.pi), 6.283)
+        minutiae = replace(donor.minutiae, x=x.tolist(), y=y.tolist(), directions=turned.tolist())
+        return templates.with_ridges(templates.encode(minutiae), donor.ridges_under(linear))
 
-    def _mosaic(self, motions: list[tuple[int, complex, complex]], centres: Points) -> RidgeMap:
-        """Each cell is taken from the part whose centre is nearest, moved as its minutiae are."""
-        left, top, rows, columns = _CANVAS
-        down, across = np.indices((rows, columns)) + 0.5
-        corner = 16 * complex(left, top) - _MARGIN * (1 + 1j)
-        owner = np.abs((corner + 16 * (across + 1j * down))[..., None] - centres).argmin(axis=2)
-        layers = []
-        for donor, scale, shift in motions:
-            ridges, fields = self._ridges[donor], self._fields[donor]
-            middle = complex(-np.mean(fields["positionsX"]), np.mean(fields["positionsY"]))
-            start = -np.conj((corner - shift) / scale + middle) - 16 * complex(
-                ridges.left, ridges.top
+
+class _Donor:
+    def __init__(self, template: bytes) -> None:
+        self.minutiae, self._ridges = (
+            templates.decode(template),
+            templates.split_native(template)[1],
+        )
+        places = np.array(self.minutiae.x) + 1j * np.array(self.minutiae.y)
+        self._middle = places.mean()
+        self._places = (places - self._middle).astype(np.complex64)
+        self._directions = np.array(self.minutiae.directions)
+        # Close minutiae, such as the two ends of a broken ridge, stay together.
+        self._leaders = (np.abs(places[:, None] - places) < _CLUSTER).argmax(axis=1)
+        self._earlier = np.where(np.tri(len(places), k=-1), 0, np.inf).astype(np.float32)
+
+    def laid_anew(self, rng: np.random.Generator) -> tuple[Points, Points]:
+        places, directions, leaders = self._places, self._directions, self._leaders
+        steps = rng.standard_normal((_TRIES, 2 * len(places)), np.float32).view(np.complex64)
+        tries = places + _SCATTER * steps
+        tries *= places.std() / tries.std()
+        moved = tries[0]
+        # Real minutiae keep apart, so one that has no room tries another place.
+        for other in tries[1:]:
+            crowded = (np.abs(moved[:, None] - moved) + self._earlier).min(axis=1) < _APART
+            moved = np.where(crowded, other, moved)
+        squares = (np.abs(moved[:, None] - places) / _FLOW_RADIUS) ** 2
+        nearness = np.exp((squares.min(axis=1, keepdims=True) - squares) / 2)
+        flow = np.arctan2(nearness @ np.sin(2 * directions), nearness @ np.cos(2 * directions)) / 2
+        # A minutia points either way along the flow, and mostly as the donor's around it do.
+        agreeing = (np.cos(flow[:, None] - directions) * np.exp(-squares / _WIDER)).sum(axis=1)
+        flow += np.pi * (agreeing < rng.logistic(0, _DOUBT, len(flow)))
+        turn = (flow - directions)[leaders]
+        return moved[leaders] + (places - places[leaders]) * np.exp(1j * turn), directions + turn
+
+    def ridges_under(self, linear: Points) -> RidgeMap | None:
+        """The directions are only mirrored, since a stretch turns them little."""
+        if (ridges := self._ridges) is None:
+            return None
+        rows, columns = ridges.clarity.shape
+        middle = np.array([self._middle.real, self._middle.imag]) / (2 * CELL)
+        middle -= ridges.left, ridges.top
+        corner = np.rint([columns - middle[0], middle[1]])
+
+        def moved(image: Points, side: int) -> Points:
+            shift = side * corner - 0.5 - linear @ (side * middle - 0.5)
+            size = side * columns, side * rows
+            return cv2.warpAffine(
+                image, np.column_stack([linear, shift]), size, None, cv2.INTER_NEAREST
             )
-            normal = (
-                np.rint(np.angle(scale) * 256 / np.pi - ridges.normal).astype(int).astype(np.uint8)
-            )
-            sources = ((ridges.bits, 2), (normal, 16), (ridges.clarity, 16))
-            layers.append([_moved(image, side, start, scale) for image, side in sources])
-        second = [np.kron(owner, np.ones((CELL, CELL), bool)), owner, owner]
-        bits, normal, clarity = (np.where(s, b, a) for s, a, b in zip(second, *layers, strict=True))
-        down, across = np.nonzero(clarity)
-        y, x = slice(down.min(), down.max() + 1), slice(across.min(), across.max() + 1)
-        bits = bits[CELL * y.start : CELL * y.stop, CELL * x.start : CELL * x.stop]
-        return RidgeMap(left + int(x.start), top + int(y.start), bits, normal[y, x], clarity[y, x])
 
-
-def _moved(image: Points, side: int, start: complex, scale: complex) -> Points:
-    """The canvas, read from a mirrored image whose pixels span `side` pixels at 500 dpi."""
-    across, down = -np.conj(1 / scale), -np.conj(1j / scale)
-    origin = start / side + (across + down) / 2 - (0.5 + 0.5j)
-    matrix = np.array(
-        [[across.real, down.real, origin.real], [across.imag, down.imag, origin.imag]]
-    )
-    size = (16 * _CANVAS[3] // side, 16 * _CANVAS[2] // side)
-    return cv2.warpAffine(image, matrix, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
-
-
-def _mirrored(fields: dict[str, Any]) -> tuple[Points, Points]:
-    places = 1j * np.array(fields["positionsY"]) - np.array(fields["positionsX"])
-    return places - places.mean(), np.pi - np.array(fields["directions"])
-
-
-def _flow(places: Points, directions: Points) -> Points:
-    """The ridge orientation on a grid, as doubled angles."""
-    nearness = np.exp(-0.5 * (np.abs(_GRID[:, None] - places) / _FLOW_RADIUS) ** 2)
-    return nearness @ np.exp(2j * directions) / (nearness.sum(axis=1) + 0.5)
+        left, top = (_MIDDLE - corner).astype(int).tolist()
+        return RidgeMap(
+            left, top, moved(ridges.bits, CELL), -moved(ridges.normal, 1), moved(ridges.clarity, 1)
+        )

@@ -25,14 +25,18 @@ from biofuse.engine.models import fit_guide
 from biofuse_fingerprint import parameters
 from biofuse_fingerprint.learned import Fingerprint
 from biofuse_fingerprint.matching import scorer
-from biofuse_fingerprint.matching.evidence import MINUTIAE_ONLY, WITH_RIDGES, PreparedPrint
+from biofuse_fingerprint.matching.evidence import AGREEMENT, MEASURES, PAIRED, RIDGES, PreparedPrint
 from biofuse_fingerprint.matching.scorer import RidgeTemplate
 from biofuse_fingerprint.matching.screen import MinutiaScreen
 from tools.data import prints as extracting
 from tools.data.datasets import data_folder
 
 Extract = Callable[[Sample], RidgeTemplate]
-SHORTLIST, CROPS = 30, (160, 224)
+#: By matcher, the measures that need no image, and those that do. More gave no gain.
+USED = {"fingerprint": ((PAIRED[1], *AGREEMENT), RIDGES[1:2]), "ridges": (PAIRED, RIDGES)}
+#: By a crop's side, the impostors for each probe. The screen ranks those of small crops poorly.
+SHORTLISTS = {None: 30, 160: 100, 224: 30, 104: 400}
+SMALLNESS = MEASURES.index("smallness of the overlap")
 #: Pixels: the standard deviation of a warp's displacements.
 STRETCH = 7.0
 #: The highest impostor scores that place the tail.
@@ -102,7 +106,7 @@ def measure(matcher: Extract, parity: int, side: int | None, *, warp: bool = Fal
         values = dict(zip(files, screen.values(template, packed).tolist(), strict=True))
         others = sorted((f for f in files if f != probe), key=lambda f: -values[f])
         unmated[probe] = [values[f] for f in files[::10] if f.stem != probe.stem]
-        chosen = [f for n, f in enumerate(others) if n < SHORTLIST or f.stem == probe.stem]
+        chosen = [f for n, f in enumerate(others) if n < SHORTLISTS[side] or f.stem == probe.stem]
         prepared = PreparedPrint(template.print)
         return [
             (prepared.measures(prints[f].print), f.stem == probe.stem, values[f]) for f in chosen
@@ -128,23 +132,33 @@ def fit(training: list[Pairs], used: list[int]) -> Floats:
     genuine = np.concatenate([pairs.genuine for pairs in training])
     spread, best = measures[:, 0].std(axis=0), measures[:, 0]
     for _ in range(3):
-        weights = LogisticRegression(max_iter=500).fit(best / spread, genuine).coef_[0] / spread
+        weights = LogisticRegression(max_iter=2000).fit(best / spread, genuine).coef_[0] / spread
         best = measures[np.arange(len(measures)), (measures @ weights).argmax(axis=1)]
+    tried = [weights]
+    if SMALLNESS in used:
+        # A small probe must not pass more easily than the gallery's own impostors show.
+        step = (np.array(used) == SMALLNESS) / spread
+        tried = [weights + change * step for change in np.linspace(-3, 0, 16)]
+    levels, line = min(
+        (_scaled(training, one, used) for one in tried), key=lambda own: np.ptp(own[0])
+    )
+    return np.r_[levels.min() - MARGIN, line]
+
+
+def _scaled(training: list[Pairs], weights: Floats, used: list[int]) -> tuple[Floats, Floats]:
+    """The intercept that each set's impostors ask for, and the weights in nats."""
     tops = [
         np.sort(p.scores(np.r_[0, weights], used)[~p.genuine])[::-1][: TOP + 1] for p in training
     ]
-    decay = float(np.mean([top[:-1].mean() - top[-1] for top in tops])) * (
-        1 + (TOP * len(tops)) ** -0.5
-    )
-    intercept = min(
-        np.log(p.compared / TOP) - top[-1] / decay for p, top in zip(training, tops, strict=True)
-    )
-    return np.r_[intercept - MARGIN, weights / decay]
+    decay = float(np.mean([top[:-1].mean() - top[-1] for top in tops]))
+    decay *= 1 + (TOP * len(tops)) ** -0.5
+    counts = np.array([pairs.compared for pairs in training])
+    return np.log(counts / TOP) - np.array(tops)[:, -1] / decay, weights / decay
 
 
-def report_calibration(whole: Pairs, line: Floats) -> None:
+def report_calibration(whole: Pairs, line: Floats, used: list[int]) -> None:
     """What the matcher and its screen state."""
-    scores = whole.scores(line, list(range(len(WITH_RIDGES))))
+    scores = whole.scores(line, used)
     mates, guide = scores[whole.genuine], whole.screened[whole.genuine]
     level = np.sort(scores[~whole.genuine])[-whole.compared // 100]
     print(f"\nMates: {mates.mean():.1f} ± {mates.std():.1f}; {np.mean(mates < level):.3f} missed")
@@ -156,16 +170,17 @@ def report_calibration(whole: Pairs, line: Floats) -> None:
 @click.argument("matcher", type=click.Choice(["fingerprint", "ridges"]))
 def main(matcher: str, write: bool) -> None:
     own = Fingerprint().extract if matcher == "fingerprint" else extracting.refined
-    training = [measure(own, 1, side) for side in (None, *CROPS)]
+    training = [measure(own, 1, side) for side in SHORTLISTS]
     training.append(measure(own, 1, None, warp=True))
-    held_out = {"whole": measure(own, 0, None), f"{CROPS[0]} px crops": measure(own, 0, CROPS[0])}
+    held_out = {"whole": measure(own, 0, None), "160 px crops": measure(own, 0, 160)}
     print(
         "| evidence, each added to the last | mates above FMR 1e-4 | above every impostor |"
         "\n|---|---|---|"
     )
-    whole = held_out["whole"]
-    for count, name in enumerate(WITH_RIDGES, 1):
-        scores = whole.scores(fit(training, list(range(count))), list(range(count)))
+    whole, (few, more) = held_out["whole"], USED[matcher]
+    columns = [MEASURES.index(name) for name in few + more]
+    for count, name in enumerate(few + more, 1):
+        scores = whole.scores(fit(training, columns[:count]), columns[:count])
         impostors = np.sort(scores[~whole.genuine])[::-1]
         levels = (impostors[int(1e-4 * whole.compared)], impostors[0])
         shares = " | ".join(f"{np.mean(scores[whole.genuine] > level):.1%}" for level in levels)
@@ -175,16 +190,16 @@ def main(matcher: str, write: bool) -> None:
         "\n| weights | held-out prints | impostors past FMR 1e-3 / 1e-4 / 1e-5 | expected |"
         "\n|---|---|---|---|"
     )
-    for title, names in (("minutiae only", MINUTIAE_ONLY), ("with ridges", WITH_RIDGES)):
-        used = list(range(len(names)))
+    for title, names in (("minutiae only", few), ("with ridges", few + more)):
+        used = columns[: len(names)]
         line = fit(training, used)
-        lines[title] = line.round(4).tolist()
+        lines[title] = dict(zip(("intercept", *names), line.round(4).tolist(), strict=True))
         for kind, pairs in held_out.items():
             rates, scores = (1e-3, 1e-4, 1e-5), pairs.scores(line, used)[~pairs.genuine]
             seen = " / ".join(str((scores > -np.log(rate)).sum()) for rate in rates)
             expected = " / ".join(f"{rate * pairs.compared:.0f}" for rate in rates)
             print(f"| {title} | {kind} | {seen} | {expected} |")
-    report_calibration(training[0], line)
+    report_calibration(training[0], line, used)
     if write:
         path = Path(str(scorer.WEIGHTS_FILE))
         path.write_text(

@@ -1,13 +1,14 @@
 """Reading and correcting records, and the review queue. A correction takes a person's id."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 from pydantic import BaseModel, ConfigDict
 
 from biofuse.records.people import Record
 from biofuse.records.review import Review
+from biofuse.server.jobs import Job
 from biofuse.server.routes.arguments import Limit, Offset, Search, Served, for_role
 
 ROUTERS = _enroll, _admin = for_role("enroll"), for_role("admin")
@@ -119,9 +120,22 @@ def reject(id: int, gallery: Served) -> Review:
 
 @_admin.post("/duplicates")
 def duplicates(
-    gallery: Served, fpir: Annotated[float | None, Query(gt=0, lt=1)] = None
-) -> dict[str, Any]:
+    request: Request,
+    fpir: Annotated[float | None, Query(gt=0, lt=1)] = None,
+    job: Annotated[bool, Query(description="Answer at once, and search in the background")] = False,
+) -> Job:
     """Search for everyone among the others, and queue the pairs for review. It can take long."""
-    pairs = gallery.duplicates(fpir=fpir)
-    listed = [pair.as_dict() for pair in pairs]
-    return {"pairs": listed, "failed": pairs.failed, "warnings": pairs.warnings}
+    search = request.app.state.duplicates
+    return search.start(fpir) if job else search.run(fpir)
+
+
+@_admin.get("/duplicates/job")
+def duplicates_job(request: Request) -> Job:
+    """How far the latest search for duplicates has come, and its pairs once it is done."""
+    return request.app.state.duplicates.status()
+
+
+@_admin.delete("/duplicates/job")
+def cancel_duplicates(request: Request) -> Job:
+    """It stops within seconds. The next search goes on from there."""
+    return request.app.state.duplicates.cancel()

@@ -132,7 +132,8 @@ class Features:
     def minutiae(self) -> Minutiae:
         x, y = np.rint(self.peaks[:, :2]).astype(int).T.tolist()
         types = "".join("E" if odds > 0 else "B" for odds in self.peaks[:, 3])
-        return Minutiae(*self.size, x, y, self.peaks[:, 2].tolist(), types)
+        confidences = np.rint(100 * self.peaks[:, 4]).astype(np.uint8).tobytes()
+        return Minutiae(*self.size, x, y, self.peaks[:, 2].tolist(), types, confidences)
 
     def ridge_map(self) -> RidgeMap | None:
         dx, dy = (cv2.Scharr(self.ridges, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))

@@ -159,7 +159,7 @@ def align(
     """Starting from one group of seed pairs, fit a warp and pair the minutiae, in turns.
 
     Returns the rotation, the shift and the number of kernels, whose centres and weights are left
-    in the first two rows of `scratch`; and then the measures of `evidence.MINUTIAE_ONLY`.
+    in the first two rows of `scratch`; and then the measures of `evidence.PAIRED`.
     """
     centres, kernels, targets, turns, moved = (
         scratch[0],
@@ -170,7 +170,7 @@ def align(
     )
     p_fit, p_best = np.zeros(len(p)), np.zeros(len(p))
     t_fit, t_near, fits = np.zeros(len(t)), np.zeros(len(t)), np.zeros(scratch.shape[1])
-    count = 0
+    count = len(own[:0])  # With a literal 0, numba would compile what it calls twice.
     for seed in range(len(own)):
         if weights[seed] > 0.1:
             a, b = own[seed], other[seed]
@@ -202,7 +202,7 @@ def align(
                         p_fit[a], p_best[a] = fit, b
                     t_fit[b] = max(t_fit[b], fit)
             p_inside += inside
-        pairs = 0
+        pairs = 0 * count
         for a in range(len(p)):
             b = int(p_best[a])
             # Two minutiae are a pair if each is the other's best fit.

@@ -37,9 +37,16 @@ _FOLDER = _cache_folder()
 
 
 def _compiled(function: Any, **options: Any) -> Any:
+    """Only compiled code can call a function whose name starts with an underscore.
+
+    It is compiled without the wrappers that Python needs, which take longer than its own code.
+    """
+    inner = function.__name__.startswith("_")
+    options |= {"no_cpython_wrapper": inner, "no_cfunc_wrapper": True}
+    options |= {"nogil": True, "error_model": "numpy"}
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _FOLDER
     try:
-        return numba.njit(cache=bool(_FOLDER), nogil=True, error_model="numpy", **options)(function)
+        return numba.njit(cache=bool(_FOLDER) and not inner, **options)(function)
     finally:
         numba.config.CACHE_DIR = usual
 

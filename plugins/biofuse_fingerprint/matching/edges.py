@@ -53,9 +53,9 @@ def central_first(columns: Floats) -> Floats:
             squares[at], order[at] = squares[at - 1], order[at - 1]
             at -= 1
         squares[at], order[at] = square, own
-    points = np.empty((min(count, MOST_MINUTIAE), 3))
+    points = np.empty((min(count, MOST_MINUTIAE), len(columns)))
     for row in range(len(points)):
-        for axis in range(3):
+        for axis in range(len(columns)):
             points[row, axis] = columns[axis, order[row]]
     return points
 
@@ -77,10 +77,12 @@ def _angles(points: Floats, own: int, other: int) -> tuple[float, float]:
 @compiled_exactly
 def keys(points: Floats) -> Words:
     """A row for each minutia, with the keys of the edges to its nearest neighbours."""
-    found = np.full((len(points), NEIGHBOURS), NO_EDGE, np.uint16)
+    found = np.empty((len(points), NEIGHBOURS), np.uint16)
     squares, near = np.empty(len(points)), np.empty(len(points), np.int64)
     for own in range(len(points)):
         count = 0
+        for rank in range(NEIGHBOURS):
+            found[own, rank] = NO_EDGE
         for other in range(len(points)):
             across, down = points[other, 0] - points[own, 0], points[other, 1] - points[own, 1]
             square = across * across + down * down
@@ -105,8 +107,8 @@ def keys(points: Floats) -> Words:
 @compiled_exactly
 def encode(keys: Words, points: Floats) -> Words:
     """The words of a sketch. Places are relative to the first minutia, which is central."""
-    words = np.full(1 + NEIGHBOURS * len(keys), MARK, np.uint16)
-    at = 1
+    words = np.empty(1 + NEIGHBOURS * len(keys), np.uint16)
+    words[0], at = MARK, 1
     for part in range(PARTS):
         for row in range(part, len(points), PARTS):
             place = int(np.rint(points[row, 2] * DIRECTION_STEPS / _TURN)) % DIRECTION_STEPS

@@ -15,18 +15,29 @@ from biofuse_fingerprint.matching import sketch
 from biofuse_fingerprint.matching.ridge_map import CELL, RidgeMap
 from biofuse_fingerprint.matching.sketch import Floats
 
-MINUTIAE_ONLY = (
+PAIRED = (
     "paired minutiae",
     "likeness of the pairs' neighbourhoods",
     "share of the overlap's minutiae that are paired",
 )
-WITH_RIDGES = (
-    *MINUTIAE_ONLY,
+AGREEMENT = (
+    "minutiae in the overlap",
+    "smallness of the overlap",
+    "exactness of the pairs",
+    "exactness, by the extractor's confidence",
+    "unpaired minutiae, by confidence",
+    "pairs, by how sparse the minutiae are there",
+    "share that is paired, by confidence",
+    "bending of the warp",
+)
+RIDGES = (
     "mean correlation of the ridges",
     "correlation at the minutiae",
     "area where the ridges clash",
     "area of the overlap",
 )
+#: In the order in which they are measured.
+MEASURES = (*PAIRED, *AGREEMENT, *RIDGES)
 _CELL_AT_500_DPI = 2 * CELL
 
 
@@ -52,7 +63,7 @@ class Print:
 
 
 class Alignment(NamedTuple):
-    """What `alignment.align` returns, and its scratch rows, which last until the next one."""
+    """A warp, its minutiae's measures, and scratch rows, which last until the next one."""
 
     turn: complex
     shift: complex
@@ -94,7 +105,7 @@ class PreparedPrint:
         )
 
     def measures(self, other: Print) -> list[tuple[float, ...]]:
-        """For each likely alignment: `WITH_RIDGES` if both have a map, else `MINUTIAE_ONLY`."""
+        """For each likely alignment: `MEASURES`, without `RIDGES` unless both have a map."""
         ridges = other.ridges if self.has_ridges else None
         return [
             found.measures + (self.ridge_measures(found, ridges) if ridges else ())
@@ -121,7 +132,7 @@ class PreparedPrint:
 
     def alignments(self, other: Print) -> Iterator[Alignment]:
         """The best supported first."""
-        from biofuse_fingerprint.matching import alignment
+        from biofuse_fingerprint.matching import agreement, alignment
 
         own = self._print
         similarity = np.zeros((len(other.keys), len(own.keys)), np.uint8)
@@ -135,7 +146,12 @@ class PreparedPrint:
             own.places[ours], other.places[theirs], turns, likeness, groups
         )
         minutiae = (own.places, own.directions, other.places, other.directions)
-        scratch = np.empty((5, sketch.MOST_MINUTIAE), complex)
+        scratch = np.empty((7, sketch.MOST_MINUTIAE), complex)
         for weights in groups[:count]:
-            found = alignment.align(ours, theirs, weights, *minutiae, similarity, scratch)
-            yield Alignment._make((*found, scratch))
+            turn, shift, pairs, paired = alignment.align(
+                ours, theirs, weights, *minutiae, similarity, scratch
+            )
+            agreed = agreement.measure(
+                *minutiae[:2], own.points, *minutiae[2:], other.points, turn, shift, pairs, scratch
+            )
+            yield Alignment(turn, shift, pairs, paired + agreed, scratch)

@@ -128,19 +128,22 @@ def _weigh(agreement: Floats, weights: Floats, out: Floats) -> None:
 
 
 @compiled
-def _global_scores(
+def global_scores(
     table: Bytes, probe: Floats, words: Words, starts: Ints, chosen: Ints, values: Floats
 ) -> None:
     """Second stage: the most support that any pair has from pairs that agree with it."""
     similarity, pairs = np.empty(MOST_MINUTIAE * LANES, np.uint8), np.empty(_PAIRS, np.int64)
-    geometry, agreement = np.zeros((6, _PAIRS), np.float32), np.empty((_PAIRS, _PAIRS), np.float32)
+    geometry, agreement = np.empty((6, _PAIRS), np.float32), np.empty((_PAIRS, _PAIRS), np.float32)
     weight, support = np.empty(_PAIRS, np.float32), np.empty(_PAIRS, np.float32)
     for at, template in enumerate(chosen):
         following = chosen[min(at + 1, len(chosen) - 1)]
         for word in range(starts[following], starts[following + 1], LANES // 2):
             lanes.prefetch(words.ctypes.data + 2 * word)
         own = words[starts[template] + 1 : starts[template + 1]]
-        weight[:] = 0
+        for a in range(_PAIRS):
+            weight[a] = 0
+            for row in range(6):
+                geometry[row, a] = 0
         for a in range(_best_pairs(table, own, similarity, pairs)):
             minutia, lane = divmod(pairs[a], LANES)
             place = 0
@@ -184,5 +187,5 @@ def scores(
     for template in range(size):
         chosen[count] = template
         count += sums[PARTS - 1, template] >= floor
-    _global_scores(table, probe, words, starts, chosen[:count], values)
+    global_scores(table, probe, words, starts, chosen[:count], values)
     return values

@@ -10,7 +10,7 @@ from typing import Any
 
 from biofuse import Minutiae
 from biofuse_fingerprint import parameters, templates
-from biofuse_fingerprint.matching.evidence import PreparedPrint, Print
+from biofuse_fingerprint.matching.evidence import MEASURES, PreparedPrint, Print
 
 #: By matcher. Written by `python -m tools.training.train_scorer`.
 WEIGHTS_FILE = files("biofuse_fingerprint.matching") / "weights.json"
@@ -43,7 +43,10 @@ class Scorer:
 
     def __init__(self, matcher: str, promising: float = -math.inf) -> None:
         lines = json.loads(WEIGHTS_FILE.read_text("utf-8"))[matcher]
-        self._few, self._every = lines["minutiae only"], lines["with ridges"]
+        self._few, self._every = (
+            [line["intercept"], *(line.get(name, 0.0) for name in MEASURES)]
+            for line in (lines["minutiae only"], lines["with ridges"])
+        )
         self._promising = promising
 
     def score(self, probe: PreparedPrint, template: Print) -> float:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from biofuse import Minutiae, Screen, ScreenCalibration
 from biofuse_fingerprint import parameters
+from biofuse_fingerprint.images.lazy import lazy
 from biofuse_fingerprint.matching import sketch
 from biofuse_fingerprint.matching.sketch import Floats
 
@@ -47,9 +48,15 @@ class ScreenProbe:
         )
 
         self.points, self.floors = points, np.zeros(sketch.PARTS) if floors is None else floors
-        self.table, self.coarse = _empty_table(lanes.LANES), _empty_table(lanes.LANES // 2)
+        self.table = _empty_table(lanes.LANES)
         edges.fill_table(self.table, points)
-        edges.fill_coarse(self.coarse, self.table)
+
+    @lazy
+    def coarse(self) -> NDArray[np.uint8]:
+        from biofuse_fingerprint.matching import edges
+
+        edges.fill_coarse(coarse := _empty_table(self.table.shape[1] // 2), self.table)
+        return coarse
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ScreenProbe, (self.points, self.floors)
@@ -57,7 +64,7 @@ class ScreenProbe:
     def without_floors(self) -> ScreenProbe:
         """A copy that shares the tables."""
         copy = object.__new__(ScreenProbe)
-        vars(copy).update(vars(self), floors=np.zeros(sketch.PARTS))
+        vars(copy).update(vars(self), coarse=self.coarse, floors=np.zeros(sketch.PARTS))
         return copy
 
     def first_stage(self, packed: Packed) -> NDArray[np.float32]:
@@ -122,18 +129,43 @@ class MinutiaScreen(Screen):
     def warm_up(self) -> None:
         from biofuse_fingerprint.matching import edges
 
-        points = edges.central_first(np.zeros((3, 1)))
+        points = edges.central_first(np.zeros((4, 1)))
         one_minutia = np.array([sketch.MARK, *[0] * sketch.NEIGHBOURS], "<u2").tobytes()
-        probe, packed = ScreenProbe(points), self.pack([one_minutia])
-        probe.first_stage(packed)
-        self.values(probe, packed)
+        self.values(ScreenProbe(points), self.pack([one_minutia]))
+
+
+class ShortlistScreen(MinutiaScreen):
+    """The second stage for every sketch, where the vectors have taken the place of the first."""
+
+    # From what `python -m tools.training.train_scorer fingerprint` prints, with a forecast that is
+    # chosen so that few mates are lost, and strangers cost few scores.
+    calibration = ScreenCalibration(
+        slope=0.17, intercept=-5.5, score_slope=0.45, score_intercept=-1, score_spread=4
+    )
+
+    def prepare_probe(self, template: Template, reference: Packed, templates: int) -> ScreenProbe:
+        return _tables(template)
+
+    prepare_thorough_probe = Screen.prepare_thorough_probe
+
+    def values(self, template: Template | ScreenProbe, packed: Packed) -> Floats:
+        from biofuse_fingerprint.matching import kernel
+
+        probe = template if isinstance(template, ScreenProbe) else _tables(template)
+        values, every = np.empty(len(packed)), np.arange(len(packed))
+        kernel.global_scores(probe.table, probe.points, packed.words, packed.starts, every, values)
+        return values
+
+
+def _tables(template: Template) -> ScreenProbe:
+    if template.screen_probe is None:
+        template.screen_probe = ScreenProbe(sketch.points(template.minutiae))
+    return template.screen_probe
 
 
 def _probe(template: Template, reference: Packed, shares: list[float]) -> ScreenProbe:
     """Each part's floor is the sum that its share of the gallery is expected to reach."""
-    if template.screen_probe is None:
-        template.screen_probe = ScreenProbe(sketch.points(template.minutiae))
-    probe = template.screen_probe.without_floors()
+    probe = _tables(template).without_floors()
     sums = np.sort(probe.first_stage(reference))[:, ::-1]
     probe.floors = np.array([_reached(*pair) for pair in zip(sums, shares, strict=True)])
     return probe

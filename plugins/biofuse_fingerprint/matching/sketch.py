@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse import Minutiae
+from biofuse_fingerprint import parameters
 
 NEIGHBOURS = 8
 # An edge to a neighbour is binned by its length in pixels at 500 dpi, its bearing, and the turn
@@ -30,10 +31,18 @@ Floats = NDArray[np.floating[Any]]
 
 
 def points(minutiae: Minutiae) -> Floats:
-    """x, y and direction of each minutia, the central ones first."""
+    """x, y, direction and weight of each minutia, the central ones first."""
     from biofuse_fingerprint.matching import edges  # Importing numba takes half a second.
 
-    return edges.central_first(np.array([minutiae.x, minutiae.y, minutiae.directions], float))
+    return edges.central_first(columns(minutiae))
+
+
+def columns(minutiae: Minutiae) -> Floats:
+    """A weight is from 0 to 1, by the extractor's confidence."""
+    confidences = list(minutiae.confidences) or [parameters.USUAL_CONFIDENCE] * len(minutiae.types)
+    own = np.array([minutiae.x, minutiae.y, minutiae.directions, confidences], float)
+    np.minimum(own[3] / parameters.FULL_CONFIDENCE, 1, out=own[3])
+    return own
 
 
 def sketch(points: Floats) -> bytes:

@@ -107,7 +107,7 @@ def compare(
     other_bits: Bytes,
     sums: Floats,
 ) -> tuple[float, float, float, float]:
-    """The measures of `evidence.WITH_RIDGES` that come from the maps.
+    """The measures of `evidence.RIDGES`.
 
     `cells` has a row for each clear cell of the probe, as `PreparedPrint` makes them, and `places`
     each one's centre in the other map. `turn` is the rotation, and `sums` is two zeroed arrays.

@@ -12,7 +12,6 @@ from biofuse import Gallery, Sample
 from tools.benchmarks.speed.baseline import Scan
 from tools.data.datasets import FOUR_FINGERS
 from tools.data.filled_galleries import Builder
-from tools.data.unrelated import Unrelated
 
 PEOPLE, PLANTED, SCANNED = 2500, 20, 25
 
@@ -28,7 +27,7 @@ def hands(builder: Builder) -> dict[str, dict[str, bytes]]:
         for card, count in (("a", 50), ("b", PLANTED))
         for number in range(1, count + 1)
     }
-    maker = Unrelated(list(builder.enrolled.values()))
+    maker = builder.distractors
     return real | {
         f"synthetic-{n}": {f: maker.template(4 * n + at) for at, f in enumerate(FOUR_FINGERS)}
         for n in range(PEOPLE - len(real))

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import tempfile
 import time
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 import click
@@ -14,19 +13,14 @@ import numpy as np
 from biofuse import Gallery, Identification, Options
 from biofuse.matchers.registry import registry
 from biofuse.samples.attempts import Attempt, read_inputs
-from biofuse_fingerprint.learned import Fingerprint
-from biofuse_sourceafis.matcher import SourceAfis
 from tools.benchmarks.outcomes import Outcomes
 from tools.benchmarks.speed import bozorth, live
 from tools.benchmarks.speed.baseline import Scan, extraction_seconds
-from tools.benchmarks.speed.realism import report_realism
 from tools.data.filled_galleries import Builder, Cost, command_cost
 
-GALLERIES = ("20x1", "100x1", "1000x1", "10000x1", "100000x1", "25000x4")
+GALLERIES = ("20x1", "100x1", "1000x1", "10000x1", "100000x1", "1000000x1", "250000x4")
 #: Templates that the baseline loads, at 16 kB each. Its time for more is extrapolated.
 MOST_SCANNED = 100_000
-#: The galleries of one finger that are also written to.
-WRITTEN = (1000, 100_000, 1_000_000)
 
 
 @dataclass(frozen=True)
@@ -38,6 +32,7 @@ class Timing:
     baseline: list[float]
     baseline_extract: list[float]
     extrapolated: bool
+    stages: list[tuple[float, ...]] = field(default_factory=list)
 
     @property
     def speedup(self) -> float:
@@ -49,7 +44,8 @@ class Timing:
         return (
             f"{_spread(self.baseline)}{' (extrapolated)' * self.extrapolated} "
             f"| {_spread(self.search)} | **{self.speedup:.1f}×** "
-            f"| {_spread(whole.tolist())} | {whole_speedup:.1f}×"
+            f"| {_spread(whole.tolist())} | {whole_speedup:.1f}× "
+            f"| {' / '.join(f'{1e3 * part:.1f}' for part in np.mean(self.stages, axis=0))}"
         )
 
 
@@ -63,11 +59,12 @@ def measure(
     """Every probe is searched from its image. Some, evenly spread, are also scanned in between."""
     path, enrolling = builder.gallery(people, fingers)
     theirs = builder if builder.alone else Builder(builder.work, alone=True)
-    split, folder = builder.split(fingers), theirs.folder(people, fingers)
+    scanned = min(people, MOST_SCANNED // fingers)
+    split, folder = builder.split(fingers), theirs.folder(scanned, fingers)
     attempts, _ = read_inputs([str(split.probes)], split.pattern, {".png"}, registry().traits)
-    baselines, factor = {}, max(1, people / MOST_SCANNED)
+    baselines, factor = {}, people / scanned
     for trait in attempts[0].samples:
-        files = islice(folder.glob(f"*_{trait}.cbor" if trait else "*.cbor"), MOST_SCANNED)
+        files = folder.glob(f"*_{trait}.cbor" if trait else "*.cbor")
         baselines[trait] = Scan([file.read_bytes() for file in files])
 
     def scan(attempt: Attempt) -> float:
@@ -82,7 +79,8 @@ def measure(
     with Gallery(path) as gallery:
         enrolled = set(gallery.people())
         kinds = {
-            "mates": [attempt for attempt in attempts if attempt.label in enrolled],
+            # The default was trained on the odd-numbered people.
+            "mates": [a for a in attempts if a.label in enrolled and int(a.label[:3]) % 2 == 0],
             "strangers": [attempt for attempt in attempts if attempt.label not in enrolled],
         }
         for attempt in attempts[-max(1, min(50, 50_000 // (people * fingers))) :]:
@@ -92,12 +90,13 @@ def measure(
         timings, answers = {}, []
         for kind, own in kinds.items():
             timing = timings[kind] = Timing([], [], [], [], factor > 1)
-            stride = max(1, round(len(own) / max(scans, 500_000 // (people * fingers))))
+            stride = max(1, round(len(own) / max(scans, 200_000 // (people * fingers))))
             for number, attempt in enumerate(own):
                 answer = gallery.identify(_samples(attempt))
                 answers.append(Identification(**{**vars(answer), "probe": attempt.label}))
                 timing.search.append(answer.seconds.search)
                 timing.extract.append(answer.seconds.extract)
+                timing.stages += [astuple(answer.stages)[2:]] if answer.stages else []
                 if number % stride == stride // 2:
                     timing.baseline.append(scan(attempt))
                 if number % 8 == 0:
@@ -186,11 +185,13 @@ def draw(results: dict[tuple[int, int], dict[str, Timing]], path: Path) -> None:
 @click.option("--work", type=click.Path(path_type=Path), help="Keep the galleries here for reuse.")
 @click.option("--scans", default=8, help="Full scans to time for each kind of probe, at least.")
 @click.option("--plot", type=click.Path(path_type=Path), default="scale.svg", show_default=True)
+@click.option("--writes", "writing", is_flag=True, help="Time searches during writes too.")
 @click.option("--alone", is_flag=True, help="Enroll with SourceAFIS, and not the default.")
 @click.option("--bozorth3", type=click.Path(exists=True, path_type=Path), help="A shared library.")
 def main(
     galleries: tuple[str, ...],
     alone: bool,
+    writing: bool,
     work: Path | None,
     scans: int,
     plot: Path,
@@ -198,14 +199,13 @@ def main(
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         builder = Builder((work or Path(scratch)).resolve(), alone=alone)
-        report_realism(builder, SourceAfis() if alone else Fingerprint())
         results, rows, writes = {}, {}, []
-        for name in galleries or (*GALLERIES, *["1000000x1"] * alone):
+        for name in galleries or GALLERIES:
             people, fingers = map(int, name.split("x"))
             results[people, fingers], rows[people, fingers] = measure(
                 builder, people, fingers, scans
             )
-            if fingers == 1 and people in WRITTEN:
+            if fingers == 1 and writing:
                 writes.append(measure_writes(builder, people))
             click.echo(f"measured {name}", err=True)
         if bozorth3:
@@ -213,8 +213,10 @@ def main(
             for (people, fingers), timings in results.items():
                 ratio = each * people * fingers / np.mean(timings["mates"].search)
                 print(f"  its scan of {people:,} × {fingers} would take {ratio:.0f}× our search")
-    print("\n| people × fingers | claimants | scan | search | ratio | from the image | ratio |")
-    print("|---" * 7 + "|")
+    print(
+        "\n| people × fingers | claimants | scan | search | ratio | from the image | ratio | stages |"
+    )
+    print("|---" * 8 + "|")
     for (people, fingers), timings in results.items():
         for kind, timing in timings.items():
             print(f"| {people:,} × {fingers} | {kind} | {timing.cells()} |")

@@ -1,0 +1,31 @@
+"""A vector's binary code. The angle between two vectors shows in the bits that differ."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biofuse.arrays import Floats
+from biofuse.contract.matcher import VectorSpace
+from biofuse.matchers import parameters
+
+
+def code_bytes(space: VectorSpace) -> int:
+    """Whole 64-bit words."""
+    return 8 * -(-(space.length if space.whitened else parameters.CODE_BITS) // 64)
+
+
+def encode(space: VectorSpace, vector: ArrayLike) -> bytes:
+    numbers = np.asarray(vector, np.float32)
+    if numbers.shape != (space.length,) or not np.isfinite(numbers).all():
+        raise ValueError(f"a vector must be {space.length} finite numbers")
+    sides = numbers if space.whitened else numbers @ _planes(space.length)
+    return np.packbits(sides > 0).tobytes().ljust(code_bytes(space), b"\0")
+
+
+@cache
+def _planes(length: int) -> Floats:
+    # Unlike numpy's newer generators, this one gives the same numbers in every release.
+    return np.random.RandomState(0).normal(size=(length, parameters.CODE_BITS)).astype(np.float32)
