@@ -82,16 +82,33 @@ class Face(Matcher):
         if (found := _DETECTIONS.get(key)) is None:
             if len(_DETECTIONS) >= parameters.REMEMBERED_DETECTIONS:
                 _DETECTIONS.clear()
-            found = _DETECTIONS[key] = self._networks().detect(sample.rgb())
+            found = _DETECTIONS[key] = self._without_copy(
+                sample, self._networks().detect(sample.rgb())
+            )
         return found
+
+    def _without_copy(self, sample: Sample, found: Detection) -> Detection:
+        """An identity card repeats its portrait, smaller and fainter, often nearer the middle."""
+        if len(found.faces) < 2:
+            return found
+        both = np.argsort(-(weights := _weights(found.faces, *found.size)))[:2]
+        first, second = found.faces[both]
+        if weights[both[0]] >= parameters.DOMINANCE * weights[both[1]] and first[2] >= second[2]:
+            return found
+        networks = self._networks()
+        crops = [networks.align(sample.rgb(), face, found.turns) for face in (first, second)]
+        if self.score(*(unit(networks.embed(crop)) for crop in crops)) < parameters.SAME_PORTRAIT:
+            return found
+        copy = both[np.argmin([first[2] * crops[0].std(), second[2] * crops[1].std()])]
+        return found._replace(faces=np.delete(found.faces, copy, axis=0))
 
     def _face(self, sample: Sample) -> Vector:
         found = self._detection(sample)
         return dominant(found.faces, *found.size)
 
-    def _aligned(self, sample: Sample) -> NDArray[np.uint8]:
+    def _aligned(self, sample: Sample, *, refined: bool = False) -> NDArray[np.uint8]:
         face, turns = self._face(sample), self._detection(sample).turns
-        return self._networks().align(sample.rgb(), face, turns)
+        return self._networks().align(sample.rgb(), face, turns, refined=refined)
 
     def score(self, probe: Vector, template: Vector) -> float:
         return float(probe @ template)
@@ -125,13 +142,17 @@ def dominant(faces: Vector, width: int, height: int) -> Vector:
     """The face whose area, discounted by its distance from the centre, clearly leads."""
     if not len(faces):
         raise SampleError("no face found", cause="wrong_kind")
-    offsets = (faces[:, :2] + faces[:, 2:4] / 2) / (width, height) - 0.5
-    weights = (
-        faces[:, 2]
-        * faces[:, 3]
-        * np.exp(-np.square(offsets / parameters.CENTRE_RADIUS).sum(axis=1))
-    )
+    weights = _weights(faces, width, height)
     order = np.argsort(-weights)
     if len(faces) > 1 and weights[order[0]] < parameters.DOMINANCE * weights[order[1]]:
         raise SampleError(f"{len(faces)} faces, and none dominates; crop the photo to one")
     return faces[order[0]]
+
+
+def _weights(faces: Vector, width: int, height: int) -> Vector:
+    offsets = (faces[:, :2] + faces[:, 2:4] / 2) / (width, height) - 0.5
+    return (
+        faces[:, 2]
+        * faces[:, 3]
+        * np.exp(-np.square(offsets / parameters.CENTRE_RADIUS).sum(axis=1))
+    )

@@ -19,6 +19,12 @@ Image = NDArray[Any]
 Faces = NDArray[np.float32]
 
 
+#: Where the recogniser expects the eyes, the nose and the corners of the mouth.
+_LANDMARKS = np.array(
+    [[38.3, 51.7], [73.5, 51.5], [56.0, 71.7], [41.5, 92.4], [70.7, 92.2]], np.float32
+)
+
+
 class Detection(NamedTuple):
     #: In the pixels of the turned photo.
     faces: Faces
@@ -82,12 +88,34 @@ class Networks:
         faces = np.concatenate([found.faces, search(found.turns, [finest])])
         return detection(_distinct(faces), found.turns)
 
-    def align(self, rgb: Image, face: Faces, turns: float = 0) -> Image:
+    def align(self, rgb: Image, face: Faces, turns: float = 0, *, refined: bool = False) -> Image:
         """The face at 112 by 112 pixels, with its eyes and mouth where the recogniser expects."""
         # Aligning samples single pixels, which would alias a large face.
         scale = min(1.0, parameters.ALIGNED_FACE_WIDTH / float(face[2]))
         upright = np.ascontiguousarray(_turned(_resized(rgb, scale), turns))
-        return self._aligner.alignCrop(upright, face * np.float32(scale))
+        face = face * np.float32(scale)
+        if refined:
+            face[4:14] = self._landmarks(upright, face[4:14].reshape(5, 2)).ravel()
+        return self._aligner.alignCrop(upright, face)
+
+    def _landmarks(self, rgb: Image, first: Faces) -> Faces:
+        """Their mean with those that are found on the face once it is level, and on its mirror."""
+        side = parameters.LEVELLED_SIDE
+        wanted = _LANDMARKS + (side - 112) / 2
+        motion = cv2.estimateAffinePartial2D(first, wanted, ransacReprojThreshold=side)[0]
+        level, found = cv2.warpAffine(rgb, motion, (side, side)), [first]
+        for mirrored in (False, True):
+            points = self._detect_at(level[:, ::-1] if mirrored else level, 1)[:, 4:14].reshape(
+                -1, 5, 2
+            )
+            if mirrored:
+                points = points[:, [1, 0, 2, 4, 3]] * (-1, 1) + (side - 1, 0)
+            near = np.abs(points - wanted).mean(axis=(1, 2)) < parameters.LANDMARK_REACH
+            found += [
+                cv2.transform(one[None], cv2.invertAffineTransform(motion))[0]
+                for one in points[near]
+            ]
+        return np.mean(found, axis=0)
 
     def embed(self, aligned: Image) -> NDArray[np.float32]:
         """Its length is shorter for a face that the recogniser makes little of."""

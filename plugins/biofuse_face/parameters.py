@@ -19,6 +19,12 @@ GROUP_MARGIN = 0.6
 LEAST_SIDE = 64
 #: Pixels that a wider face is scaled down to before it is aligned. Chosen, to avoid aliasing.
 ALIGNED_FACE_WIDTH = 160
+#: Pixels: the side of the levelled face on which `mirror` finds the landmarks again, and how far
+#: from their usual places they may be. Chosen.
+LEVELLED_SIDE, LANDMARK_REACH = 192, 15
+#: The cosine from which two faces in one photo are one portrait twice, as on an identity card.
+#: Chosen: fewer than one pair of strangers in 100,000 reaches it.
+SAME_PORTRAIT = 0.5
 #: How many times the next face's weight the chosen one must have. Chosen on LFW.
 DOMINANCE = 1.8
 #: Distance from the centre, as a share of the photo, at which a face's weight falls to 1/e. Chosen.
@@ -38,7 +44,7 @@ GRADES = {
     "brightness": (10, 45, 95),
     "contrast": (3, 12, 26),
     "sharpness": (0.04, 0.1, 0.17),
-    "compression": (-3.0, -1.75, -1.2),
+    "compression": (-3.0, -1.9, -1.2),
     "eyes": (0.1, 0.33, 0.5),
     "frontality": (0.1, 0.45, 0.9),
     "confidence": (0.55, 0.75, 0.93),

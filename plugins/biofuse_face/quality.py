@@ -58,12 +58,12 @@ def _blockiness(photo: Image) -> float:
 
 
 def quality(measured: dict[str, float]) -> Quality:
-    """That of the worst measure."""
+    """That of the embedding's length, which predicts errors best, unless another measure fails."""
     grades = {
         name: float(np.interp(value, parameters.GRADES[name], (0, parameters.ADVICE_BELOW, 100)))
         for name, value in measured.items()
     }
-    value = round(min(grades.values()))
     # A small or dark face also measures as blurred, so the first failing measure is the cause.
-    failing = (name for name, grade in grades.items() if round(grade) < parameters.ADVICE_BELOW)
-    return Quality(value, _ADVICE.get(next(failing, "")))
+    failing = [name for name, grade in grades.items() if round(grade) < parameters.ADVICE_BELOW]
+    value = round(min(grades[name] for name in [*failing, "length"]))
+    return Quality(value, _ADVICE[failing[0]] if failing else None)

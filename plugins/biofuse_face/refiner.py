@@ -10,7 +10,7 @@ from biofuse_face.matcher import Face, Vector, unit
 
 
 class Mirror(Face):
-    """Refines face, by averaging each embedding with that of the mirrored photo."""
+    """Refines face, by averaging each embedding with that of the face realigned and mirrored."""
 
     name = "mirror"
     refines = "face"
@@ -29,7 +29,8 @@ class Mirror(Face):
         return self.extract_from(sample, self.dump(super().extract(sample)))
 
     def extract_from(self, sample: Sample, base: bytes) -> Vector:
-        mirrored = self._networks().embed(np.ascontiguousarray(self._aligned(sample)[:, ::-1]))
+        aligned = self._aligned(sample, refined=True)
+        mirrored = self._networks().embed(np.ascontiguousarray(aligned[:, ::-1]))
         return unit(self.load(base) + unit(mirrored))
 
     def assess_quality(self, sample: Sample, template: Vector) -> Quality | None:

@@ -60,9 +60,9 @@ TEXTURED = 0.25
 LEAST_PIECE = 0.1
 #: How sure the network is of a block's ridges, where the block's clarity leaves 0 and reaches 1.
 SURE_RIDGES = (0.1, 0.5)
-#: A scan has marks if so many of SourceAFIS's minutiae lie so many pixels from the print. MINEX's
-#: have up to 10, and three lines of text give about 20.
-FEWEST_MARKS, MARK_DISTANCE = 11, 40
+#: A scan has marks if so many of SourceAFIS's minutiae lie over so many pixels from the print.
+#: Fewer cannot make a match. Of MINEX's prints, under 1% have as many.
+MARKS = ((4, 40), (7, 20))
 #: Clear blocks from which the ridges' period is measured.
 FEWEST_CLEAR_BLOCKS = 40
 #: Pixels: the usual period across and down, as `Features.scales` measures it.

@@ -98,6 +98,6 @@ def _without_marks(template: bytes, scan: scans.Scan) -> bytes:
     """
     found = templates.decode(template)
     x, y = np.array([found.x, found.y], int)
-    if scan.features.are_outside(x, y, parameters.MARK_DISTANCE).sum() < parameters.FEWEST_MARKS:
+    if all(scan.features.are_outside(x, y, far).sum() < count for count, far in parameters.MARKS):
         return template
     return templates.encode(geometry.only(found, (~scan.features.are_outside(x, y, 0)).tolist()))

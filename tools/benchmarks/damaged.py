@@ -49,6 +49,15 @@ def with_dark_glasses(image: Image.Image) -> Sample:
     return saved(image)
 
 
+def on_a_card(image: Image.Image) -> Sample:
+    """At the left of an identity card, with a smaller and fainter copy near its middle."""
+    card, portrait = Image.new("RGB", (860, 540), (225, 232, 240)), image.crop((45, 20, 205, 230))
+    card.paste(scaled(portrait, 1.6), (30, 130))
+    copy = scaled(portrait, 0.9)
+    card.paste(copy, (480, 200), Image.new("L", copy.size, 130))
+    return saved(card)
+
+
 PRINTS: dict[str, Damage] = {
     "as it is": saved,
     "with a caption": captioned,
@@ -62,6 +71,7 @@ FACES: dict[str, Damage] = {
     "dark glasses": with_dark_glasses,
     "100 px, JPEG quality 8": lambda image: saved(image.resize((100, 100)), "JPEG", quality=8),
     "40 px, enlarged": lambda image: saved(image.resize((40, 40)).resize(image.size)),
+    "on a card, with a second portrait": on_a_card,
     "tilted by 45°": lambda image: saved(image.rotate(45, Image.Resampling.BICUBIC)),
 }
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
+import click
 import numpy as np
 
 import biofuse
@@ -107,7 +109,9 @@ def main() -> None:
         for title, make in (("LFW", datasets.lfw), ("ORL", datasets.orl)):
             for choice, matchers in (("`face` alone", ["face"]), ("default", [])):
                 own = scratch / title / choice
-                print(from_images(own, make(own), matchers).row(f"{title}, {choice}"), flush=True)
+                found = from_images(own, make(own), matchers)
+                print(found.row(f"{title}, {choice}"), flush=True)
+                click.echo(f"strangers: {Counter(a.cause for a in found.strangers)}", err=True)
         for title, outcomes in fused(scratch / "virtual").items():
             print(outcomes.row(f"virtual people, {title}"), flush=True)
         methods = ["default", "pi-phi-nbs-nbf", "pi-pi-nbs-nbf"]

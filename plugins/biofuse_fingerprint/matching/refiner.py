@@ -45,7 +45,7 @@ class Ridges(Matcher):
         if sample.data.startswith(templates.NATIVE):
             ridges = templates.split_native(sample.data)[1]
         else:
-            ridges = ridge_map(*image) if (image := scans.image_of(sample)) else None
+            ridges = ridge_map(scans.scan_of(sample)) if scans.image_of(sample) else None
         return RidgeTemplate(templates.with_ridges(base, ridges))
 
     def prepare(self, template: RidgeTemplate) -> PreparedPrint:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import struct
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biofuse_fingerprint import parameters
 from biofuse_fingerprint.matching.sketch import Floats
+
+if TYPE_CHECKING:
+    from biofuse_fingerprint.images.scans import Scan
 
 #: Pixels along a cell's side, so that its bits fill one 64-bit word.
 CELL = 8
@@ -61,13 +65,13 @@ class RidgeMap:
         return cls(left, top, bits, normal, clarity)
 
 
-def ridge_map(pixels: Bytes, dpi: float) -> RidgeMap | None:
+def ridge_map(scan: Scan) -> RidgeMap | None:
     """Filtered along the ridges, which closes their breaks. None if no cell is clear."""
     import cv2
 
     from biofuse_fingerprint.images.flow import blur, ridge_flow
 
-    flow = ridge_flow(pixels, dpi)
+    flow = ridge_flow(*scan.reduced)
     rows, columns = (side // CELL for side in flow.ridges.shape)
     steps = parameters.GABOR_DIRECTIONS
     step = np.rint(flow.normal * (steps / np.pi)).astype(np.uint8) % steps
@@ -85,6 +89,10 @@ def ridge_map(pixels: Bytes, dpi: float) -> RidgeMap | None:
     low, high = parameters.CLEAR_RESPONSE
     clarity = np.clip((strength - low) / (high - low), 0, 1)
     clarity *= np.clip(by_cell(flow.coherence) / parameters.CLEAR_COHERENCE, 0, 1)
+    down, across = np.meshgrid(
+        *(2 * CELL * np.arange(n) + CELL for n in clarity.shape), indexing="ij"
+    )
+    clarity[scan.features.are_outside(across, down, CELL)] = 0
     doubled = np.arctan2(by_cell(np.sin(2 * flow.normal)), by_cell(np.cos(2 * flow.normal)))
     return RidgeMap.of(filtered < 0, doubled, clarity)
 

@@ -96,7 +96,7 @@ def measure(
                 answers.append(Identification(**{**vars(answer), "probe": attempt.label}))
                 timing.search.append(answer.seconds.search)
                 timing.extract.append(answer.seconds.extract)
-                timing.stages += [astuple(answer.stages)[2:]] if answer.stages else []
+                timing.stages.extend([astuple(answer.stages)[2:]] if answer.stages else [])
                 if number % stride == stride // 2:
                     timing.baseline.append(scan(attempt))
                 if number % 8 == 0:
@@ -214,7 +214,8 @@ def main(
                 ratio = each * people * fingers / np.mean(timings["mates"].search)
                 print(f"  its scan of {people:,} × {fingers} would take {ratio:.0f}× our search")
     print(
-        "\n| people × fingers | claimants | scan | search | ratio | from the image | ratio | stages |"
+        "\n| people × fingers | claimants | scan | search | ratio | from the image | ratio "
+        "| stages |"
     )
     print("|---" * 8 + "|")
     for (people, fingers), timings in results.items():
