@@ -74,6 +74,8 @@ class AdaptiveSearch(Method):
             if (
                 rule
                 and not self.candidates
+                # A shortlist is short whether or not it holds the mate, so all its channels count.
+                and (m == guided[-1] or not fusion.channels[m].shortlisted)
                 and estimates.whole_miss_chance(estimates.keys()) < self.miss_budget
             ):
                 return Outcome(_GAVE_UP, estimates)

@@ -34,6 +34,9 @@ LOW_SCORE_DISCOUNT = 0.9
 #: Seconds of further work after the vectors that must be expected to find the miss budget's share
 #: of the mates. Chosen: a stranger among a million fingers then costs a few thousand sketches.
 SECONDS_A_MISS_BUDGET = 5e-3
+#: How much wider the far tail of impostors' vectors is than their standard deviation says. Measured
+#: on MINEX.
+VECTOR_TAIL = 1.1
 #: Nats that one vector counts for, at most. Chosen: more than any gallery needs.
 MOST_VECTOR_EVIDENCE = 30.0
 #: Non-pivots scored between two checks of the decision rule. From §4.4 of the paper.

@@ -9,8 +9,13 @@ from biofuse.engine import parameters
 
 
 def vector_ratios(deviations: Floats, mate_mean: float, mate_spread: float) -> Floats:
-    """Likelihood ratios, where impostors' deviations are standard normal and mates' are normal."""
-    spread = max(mate_spread, 1.1)
+    """Likelihood ratios, where both impostors' and mates' deviations are taken to be normal."""
+    wider = parameters.VECTOR_TAIL
+    deviations, mate_mean, spread = (
+        deviations / wider,
+        mate_mean / wider,
+        max(mate_spread / wider, 1.1),
+    )
     # Further down, the mates' wider spread would make the ratio rise again.
     own = np.maximum(deviations, -mate_mean / (spread**2 - 1)).astype(np.float64)
     logs = (own**2 - ((own - mate_mean) / spread) ** 2) / 2

@@ -21,7 +21,7 @@ def encode(space: VectorSpace, vector: ArrayLike) -> bytes:
     numbers = np.asarray(vector, np.float32)
     if numbers.shape != (space.length,) or not np.isfinite(numbers).all():
         raise ValueError(f"a vector must be {space.length} finite numbers")
-    sides = numbers if space.whitened else numbers @ _planes(space.length)
+    sides = numbers if space.whitened else np.einsum("i,ij", numbers, _planes(space.length))
     return np.packbits(sides > 0).tobytes().ljust(code_bytes(space), b"\0")
 
 

@@ -18,7 +18,7 @@ READ_SECONDS = 10e-6
 #: The odds that a sample is of one other trait, against the trait that it names.
 OTHER_TRAIT_ODDS = 0.05
 #: The share of samples whose vector says nothing of their mate. Measured on MINEX.
-POOR_VECTOR_SHARE = 0.05
+POOR_VECTOR_SHARE = 0.03
 #: The chance of being the mate from which someone is tried before the rest are listed.
 LIKELY_BY_VECTORS = 0.1
 #: The log-likelihood ratio of a template that the vectors have not listed.

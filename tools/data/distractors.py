@@ -32,15 +32,17 @@ _MIDDLE = 40
 
 
 class Distractors:
-    def __init__(self, donors: Sequence[bytes]) -> None:
+    def __init__(self, donors: Sequence[bytes], variety: float = 1.0) -> None:
+        """With more `variety`, two of one donor are less alike, and all are a little easier."""
+        self._variety = variety
         self._donors = [_Donor(donor) for donor in donors]
 
     def template(self, seed: int) -> bytes:
         """In SourceAFIS's own serialised form, followed by any ridge map."""
         rng = np.random.default_rng(seed)
         donor = self._donors[rng.integers(len(self._donors))]
-        places, directions = donor.laid_anew(rng)
-        linear = np.diag([-1, 1]) @ (np.eye(2) + rng.normal(0, _STRETCH, (2, 2)))
+        places, directions = donor.laid_anew(rng, self._variety * _SCATTER)
+        linear = np.diag([-1, 1]) @ (np.eye(2) + rng.normal(0, self._variety * _STRETCH, (2, 2)))
         x, y = np.rint(linear @ [places.real, places.imag] + 2 * CELL * _MIDDLE).astype(int)
         across, down = linear @ [np.cos(directions), np.sin(directions)]
         turned = np.minimum(np.arctan2(down, across) % (2 * np.pi), 6.283)
@@ -62,10 +64,10 @@ class _Donor:
         self._leaders = (np.abs(places[:, None] - places) < _CLUSTER).argmax(axis=1)
         self._earlier = np.where(np.tri(len(places), k=-1), 0, np.inf).astype(np.float32)
 
-    def laid_anew(self, rng: np.random.Generator) -> tuple[Points, Points]:
+    def laid_anew(self, rng: np.random.Generator, scatter: float) -> tuple[Points, Points]:
         places, directions, leaders = self._places, self._directions, self._leaders
         steps = rng.standard_normal((_TRIES, 2 * len(places)), np.float32).view(np.complex64)
-        tries = places + _SCATTER * steps
+        tries = places + scatter * steps
         tries *= places.std() / tries.std()
         moved = tries[0]
         # Real minutiae keep apart, so one that has no room tries another place.

@@ -58,11 +58,12 @@ def harmonics(minutiae: Minutiae) -> Singles:
     ring = np.log((length + _OFFSET) / (_SHORTEST + _OFFSET)) * np.float32(
         (_RINGS - 0.01) / np.log((_LONGEST + _OFFSET) / (_SHORTEST + _OFFSET))
     )
-    bins = ring.astype(np.int32) * _SECTORS**2 + (sector * _SECTORS + sector.T)[edges]
+    bins = (sector * (_RINGS * _SECTORS) + sector.T)[edges] + ring.astype(np.int32) * _SECTORS
     histogram = np.zeros(_RINGS * _SECTORS**2, np.float32)
     np.add.at(histogram, bins, np.outer(weight, weight)[edges] * length**_LENGTH_POWER)
-    waves = _RING_BASIS @ (histogram.reshape(-1, _SECTORS) @ _HALF_BASIS).reshape(_RINGS, -1)
-    waves = _BASIS.T @ waves.view(np.complex64).reshape(_RING_WAVES + 1, _SECTORS, -1)
+    # As stacks of small products: for one large one, BLAS would start threads that then spin.
+    waves = _RING_BASIS @ (histogram.reshape(_SECTORS, _RINGS, _SECTORS) @ _HALF_BASIS)
+    waves = _BASIS.T @ waves.view(np.complex64).transpose(1, 0, 2)
     return np.ascontiguousarray(waves[:, _DISTINCT]).view(np.float32).ravel()
 
 

@@ -1,73 +1,106 @@
-"""Finding 20 real people who are enrolled twice among 2,500, against scoring all pairs."""
+"""Finding 100 real people who are enrolled twice, against SourceAFIS's scoring of all pairs."""
 
 from __future__ import annotations
 
 import tempfile
 import time
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import click
 
 from biofuse import Gallery, Sample
 from tools.benchmarks.speed.baseline import Scan
-from tools.data.datasets import FOUR_FINGERS
+from tools.data.distractors import Distractors
 from tools.data.filled_galleries import Builder
 
-PEOPLE, PLANTED, SCANNED = 2500, 20, 25
+TRAITS = ("right_index", "right_middle", "left_index", "left_middle")
+#: Each of MINEX's people gives two hands of four fingers.
+HANDS = (("02", "03", "07", "08"), ("04", "05", "09", "10"))
+PLANTED, ADDED, SCANNED, SCANNED_AMONG = 100, 10, 25, 10_000
+Person = tuple[str, dict[str, bytes]]
 
 
-def hands(builder: Builder) -> dict[str, dict[str, bytes]]:
-    """MINEX's 50 people, the first 20 of them again from their other card, and synthetic ones."""
-    real = {
-        f"{number:03}{card}": {
-            finger: builder.enrolled[key]
-            for finger in FOUR_FINGERS
-            if (key := f"{card}/{number:03}_{finger}") in builder.enrolled
-        }
-        for card, count in (("a", 50), ("b", PLANTED))
-        for number in range(1, count + 1)
-    }
-    maker = builder.distractors
-    return real | {
-        f"synthetic-{n}": {f: maker.template(4 * n + at) for at, f in enumerate(FOUR_FINGERS)}
-        for n in range(PEOPLE - len(real))
-    }
+def real(builder: Builder, fingers: int) -> Iterator[Person]:
+    """Both cards. Of the second cards' hands, one in five is swapped, left for right or in turn."""
+    sources = [[f"{n:03}_{finger}" for finger in hand] for n in range(1, 51) for hand in HANDS]
+    if fingers == 1:
+        sources = [[name[2:]] for name in builder.enrolled if name[0] == "b"]
+        sources.sort(key=lambda own: int(own[0][:3]) % 2)  # Those that were not trained on first.
+    for number, names in enumerate(sources):
+        turn = {8: 1, 9: 2}.get(number % 10, 0)
+        for card, own in (("a", names), ("b", names[turn:] + names[:turn]))[
+            : 1 + (number < PLANTED)
+        ]:
+            found = zip(
+                TRAITS, (builder.enrolled.get(f"{card}/{name}") for name in own), strict=False
+            )
+            if hand := {trait: template for trait, template in found if template}:
+                yield f"{names[0]} {card}", hand
 
 
-def all_pairs_seconds(people: list[dict[str, bytes]]) -> float:
-    """Each pair once, in one direction, extrapolated from a sample of probes."""
-    scans = {f: Scan([hand[f] for hand in people if f in hand]) for f in FOUR_FINGERS}
+def synthetic(builder: Builder, fingers: int, numbers: range) -> Iterator[Person]:
+    # Here distractors are probes too, and those of one donor must not pass for each other.
+    maker = Distractors(list(builder.enrolled.values()), variety=2.2)
+    for n in numbers:
+        hand = {trait: maker.template(4 * n + at) for at, trait in enumerate(TRAITS[:fingers])}
+        yield f"synthetic-{n}", hand
+
+
+def enroll(gallery: Gallery, people: Iterator[Person]) -> None:
+    while batch := list(islice(people, 20_000)):
+        samples = {name: {t: Sample(data) for t, data in hand.items()} for name, hand in batch}
+        gallery.enroll(samples, check=False)
+
+
+def seconds_a_pair(builder: Builder) -> float:
+    """Of SourceAFIS's scan on its own templates, on all cores."""
+    maker = Builder(builder.work, alone=True).distractors
+    scan = Scan([maker.template(seed) for seed in range(SCANNED_AMONG)])
     seconds = []
-    for hand in people[:: len(people) // (SCANNED + 5)]:
+    for probe in list(builder.real.values())[:: len(builder.real) // (SCANNED + 5)]:
         started = time.perf_counter()
-        for finger, probe in hand.items():
-            scans[finger].scores(probe)
+        scan.scores(probe)
         seconds.append(time.perf_counter() - started)
-    return sum(seconds[-SCANNED:]) / SCANNED * len(people) / 2
+    return sum(seconds[-SCANNED:]) / SCANNED / SCANNED_AMONG
+
+
+def measure(builder: Builder, people: int, fingers: int, pair_seconds: float) -> str:
+    with Gallery(builder.work / f"duplicates-{people}x{fingers}.db", create=True) as gallery:
+        planted = list(real(builder, fingers))
+        enroll(gallery, synthetic(builder, fingers, range(gallery.count(), people - len(planted))))
+        enroll(gallery, iter(planted))
+        gallery.warm_up()
+        started = time.perf_counter()
+        pairs = gallery.duplicates(again=True)
+        first = time.perf_counter() - started
+        added = list(synthetic(builder, fingers, range(people, people + ADDED)))
+        enroll(gallery, iter(added))
+        started = time.perf_counter()
+        gallery.duplicates()
+        second = time.perf_counter() - started
+        gallery.remove(*(name for name, _ in added))
+    true = sum(pair.first.split()[0] == pair.second.split()[0] for pair in pairs)
+    baseline = pair_seconds * fingers * people * (people - 1) / 2
+    return (
+        f"| {people:,} × {fingers} | {true} of {PLANTED} | {len(pairs) - true} | {first:.1f} s "
+        f"| {baseline:,.0f} s | **{baseline / first:,.0f}×** | {second:.2f} s |"
+    )
 
 
 @click.command(help=__doc__)
-@click.option("--work", type=click.Path(path_type=Path), help="Keep the gallery here for reuse.")
-def main(work: Path | None) -> None:
+@click.argument("galleries", nargs=-1, metavar="[PEOPLExFINGERS]...")
+@click.option("--work", type=click.Path(path_type=Path), help="Keep the galleries here for reuse.")
+def main(galleries: tuple[str, ...], work: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         builder = Builder((work or Path(scratch)).resolve())
-        people = hands(builder)
-        with Gallery(builder.work / "duplicates.db", create=True) as gallery:
-            gallery.enroll(
-                {name: {f: Sample(t) for f, t in hand.items()} for name, hand in people.items()},
-                check=False,
-            )
-            before = all_pairs_seconds(list(people.values()))
-            gallery.warm_up()
-            started = time.perf_counter()
-            pairs = gallery.duplicates()
-            seconds = time.perf_counter() - started
-    baseline = (before + all_pairs_seconds(list(people.values()))) / 2
-    true = sum(pair.first[:3] == pair.second[:3] != "syn" for pair in pairs)
-    print(
-        f"Found {true} of {PLANTED}, and {len(pairs) - true} false pairs, in {seconds:.0f} s. "
-        f"All pairs would take {baseline:.0f} s: {baseline / seconds:.1f}× as long."
-    )
+        pair_seconds = seconds_a_pair(builder)
+        print("| people × fingers | found | false pairs | time | all pairs | ratio | second run |")
+        print("|---" * 7 + "|")
+        for name in galleries or ("1400x1", "10000x1", "2500x4", "25000x4", "100000x4"):
+            people, fingers = map(int, name.split("x"))
+            print(measure(builder, people, fingers, pair_seconds), flush=True)
 
 
 if __name__ == "__main__":
