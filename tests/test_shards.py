@@ -13,8 +13,8 @@ from tests.clusters import started
 pytestmark = pytest.mark.slow
 
 
-def enroll(gallery, names):
-    gallery.enroll({name: toys.sample(name, number=0) for name in names}, matchers=["screened"])
+def enroll(gallery, names, matcher="screened"):
+    gallery.enroll({name: toys.sample(name, number=0) for name in names}, matchers=[matcher])
 
 
 def answers(gallery):
@@ -74,3 +74,16 @@ def test_workers_share_the_index_and_may_be_lost(gallery, tmp_path, monkeypatch)
         monkeypatch.setattr(cluster, "_WORKER_SECONDS", 0.5)
         with pytest.raises(BiofuseError, match="no worker"):
             enroll(spread, ["late"])
+
+
+def test_vectors_on_workers_give_the_answers_and_pairs_of_one_machine(gallery, tmp_path):
+    enroll(gallery, toys.people(1200), "indexed")
+    gallery.enroll({"twin": toys.sample("p0450", number=2)}, check=False)
+    with (
+        started(tmp_path, workers=2) as (client, _),
+        Gallery(gallery.path, scheduler=client.scheduler.address) as spread,
+    ):
+        assert answers(spread) == answers(gallery)
+        pairs = spread.duplicates(again=True)
+        assert ("p0450", "twin") in [(pair.first, pair.second) for pair in pairs]
+        assert pairs == gallery.duplicates(again=True)

@@ -107,6 +107,14 @@ class Screened(Toy):
     screen = VectorScreen()
 
 
+class Indexed(Toy):
+    name = "indexed"
+    vector_space = biofuse.VectorSpace(length=DIMENSIONS)
+    calibration = biofuse.Calibration(
+        slope=30, intercept=-12, mate_mean=0.85, mate_spread=0.1, impostor_decay=0.04
+    )
+
+
 class Graded(Bulk):
     """A sample's quality is its vector's length."""
 
@@ -124,7 +132,7 @@ class Graded(Bulk):
         return biofuse.Quality(round(100 * length), "too faint" if length < 0.3 else None)
 
 
-MATCHERS = (Graded, Toy, Twin, Distance, Uncalibrated, Bulk, Faulty, Screened)
+MATCHERS = (Graded, Toy, Twin, Distance, Uncalibrated, Bulk, Faulty, Screened, Indexed)
 
 
 def vector(person, trait="", sample=0, noise=0.3):

@@ -278,7 +278,7 @@ def _timing(results: Json) -> Figure | None:
     names = [_wrapped(TITLES[name]) for name in seconds]
     left = np.zeros(len(seconds))
     for stage, colour in zip(
-        seconds[DEFAULT], ("#999999", _SKY, _GREEN, _ORANGE, "#000000"), strict=True
+        seconds[DEFAULT], ("#999999", _SKY, _BLUE, _GREEN, _ORANGE, "#000000"), strict=True
     ):
         widths = np.array([1e3 * stages[stage] for stages in seconds.values()])
         axes.barh(names, widths, left=left, color=colour, label=stage.replace("_", "-"))

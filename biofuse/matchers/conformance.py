@@ -16,7 +16,7 @@ import numpy as np
 from biofuse.arrays import Bools, Floats
 from biofuse.contract.sample import Sample, load
 from biofuse.errors import InputError, SampleError
-from biofuse.matchers import parameters, starting
+from biofuse.matchers import codes, parameters, starting
 from biofuse.matchers.faults import describe
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, storable
@@ -75,6 +75,7 @@ def check_matcher(
         "batch scores": trial.batches,
         "thread safety": trial.threads,
         "screen": trial.screen,
+        "vector": trial.vector,
     }
     return Conformance((extraction, *(_run(*check) for check in checks.items())))
 
@@ -204,10 +205,19 @@ class _Trial:
         alone = np.array([screen.values(probe, first) for probe in probes])
         if not np.allclose(alone, values[:, :1], rtol=1e-4, atol=1e-4 * np.std(values)):
             raise _Broken("a sketch's value depends on the others that are packed with it")
+        return self._ranks_mates(values, "higher must be likelier")
+
+    def vector(self) -> str:
+        if (space := self._matcher.vector_space) is None:
+            raise _Inapplicable("it has no vector_space")
+        joined = b"".join(codes.encode(space, self._matcher.vector(t)) for t in self._templates)
+        bits = np.unpackbits(np.frombuffer(joined, np.uint8)).reshape(len(self._templates), -1)
+        agreeing = (bits[:, None] == bits).mean(axis=2)
+        return self._ranks_mates(agreeing, "a mate's vector must point nearly the same way")
+
+    def _ranks_mates(self, values: Floats, rule: str) -> str:
         if not (share := self._mates_ahead(values)) > 0.5:
-            raise _Broken(
-                f"mates beat impostors in only {share:.0%} of pairs; higher must be likelier"
-            )
+            raise _Broken(f"mates beat impostors in only {share:.0%} of pairs; {rule}")
         return f"mates beat impostors in {share:.0%} of pairs"
 
     def _extract(self, sample: Sample) -> Any:

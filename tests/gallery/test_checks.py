@@ -109,12 +109,13 @@ def test_what_cannot_be_checked_is_said_and_never_passes_as_strict(gallery):
     assert (report.unchecked, "could not be checked" in report.warnings[0]) == (1, True)
 
 
-def test_a_large_run_is_searched_only_when_asked(held, monkeypatch):
-    monkeypatch.setattr(parameters, "MOST_CHECKED", 1)
-    report = held.enroll({"zoe": hands("Zoë", 1)})
-    assert (found(report), report.unchecked) == ([("zoe", "similar_name", "Zoë")], 1)
-    assert "biofuse duplicates" in report.warnings[0]
-    assert len(held.enroll({"Bob": hands("Zoë", 2)}, check=True).suspects) == 2
+def test_a_large_run_is_checked_too_unless_the_user_says_no(held, monkeypatch):
+    monkeypatch.setattr(parameters, "MOST_CHECKED_SINGLY", 1)
+    report = held.enroll({"Bob": hands("Zoë", 1), "new": hands("new"), "twice": hands("new", 1)})
+    expected = [("Bob", "duplicate", "Zoë"), ("twice", "duplicate", "new")]
+    assert (sorted(found(report)), report.unchecked) == (expected, 0)
+    assert held.review.pending().total == 2
+    assert held.enroll({"Di": hands("p0001", 1)}, check=False).suspects == ()
     with pytest.raises(InputError, match="--no-check"):
         held.enroll({"Cy": hands("Cy")}, strict=True, check=False)
 

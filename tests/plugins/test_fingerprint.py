@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 import biofuse
 from biofuse import Gallery, Sample
@@ -69,6 +69,40 @@ def test_the_same_caption_makes_no_stranger_match(gallery, scans, matchers):
     assert not gallery.enroll(people, matchers=matchers).suspects
     found = [gallery.identify(damaged.captioned(second)).person for _, second in scans]
     assert found == [*people, *[None] * 6]
+
+
+@pytest.mark.parametrize("matchers", [[], ["sourceafis"]])
+def test_one_short_line_of_text_makes_no_stranger_match(gallery, scans, matchers):
+    def labelled(image):
+        page = Image.new("L", (image.width, image.height + 120), "white")
+        page.paste(image)
+        font = ImageFont.load_default(28)
+        ImageDraw.Draw(page).text((60, image.height + 50), "RIGHT INDEX 27-B", 0, font)
+        return damaged.saved(page)
+
+    people = {str(n): labelled(first) for n, (first, _) in enumerate(scans[:6])}
+    gallery.enroll(people, matchers=matchers)
+    found = [gallery.identify(labelled(second)).person for _, second in scans]
+    assert found == [*people, *[None] * 6]
+
+
+def test_small_parts_of_different_fingers_do_not_match(scans):
+    def middle(image):
+        x, y = image.width // 2, image.height // 2
+        return damaged.saved(image.crop((x - 96, y - 96, x + 96, y + 96)))
+
+    matcher = Fingerprint()
+    parts = [[matcher.extract(middle(image)) for image in pair] for pair in scans]
+    scores = np.array([[matcher.score(matcher.prepare(b), a) for a, _ in parts] for _, b in parts])
+    assert scores[~np.eye(len(parts), dtype=bool)].max() < np.median(scores.diagonal())
+
+
+def test_a_cards_second_portrait_does_not_hide_its_owner(gallery, data, face_models):
+    pairs = [sorted(folder.iterdir())[:2] for folder in sorted(data.glob("faces/lfw/*/"))[:20]]
+    gallery.enroll({first.stem: {"face": first} for first, _ in pairs})
+    cards = (damaged.on_a_card(Image.open(second).convert("RGB")) for _, second in pairs)
+    found = [gallery.identify({"face": card}).person for card in cards]
+    assert sum(name == first.stem for name, (first, _) in zip(found, pairs, strict=True)) >= 18
 
 
 @pytest.mark.parametrize("damage", list(damaged.PRINTS)[2:5])

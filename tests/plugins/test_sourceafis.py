@@ -48,14 +48,21 @@ def exhaustive(minex, probes):
 def test_scores_equal_the_reference(data, exhaustive):
     with (data / "scores/minex-sourceafis/probe-vs-gallery.csv").open() as file:
         reference = {row[""]: row for row in csv.DictReader(file)}
-    errors = [
-        candidate.scores["fingerprint/sourceafis"]
-        - float(reference[answer.probe][candidate.person])
-        for answer in exhaustive.answers
-        for candidate in answer.candidates
-    ]
-    assert len(errors) == 400 * 317
-    assert np.abs(errors).max() <= 0.001
+    wrong = np.array(
+        [
+            [
+                abs(one.scores["fingerprint/sourceafis"] - float(row[one.person])) > 0.001
+                for one in sorted(answer.candidates, key=lambda one: one.person)
+            ]
+            for answer in exhaustive.answers
+            for row in [reference[answer.probe]]
+        ]
+    )
+    # A few of these cards have writing beside the print, whose minutiae are left out.
+    marked_probes, marked_templates = wrong.mean(axis=1) > 0.2, wrong.mean(axis=0) > 0.2
+    assert wrong.shape == (400, 317)
+    assert marked_probes.sum() + marked_templates.sum() <= 14
+    assert not wrong[~marked_probes][:, ~marked_templates].any()
 
 
 def test_one_finger(minex, probes, exhaustive):

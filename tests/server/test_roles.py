@@ -54,6 +54,8 @@ ROUTES = {
     "POST /review/{id}/dismiss": "admin",
     "POST /review/{id}/reject": "admin",
     "POST /duplicates": "admin",
+    "GET /duplicates/job": "admin",
+    "DELETE /duplicates/job": "admin",
     "GET /audit": "admin",
     "GET /audit/verify": "admin",
     "GET /tokens": "admin",
