@@ -5,6 +5,7 @@ Everything exported here keeps working in later releases. The modules below are 
 
 import logging
 
+from biofuse.contract.embedding import EmbeddingMatcher
 from biofuse.contract.matcher import (
     Calibration,
     Matcher,
@@ -29,7 +30,11 @@ from biofuse.errors import (
     NotFound,
     SampleError,
 )
+from biofuse.evaluation.api import Evaluation, evaluate
+from biofuse.finding import find
+from biofuse.frames import to_dataframe
 from biofuse.gallery import Gallery, restore
+from biofuse.matchers.calibrating import fit_calibration
 from biofuse.matchers.conformance import check_matcher
 from biofuse.matchers.downloads import download
 from biofuse.matchers.kinds import assess_quality, assess_samples
@@ -45,8 +50,10 @@ from biofuse.search.options import Options
 __all__ = [
     "BiofuseError",
     "Calibration",
+    "EmbeddingMatcher",
     "Enrolled",
     "Enrollment",
+    "Evaluation",
     "Gallery",
     "GalleryError",
     "GalleryInfo",
@@ -72,11 +79,15 @@ __all__ = [
     "check_matcher",
     "compare",
     "download",
+    "evaluate",
+    "find",
+    "fit_calibration",
     "hookimpl",
     "is_short_run",
     "read_scores",
     "register",
     "restore",
+    "to_dataframe",
 ]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -36,7 +36,15 @@ from biofuse.records.inventory import GalleryInfo, read_info
 from biofuse.records.people import Records
 from biofuse.records.review import ReviewQueue
 from biofuse.records.tokens import Tokens
-from biofuse.samples.attempts import Attempt, Samples, attempt_of, labelled_samples, read_inputs
+from biofuse.samples.attempts import (
+    Attempt,
+    Samples,
+    attempt_of,
+    labelled_samples,
+    one_or_several,
+    read_inputs,
+)
+from biofuse.samples.delimited import Frame
 from biofuse.samples.folders import Listing, list_samples
 from biofuse.samples.names import person_name
 from biofuse.samples.patterns import RECORD, Reference, Who
@@ -117,7 +125,7 @@ class Gallery:
 
     def enroll(
         self,
-        samples: PathLike | ByPerson,
+        samples: PathLike | Frame | ByPerson,
         *,
         pattern: str | None = None,
         matchers: Sequence[str] = (),
@@ -130,6 +138,7 @@ class Gallery:
         trait: str | None = None,
         replace: bool = False,
         correct: bool = True,
+        min_quality: int = 0,
     ) -> Enrollment:
         """Add the samples in a folder or a manifest, or in a mapping from names or records' ids.
 
@@ -141,6 +150,7 @@ class Gallery:
         `fields` are free text, by person and field. Without `correct`, a record that exists keeps
         its own. `trait` is that of the files that name none.
         With `replace`, files that the gallery has are read again at `dpi`.
+        A sample whose quality is below `min_quality` fails.
 
         A sample that contradicts its record is held, and not searched until a review accepts it.
 
@@ -149,6 +159,8 @@ class Gallery:
         interrupted run is finished by running it again.
         """
         check_dpi(dpi)
+        if not 0 <= min_quality <= 100:
+            raise InputError(f"--min-quality must be from 0 to 100, not {min_quality}")
         if strict and check is False:
             raise InputError("--strict needs the check; leave out --no-check")
         if replace and dpi is None and not isinstance(samples, Mapping):
@@ -177,6 +189,7 @@ class Gallery:
                 fields=listing.fields,
                 replace=replace,
                 correct=correct,
+                min_quality=min_quality,
             )
             report = self._add(enroller, listing)
         return dataclasses.replace(
@@ -184,7 +197,11 @@ class Gallery:
         )
 
     def calibrate(
-        self, samples: PathLike | ByPerson, *, pattern: str | None = None, dpi: float | None = None
+        self,
+        samples: PathLike | Frame | ByPerson,
+        *,
+        pattern: str | None = None,
+        dpi: float | None = None,
     ) -> Enrollment:
         """Refine the calibration from further labelled samples, which are kept but not searched.
 
@@ -214,8 +231,9 @@ class Gallery:
         """Say who presented a sample, or that it is nobody.
 
         `samples` is one sample of any trait, or a mapping from traits to a sample or a list of
-        them. A sample is a path or a `Sample`. `options` sets the false-positive rate and the
-        search, and `dpi` overrides the files' resolution.
+        them. A sample is a path, bytes, an open file, a PIL image, a grey or RGB array, or a
+        `Sample`. `options` sets the false-positive rate and the search, and
+        `dpi` overrides the files' resolution.
         It costs one extraction a sample, and then few scores.
 
         The result's `decision` is "match", "no_match" or "failed", and its `cause` says why it is
@@ -231,7 +249,7 @@ class Gallery:
 
     def identify_all(
         self,
-        inputs: PathLike | Sequence[PathLike],
+        inputs: Samples | Frame | Iterable[Samples | Frame],
         options: Options = _DEFAULTS,
         *,
         pattern: str | None = None,
@@ -241,16 +259,15 @@ class Gallery:
         trait: str | None = None,
         all_faces: bool = False,
     ) -> Answers:
-        """One answer for each attempt in files, folders and `TRAIT=FILE` strings, in order.
+        """One answer for each attempt in samples, folders, manifests and `TRAIT=FILE` strings.
 
         With `claimed`, each attempt is verified against that person alone. Each answer is of the
         gallery as it is when the iteration reaches it. `trait` is that of the files that name none.
         With `all_faces`, each face of a photo is an attempt, and its answer has a `box`.
         """
-        texts = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         suffixes = Assignment([], self._state.modalities()).suffixes()
         attempts, passed_over = read_inputs(
-            [os.fspath(text) for text in texts], pattern, suffixes, registry().traits
+            one_or_several(inputs), pattern, suffixes, registry().traits
         )
         request = Request.of(options, None if claimed is None else person_name(claimed))
         named = [attempt.with_trait(trait) for attempt in attempts]
@@ -528,10 +545,10 @@ class Gallery:
         return answer_each(self._state.snapshot, attempts, request, dpi, executor, self._cluster)
 
     def _listing(
-        self, samples: PathLike | ByPerson, pattern: str | None, assignment: Assignment
+        self, samples: PathLike | Frame | ByPerson, pattern: str | None, assignment: Assignment
     ) -> Listing:
         if not isinstance(samples, Mapping):
-            return list_samples(Path(samples), pattern, assignment.suffixes(), registry().traits)
+            return list_samples(samples, pattern, assignment.suffixes(), registry().traits)
         listed = []
         for person, own in samples.items():
             who = Who(person) if isinstance(person, str) else person

@@ -36,6 +36,12 @@ def cli():
     return run
 
 
+@pytest.fixture(autouse=True)
+def own_configuration(tmp_path_factory, monkeypatch):
+    """No test allows a program on the real machine."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "config"))
+
+
 @pytest.fixture
 def calls():
     toys.CALLS.clear()

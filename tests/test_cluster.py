@@ -69,7 +69,10 @@ def test_every_command_gives_the_local_results(cli, cluster, prints, tmp_path):
         lambda _: ["identify", gallery, prints, "--pattern", "{person}_1.png", "--json"],
     )
     local, remote = (
-        [json.loads(line) | {"seconds": 0, "stages": 0} for line in r.stdout.splitlines()]
+        [
+            json.loads(line) | {"seconds": 0, "stages": 0, "time": 0}
+            for line in r.stdout.splitlines()
+        ]
         for r in found
     )
     assert local == remote

@@ -19,7 +19,8 @@ def enroll(gallery, names, matcher="screened"):
 
 def answers(gallery):
     return [
-        gallery.identify(toys.sample(name), options).as_dict() | {"seconds": 0, "stages": 0}
+        gallery.identify(toys.sample(name), options).as_dict()
+        | {"seconds": 0, "stages": 0, "time": 0}
         for name in ("p0001", "p0450", "p0899", "new", "stranger")
         for options in (Options(), Options(method="exhaustive"))
     ]

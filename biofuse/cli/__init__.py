@@ -21,6 +21,7 @@ from biofuse.cli import (
     duplicates,
     enroll,
     evaluate,
+    find,
     identify,
     info,
     plugins,
@@ -69,7 +70,8 @@ def main() -> None:
 
 
 for _command in (
-    *(module.command for module in (demo, enroll, calibrate, identify, verify, quality, compare)),
+    *(module.command for module in (demo, enroll, calibrate, identify, verify)),
+    *(module.command for module in (find, quality, compare)),
     *records.COMMANDS,
     *(module.command for module in (remove, duplicates, review, audit, tokens, serve)),
     *copies.COMMANDS,

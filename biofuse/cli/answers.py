@@ -74,6 +74,8 @@ def show(answer: Identification) -> None:
         best = answer.candidates[0].person if answer.candidates else "nobody"
         why = answer.reason or _CAUSES[answer.cause or "stranger"].format(best=best, chance=chance)
         say(f"{answer.probe}: NO MATCH ({answer.cause}): {why}", fg="yellow")
+    if unnamed := [file for file in answer.files if file not in answer.probe]:
+        say(f"  from {', '.join(unnamed)}", dim=True)
     if answer.also:
         say(f"  also on record as: {', '.join(one.person for one in answer.also)}", fg="yellow")
     rows = [

@@ -23,7 +23,7 @@ from biofuse.text import plural
     "--after", type=click.IntRange(0), default=0, metavar="N", help="Start after entry N."
 )
 @click.option("--limit", type=click.IntRange(1, 2**31), metavar="N", help="Show this many.")
-@options.as_json
+@options.as_list("number", "time", "actor", "action")
 def command(
     gallery: Path,
     verify: bool,

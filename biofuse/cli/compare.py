@@ -73,7 +73,11 @@ def command(
         chance = result.stranger_chance
         why = "the matcher has no calibration" if chance is None else chance_in_words(chance)
         say(f"{names}: {(result.decision or 'undecided').upper().replace('_', ' ')} ({why})")
-        details = [f"{name} {score:.4g}" for name, score in result.scores.items()]
+        details = [
+            f"{name} {score:.4g}"
+            + (f" (threshold {result.thresholds[name]:.4g})" if name in result.thresholds else "")
+            for name, score in result.scores.items()
+        ]
         details += [f"{result.matched_marks} points paired"] * bool(result.matched_marks)
         say(f"  {', '.join(details)}", dim=True)
     if result.decision != "match":

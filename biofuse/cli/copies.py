@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -11,7 +13,7 @@ import biofuse
 from biofuse import Gallery, InputError
 from biofuse.cli import options
 from biofuse.cli.keys import KEY_FILE, given_key, open_gallery, read_key
-from biofuse.cli.output import INCOMPLETE, complain, say, say_json, say_table
+from biofuse.cli.output import INCOMPLETE, complain, say, say_either, say_json, say_table
 from biofuse.records.export import FORMATS
 from biofuse.storage.restoring import Restoration
 from biofuse.text import plural
@@ -23,14 +25,15 @@ _NAMED = 20
 @options.gallery
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-def backup(gallery: Path, file: Path, force: bool) -> None:
+@options.as_json
+def backup(gallery: Path, file: Path, force: bool, as_json: bool) -> None:
     """Copy a gallery, also while it is in use, and check every record.
 
     The copy has the same key. If a record is damaged, it is named and no copy is made.
     """
     with open_gallery(gallery) as opened:
         opened.backup(file, overwrite=force)
-        say(f"Checked every record, and wrote {file}.")
+        say_either(as_json, {"backup": str(file)}, f"Checked every record, and wrote {file}.")
         if problem := opened.audit.verify().problem:
             complain(f"Warning: the audit trail is broken: {problem}")
             raise click.exceptions.Exit(INCOMPLETE)
@@ -46,14 +49,17 @@ def backup(gallery: Path, file: Path, force: bool) -> None:
     metavar="FILE",
     help="The backup's key, if it is an earlier one.",
 )
-def restore(gallery: Path, backup: Path, yes: bool, backup_key_file: Path | None) -> None:
+@options.as_json
+def restore(
+    gallery: Path, backup: Path, yes: bool, backup_key_file: Path | None, as_json: bool
+) -> None:
     """Put a backup in a gallery's place, also while a service runs, or if the gallery is lost.
 
     Today's tokens, erasures, encryption and audit trail are kept. It first says what will be lost.
     """
 
     def confirm(plan: Restoration) -> None:
-        _show_losses(plan)
+        _show_losses(plan, complain if as_json else say)
         try:
             agreed = yes or click.confirm(f"Restore {gallery}?", err=True)
         except click.Abort:
@@ -63,10 +69,11 @@ def restore(gallery: Path, backup: Path, yes: bool, backup_key_file: Path | None
 
     earlier = read_key(backup_key_file) if backup_key_file else None
     done = biofuse.restore(gallery, backup, key=given_key(), backup_key=earlier, confirm=confirm)
-    say(f"Restored {gallery}, with {plural(done.people, 'person', 'people')}.")
+    words = f"Restored {gallery}, with {plural(done.people, 'person', 'people')}."
+    say_either(as_json, asdict(done), words)
 
 
-def _show_losses(plan: Restoration) -> None:
+def _show_losses(plan: Restoration, say: Callable[[str], None]) -> None:
     if lost := plan.lost_people:
         named = ", ".join(lost[:_NAMED]) + ", ..." * (len(lost) > _NAMED)
         say(f"{plural(len(lost), 'person', 'people')} enrolled since will be lost: {named}")
@@ -119,7 +126,8 @@ def export(gallery: Path, folder: Path, format: str, as_json: bool) -> None:
     metavar="FILE",
     help="Change an encrypted gallery's key to this one.  [default: BIOFUSE_NEW_KEY]",
 )
-def encrypt(gallery: Path, new_key_file: Path | None) -> None:
+@options.as_json
+def encrypt(gallery: Path, new_key_file: Path | None, as_json: bool) -> None:
     """Encrypt a gallery, or change its key. Without the key, nobody can open it again."""
     key = given_key()
     with Gallery(gallery, key=key) as opened:
@@ -131,19 +139,22 @@ def encrypt(gallery: Path, new_key_file: Path | None) -> None:
         if not (chosen := new_key or key):
             raise InputError("give the key in BIOFUSE_KEY, or with --key-file")
         opened.encrypt(chosen)
-    say(f"Changed the key of {gallery}." if changing else f"Encrypted {gallery}.")
-    say(
-        "Earlier backups are as they were. A service that is running needs a restart with this key."
+    say_either(
+        as_json,
+        {"encrypted": True, "changed_key": changing},
+        f"Changed the key of {gallery}." if changing else f"Encrypted {gallery}.",
+        "Earlier backups are as they were. A running service needs a restart with this key.",
     )
 
 
 @click.command("decrypt")
 @options.gallery
-def decrypt(gallery: Path) -> None:
+@options.as_json
+def decrypt(gallery: Path, as_json: bool) -> None:
     """Store an encrypted gallery as a plain file again."""
     with Gallery(gallery, key=given_key()) as opened:
         opened.decrypt()
-    say(f"Decrypted {gallery}.")
+    say_either(as_json, {"encrypted": False}, f"Decrypted {gallery}.")
 
 
 COMMANDS = (backup, restore, export, encrypt, decrypt)

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import shlex
 import tempfile
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -9,8 +10,8 @@ import click
 from PIL import Image
 
 from biofuse import Gallery, InputError, progress
-from biofuse.cli import serve
-from biofuse.cli.output import INCOMPLETE, say, say_table
+from biofuse.cli import options, output, serve
+from biofuse.cli.output import INCOMPLETE, complain, say_json, say_table
 from biofuse.text import duration, percent
 
 _PEOPLE, _MEMBERS_TRIED, _STRANGERS = 60, 8, 4
@@ -22,7 +23,8 @@ _MARKER = "SYNTHETIC.txt"
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
 @click.option("--serve", "serving", is_flag=True, help="Then open the demo gallery in the page.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N")
-def command(folder: Path | None, serving: bool, port: int) -> None:
+@options.as_json
+def command(folder: Path | None, serving: bool, port: int, as_json: bool) -> None:
     """Enroll synthetic fingerprints, then identify members and strangers.
 
     With DIR, the images and the gallery are kept there to try other commands on.
@@ -32,7 +34,8 @@ def command(folder: Path | None, serving: bool, port: int) -> None:
     if serving:
         serve.check_installed()
     with nullcontext(folder) if folder else tempfile.TemporaryDirectory() as place:
-        all_right = _run(Path(place))
+        say = complain if as_json else output.say
+        all_right = _run(Path(place), say, as_json)
         gallery, probes = Path(place) / "gallery.db", Path(place) / "probes"
         if serving:
             say(f"In the page, try the images in {probes}")
@@ -47,7 +50,7 @@ def command(folder: Path | None, serving: bool, port: int) -> None:
         raise click.exceptions.Exit(INCOMPLETE)
 
 
-def _run(folder: Path) -> bool:
+def _run(folder: Path, say: Callable[[str], None], as_json: bool) -> bool:
     say(f"Drawing two synthetic fingers for each of {_PEOPLE} people and {_STRANGERS} strangers...")
     _draw(folder)
     with Gallery(folder / "gallery.db", create=True) as gallery:
@@ -55,7 +58,7 @@ def _run(folder: Path) -> bool:
         gallery.enroll(folder / "enroll")
         say("Identifying new impressions (the first search on a machine compiles its screen)...")
         answers = list(gallery.identify_all([folder / "probes"]))
-    say()
+    say("")
     rows = [
         [
             answer.probe,
@@ -65,11 +68,15 @@ def _run(folder: Path) -> bool:
         ]
         for answer in answers
     ]
-    say_table([["claimant", "identified as", "scores", "search"], *rows], "  ")
+    if as_json:
+        for answer in answers:
+            say_json(answer.as_dict())
+    else:
+        say_table([["claimant", "identified as", "scores", "search"], *rows], "  ")
     right = sum(a.person == (a.probe if a.probe.startswith("person") else None) for a in answers)
     computed = sum(answer.scores_computed for answer in answers)
     possible = sum(answer.scores_possible for answer in answers)
-    say()
+    say("")
     say(
         f"{right} of {len(answers)} answers are right. The search computed {computed:,} of "
         f"{possible:,} scores, and saved {percent(1 - computed / possible)} of a full scan's."

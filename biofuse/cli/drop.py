@@ -6,17 +6,19 @@ import click
 
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
-from biofuse.cli.output import say
+from biofuse.cli.output import say_either
 
 
 @click.command("drop")
 @options.gallery
 @click.argument("name")
 @click.option("--with-samples", is_flag=True, help="Also erase samples that no other matcher has.")
-def command(gallery: Path, name: str, with_samples: bool) -> None:
+@options.as_json
+def command(gallery: Path, name: str, with_samples: bool, as_json: bool) -> None:
     """Take a matcher out of a gallery, and erase its templates.
 
     NAME is a modality as `biofuse info` lists it, or a matcher's name for every trait.
     """
     with open_gallery(gallery) as opened:
-        say(f"Dropped {', '.join(opened.drop(name, with_samples=with_samples))}.")
+        dropped = opened.drop(name, with_samples=with_samples)
+    say_either(as_json, {"dropped": dropped}, f"Dropped {', '.join(dropped)}.")

@@ -30,7 +30,7 @@ from biofuse.text import plural
 )
 @click.option("--again", is_flag=True, help="Search for everyone, whatever earlier runs have done.")
 @options.scheduler
-@options.as_json
+@options.as_list("first", "second")
 def command(
     gallery: Path,
     fpir: float | None,

@@ -5,23 +5,36 @@ from statistics import median
 
 import click
 
-from biofuse import Enrollment
+from biofuse import Enrollment, InputError
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
 from biofuse.cli.target import served, split_arguments
 from biofuse.engine.parameters import POOR_QUALITY
+from biofuse.matchers.registry import registry
+from biofuse.samples.attempts import Samples, read_inputs
+from biofuse.samples.manifest import SUFFIXES
 from biofuse.text import plural
 
 
 @click.command("enroll")
 @options.arguments("FOLDER")
+@click.option(
+    "--person", metavar="NAME", help="Enroll one person, from [TRAIT=]FILE... in place of FOLDER."
+)
 @options.pattern
 @options.trait
 @options.matchers
 @options.dpi
 @click.option(
     "--strict", is_flag=True, help="Refuse a person whole if anything about them is suspect."
+)
+@click.option(
+    "--min-quality",
+    type=click.IntRange(0, 100),
+    default=0,
+    metavar="Q",
+    help=f"Refuse a sample of lower quality. Below {POOR_QUALITY} is poor.",
 )
 @click.option(
     "--check/--no-check",
@@ -36,11 +49,13 @@ from biofuse.text import plural
 @options.server
 def command(
     arguments: tuple[str, ...],
+    person: str | None,
     pattern: str | None,
     trait: str | None,
     matchers: tuple[str, ...],
     dpi: float | None,
     strict: bool,
+    min_quality: int,
     check: bool | None,
     replace: bool,
     dry_run: bool,
@@ -59,7 +74,10 @@ def command(
     Someone who seems to be enrolled already, or whose samples do not belong together, is reported
     and queued for `biofuse review`.
     """
-    gallery, (folder,) = split_arguments(arguments, server, "FOLDER")
+    gallery, given = split_arguments(arguments, server, "FOLDER" if person is None else "FILE...")
+    folder = Path(given[0]) if person is None else {person: _own_samples(given)}
+    if person is not None and pattern:
+        raise InputError("--person names whose files these are; leave out --pattern")
     if server is None:
         with open_gallery(gallery, create=True, scheduler=scheduler) as opened:
             report = opened.enroll(
@@ -72,6 +90,7 @@ def command(
                 check=check,
                 trait=trait,
                 replace=replace,
+                min_quality=min_quality,
             )
     else:
         with served(
@@ -83,9 +102,25 @@ def command(
             scheduler=scheduler,
         ) as remote:
             report = remote.enroll(
-                Path(folder), pattern=pattern, dpi=dpi, strict=strict, trait=trait
+                folder,
+                pattern=pattern,
+                dpi=dpi,
+                strict=strict,
+                trait=trait,
+                min_quality=min_quality,
             )
     conclude(report, "Would enroll" if dry_run else "Enrolled", list_passed_over, as_json)
+
+
+def _own_samples(arguments: tuple[str, ...]) -> list[Samples]:
+    if any(Path(text).is_dir() or Path(text).suffix.lower() in SUFFIXES for text in arguments):
+        raise InputError("--person takes files, as right_index=FILE; leave it out for a folder")
+    attempts, _ = read_inputs(arguments, None, (), registry().traits)
+    return [
+        sample if trait is None else {trait: sample}
+        for attempt in attempts
+        for trait, sample in attempt.all_samples()
+    ]
 
 
 def conclude(report: Enrollment, verb: str, list_passed_over: bool, as_json: bool) -> None:

@@ -1,18 +1,15 @@
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from biofuse import InputError, Options, cluster
+from biofuse import evaluate
 from biofuse.cli import options
-from biofuse.cli.output import complain, say, say_table
+from biofuse.cli.output import complain, say, say_json, say_table
 from biofuse.cli.stats import sources
 from biofuse.evaluation.presets import PRESETS
-from biofuse.evaluation.protocol import Settings
-from biofuse.scores.bssr1 import matcher_folders
 
 
 def _costs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
@@ -43,6 +40,19 @@ def _costs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dic
 )
 @options.pattern
 @options.matchers
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="NAME",
+    help="Compare with this matcher on the same attempts, by a paired test. May be repeated.",
+)
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="NAME",
+    help="Also measure this method of identify. May be repeated.",
+)
 @options.dpi
 @sources.distance
 @sources.missing
@@ -64,6 +74,12 @@ def _costs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dic
 @click.option("--splits", type=click.IntRange(1, 100), metavar="N", help="[default: 5]")
 @click.option(
     "--people",
+    metavar="FILE",
+    help="A table whose first column is the person. A number is --most-people.",
+)
+@sources.by
+@click.option(
+    "--most-people",
     type=click.IntRange(5),
     metavar="N",
     help="Use at most this many.  [default: 1,000, or 5,000 with --scores]",
@@ -78,77 +94,44 @@ def _costs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dic
 )
 @sources.seed
 @options.scheduler
-def command(
-    folder: Path | None,
-    scores: tuple[Path, ...],
-    gallery_scores: tuple[Path, ...],
-    out: Path,
-    pattern: str | None,
-    matchers: tuple[str, ...],
-    dpi: float | None,
-    distance: bool,
-    missing: float | None,
-    preset: str | None,
-    fpir: float | None,
-    penetration: float | None,
-    pivots: int | None,
-    splits: int | None,
-    people: int | None,
-    costs: dict[str, float],
-    seed: int,
-    scheduler: str | None,
-) -> None:
+@options.as_json
+def command(out: Path, penetration: float | None, as_json: bool, **given: Any) -> None:
     """Measure accuracy and speed on your data, and write a report.
 
     FOLDER is read like an enrollment folder, and needs two or more samples of a trait for most
     people. In score files, equal ids are mates. A stopped run resumes when it is run again.
     """
-    from biofuse.evaluation.experiment import Experiment  # It imports scipy and matplotlib.
-
-    if (folder is None) == (not scores):
-        raise InputError("give a FOLDER of samples, or --scores files, but not both")
+    if (given["people"] or "").isdecimal() and not given["by"]:
+        given |= {"most_people": click.IntRange(5)(given["people"]), "people": None}
     share = None if penetration is None else penetration / 100
-    Options(fpir=fpir, penetration=share)
-    chosen = PRESETS[preset] if preset else None
-    given: dict[str, Any] = {
-        "fpir": fpir,
-        "penetration": share,
-        "pivots": pivots,
-        "splits": splits,
-        "seed": seed,
-    }
-    settings = replace(
-        chosen.settings if chosen else Settings(),
-        **{k: v for k, v in given.items() if v is not None},
-    )
-    if folder and chosen and not chosen.pattern:
-        scores, folder = tuple(matcher_folders(folder)), None
-        if not scores:
-            raise InputError(
-                "for this preset, FOLDER is the set's own, which holds sets/ and sims/"
-            )
-    with cluster.connected(scheduler) as executor:
-        experiment = Experiment(
-            out=out,
-            settings=settings,
-            preset=chosen,
-            most_people=people,
-            costs=costs,
-            executor=executor,
-        )
-        if folder:
-            matchers = matchers or (chosen.matchers if chosen else ())
-            results = experiment.on_images(folder, pattern, matchers, dpi)
-        else:
-            results = experiment.on_scores(
-                scores, gallery_scores, distance=distance, missing=missing
-            )
+    results = evaluate(out=out, penetration=share, **given).results
     for failure in results["failed_files"]:
         complain(f"Failed: {failure}")
+    if as_json:
+        say_json(results)
+    else:
+        _show(results, out)
+
+
+def _show(results: dict[str, Any], out: Path) -> None:
+    from biofuse.evaluation import groups, verdict  # They import scipy.
+
     if results["reused"]:
         say(f"Reused {results['reused']:,} templates and scores of a stopped run in {out}.")
     for sentence in results["verdict"]["sentences"]:
         say(sentence)
+    say(f"Each method at an FPIR of {results['protocol']['fpir']:g}, with 95% intervals:")
+    say_table(verdict.comparison(results), "  ")
+    if left_out := results["left_out"]:
+        say(f"The indexed methods are left out. {next(iter(left_out.values()))}")
+    if results["against"]:
+        say("The two matchers on the same attempts:")
+        say_table(verdict.against(results), "  ")
+    if results["groups"]:
+        say("By the claimant's group:")
+        say_table(groups.table(results), "  ")
+        for line in groups.findings(results):
+            say(line)
     if results["paper"]:
         rows = [
             [r["figure"], f"{r['paper']:g}", "-" if r["ours"] is None else f"{r['ours']:.4g}"]
@@ -156,4 +139,6 @@ def command(
         ]
         say_table([["", "paper", "this run"], *rows], "  ")
     say(f"To deploy: {' && '.join(results['verdict']['commands'])}")
+    if results["scores"]:
+        say(f"The scores are in {out / 'scores'}")
     say(f"The report is {out / 'report.html'}")

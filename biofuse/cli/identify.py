@@ -41,7 +41,7 @@ from biofuse.engine.parameters import MISS_BUDGET
     metavar="X",
     help="The chance that a claimant is a stranger, for posteriors.  [default: 1/(N+1)]",
 )
-@click.option("--top", default=3, show_default=True, metavar="K", help="Candidates to show.")
+@options.top
 @options.list_passed_over
 @options.as_json
 @options.as_csv

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from biofuse import InputError
+from biofuse.cli import sheet
 from biofuse.cli.keys import key_file
 
 folder = click.argument("folder", type=click.Path(path_type=Path))
@@ -26,7 +30,7 @@ trait = click.option(
 all_faces = click.option(
     "--all-faces", is_flag=True, help="Answer for each face in a photo, with its box."
 )
-as_csv = click.option("--csv", "as_csv", is_flag=True, help="Print a sheet, with a row an answer.")
+as_csv = click.option("--csv", "as_csv", is_flag=True, help="Print a sheet, in CSV.")
 matchers = click.option(
     "--matcher",
     "matchers",
@@ -45,6 +49,7 @@ threshold = click.option(
     "--threshold", type=float, metavar="A", help="Accept a posterior above A, in place of --fpir."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+top = click.option("--top", default=3, show_default=True, metavar="K", help="Candidates to show.")
 list_passed_over = click.option(
     "--list-passed-over", is_flag=True, help="Name each file that was not taken as a sample."
 )
@@ -62,6 +67,25 @@ server = click.option(
     metavar="URL",
     help="Ask this running `biofuse serve`, and leave out GALLERY. Its token is BIOFUSE_TOKEN.",
 )
+
+
+def as_list(*columns: str) -> Callable[[Any], Any]:
+    """--json and --csv, for a command that prints a list. It need only know of `as_json`.
+
+    The sheet starts with these columns, so that an empty one has a header too.
+    """
+
+    def decorate(command: Callable[..., None]) -> Any:
+        @wraps(command)
+        def run(*, as_json: bool, as_csv: bool, **given: Any) -> None:
+            if as_json and as_csv:
+                raise InputError("give --json or --csv, not both")
+            with sheet.in_place_of_json(columns) if as_csv else nullcontext():
+                command(as_json=as_json or as_csv, **given)
+
+        return as_json(as_csv(run))
+
+    return decorate
 
 
 def arguments(usage: str) -> Callable[[Any], Any]:

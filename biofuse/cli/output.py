@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from biofuse.samples.folders import Remark
 from biofuse.text import plural, printable
 
 INCOMPLETE, COULD_NOT_RUN, INTERRUPTED = 1, 2, 130
+#: Under --csv, it collects what --json would print.
+SHEET_ROWS: ContextVar[list[Mapping[str, Any]] | None] = ContextVar("sheet_rows", default=None)
 
 
 def say(line: str = "", **style: Any) -> None:
@@ -36,8 +39,18 @@ def complain(line: str) -> None:
 
 
 def say_json(fields: Mapping[str, Any]) -> None:
+    if (rows := SHEET_ROWS.get()) is not None:
+        rows.append(fields)
+        return
     with tqdm.external_write_mode():
         click.echo(json.dumps(fields, allow_nan=False))
+
+
+def say_either(as_json: bool, fields: Mapping[str, Any], *lines: str) -> None:
+    if as_json:
+        say_json(fields)
+    for line in () if as_json else lines:
+        say(line)
 
 
 def say_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:

@@ -2,14 +2,17 @@ from __future__ import annotations
 
 import inspect
 import shlex
+from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from biofuse import check_matcher
+from biofuse import Calibration, InputError, check_matcher, fit_calibration
 from biofuse.cli import options
-from biofuse.cli.output import INCOMPLETE, say, say_json, say_table
-from biofuse.matchers.registry import registry
+from biofuse.cli.keys import open_gallery
+from biofuse.cli.output import INCOMPLETE, say, say_either, say_json, say_table
+from biofuse.matchers import approvals
+from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.scaffold import write_plugin
 
 
@@ -22,7 +25,7 @@ def command(context: click.Context) -> None:
 
 
 @command.command("list")
-@options.as_json
+@options.as_list("name", "kind", "about")
 def list_plugins(as_json: bool) -> None:
     """Show each matcher, and why any plugin cannot load. No matcher is started."""
     rows = [
@@ -47,21 +50,67 @@ def list_plugins(as_json: bool) -> None:
 @options.folder
 @options.pattern
 @options.dpi
-def check(name: str, folder: Path, pattern: str | None, dpi: float | None) -> None:
+@options.as_list("name", "outcome", "detail")
+def check(name: str, folder: Path, pattern: str | None, dpi: float | None, as_json: bool) -> None:
     """Test that a matcher keeps the contract.
 
     FOLDER is read like an enrollment folder, and should have two samples of a few people.
     """
     report = check_matcher(name, folder, pattern=pattern, dpi=dpi)
-    say_table([[c.outcome.replace("failed", "FAILED"), c.name, c.detail] for c in report.checks])
+    if as_json:
+        for one in report.checks:
+            say_json(asdict(one))
+    else:
+        say_table(
+            [[c.outcome.replace("failed", "FAILED"), c.name, c.detail] for c in report.checks]
+        )
     if report.failures:
         raise click.exceptions.Exit(INCOMPLETE)
 
 
+@command.command("calibrate")
+@click.argument("name")
+@options.folder
+@options.pattern
+@options.dpi
+@options.as_json
+def calibrate(
+    name: str, folder: Path, pattern: str | None, dpi: float | None, as_json: bool
+) -> None:
+    """Print a starting calibration for a matcher, to put in its class or its settings.
+
+    FOLDER is read like an enrollment folder, and needs two samples of at least five people.
+    """
+    found = asdict(fit_calibration(name, folder, pattern=pattern, dpi=dpi))
+    usual = asdict(Calibration(slope=0, intercept=0))
+    own = {key: value for key, value in found.items() if value != usual[key]}
+    values = ", ".join(f"{key}={value:g}" for key, value in own.items())
+    say_either(as_json, own, f"calibration = biofuse.Calibration({values})")
+
+
+@command.command("allow")
+@options.gallery
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def allow(gallery: Path, yes: bool) -> None:
+    """Show the programs that a gallery's matchers start, and allow them on this machine."""
+    with open_gallery(gallery) as opened:
+        specs = {
+            Spec(m.matcher, tuple(sorted(m.settings.items()))) for m in opened.info().modalities
+        }
+    asking = [spec for spec in specs if registry().find(spec.name).runs_programs]
+    for spec in asking:
+        say(str(spec))
+        if not (yes or click.confirm("Run these programs with your rights?", err=True)):
+            raise InputError("they were not allowed")
+        approvals.allow(spec)
+    say("Allowed." if asking else "The gallery's matchers start no programs.")
+
+
 @command.command("new")
 @click.argument("name", type=click.Path(path_type=Path))
-def new(name: Path) -> None:
+@options.as_json
+def new(name: Path, as_json: bool) -> None:
     """Write a working plugin package, with a test, into a new folder NAME."""
     write_plugin(name)
-    say(f"Wrote {name}. To install and test it:")
-    say(f"  cd {shlex.quote(str(name))} && pip install -e '.[test]' && pytest")
+    install = f"  cd {shlex.quote(str(name))} && pip install -e '.[test]' && pytest"
+    say_either(as_json, {"folder": str(name)}, f"Wrote {name}. To install and test it:", install)

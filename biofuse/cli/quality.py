@@ -1,16 +1,20 @@
 from __future__ import annotations
 
-from itertools import chain
+from functools import partial
+from pathlib import Path
 
 import click
 
-from biofuse import assess_samples
+from biofuse import assess_samples, workers
 from biofuse.cli import options
 from biofuse.cli.output import INCOMPLETE, say, say_json
+from biofuse.matchers.kinds import default_matchers
+from biofuse.matchers.registry import Spec, registry
+from biofuse.samples.folders import files_in
 
 
 @click.command("quality")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, metavar="FILE|FOLDER...")
 @click.option(
     "--matcher",
     "matchers",
@@ -20,7 +24,7 @@ from biofuse.cli.output import INCOMPLETE, say, say_json
 )
 @options.trait
 @options.dpi
-@options.as_json
+@options.as_list("file", "kind", "trait", "quality", "advice")
 def command(
     files: tuple[str, ...],
     matchers: tuple[str, ...],
@@ -34,8 +38,13 @@ def command(
     used at all. A file that holds several samples gives a line for each.
     """
     unusable = False
-    each = (assess_samples(file, matchers=matchers, dpi=dpi, trait=trait) for file in files)
-    for result in chain.from_iterable(each):
+    suffixes = registry().suffixes(
+        registry().find(spec.name) for spec in [*map(Spec.parse, matchers), *default_matchers()]
+    )
+    listed = [files_in(Path(text), suffixes) if Path(text).is_dir() else [text] for text in files]
+    assess = partial(assess_samples, matchers=matchers, dpi=dpi, trait=trait)
+    jobs = ((None, [workers.POOL.submit(assess, file)]) for own in listed for file in own)
+    for result in (one for _, (own,) in workers.in_order(jobs) for one in own):
         unusable |= result.kind is None or result.quality == 0
         if as_json:
             say_json(result.as_dict())

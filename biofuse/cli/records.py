@@ -18,7 +18,7 @@ from biofuse.text import plural
 @options.gallery
 @click.argument("words", nargs=-1)
 @options.page(None)
-@options.as_json
+@options.as_list("id", "name")
 def people(
     gallery: Path, words: tuple[str, ...], offset: int, limit: int | None, as_json: bool
 ) -> None:

@@ -6,7 +6,7 @@ import click
 
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
-from biofuse.cli.output import say, say_json, say_table
+from biofuse.cli.output import say, say_either, say_json, say_table
 from biofuse.records.paging import Page
 from biofuse.records.review import Review
 from biofuse.text import plural
@@ -29,7 +29,7 @@ _CAUSES = {
     "--keep", metavar="PERSON", help="Whose record a merge keeps.  [default: the earlier]"
 )
 @options.page(None)
-@options.as_json
+@options.as_list("id")
 def command(
     gallery: Path,
     action: str,
@@ -64,10 +64,7 @@ def command(
                 words = f"Accepted {plural(len(entry.held), 'sample')} of {entry.person}."
             if entry.other:
                 words = f"Marked {entry.person} and {entry.other} as different people."
-    if as_json:
-        say_json(fields)
-    else:
-        say(words)
+    say_either(as_json, fields, words)
 
 
 def _list(page: Page[Review], as_json: bool) -> None:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import secrets
 import signal
 import sys
@@ -62,6 +63,14 @@ def check_installed() -> None:
     "--tls-cert", type=_FILE, metavar="FILE", help="Speak HTTPS with this PEM certificate."
 )
 @click.option("--tls-key", type=_FILE, metavar="FILE", help="Its private key, if in another file.")
+@click.option(
+    "--allow-origin",
+    "origins",
+    multiple=True,
+    callback=lambda _, __, texts: tuple(map(_origin, texts)),
+    metavar="URL",
+    help="Let this site's pages use the service (CORS). May be repeated.  [default: none]",
+)
 @click.option("--json-logs", is_flag=True, help="Log each request to standard error, as JSON.")
 @options.scheduler
 def command(
@@ -75,6 +84,7 @@ def command(
     max_requests: int | None,
     tls_cert: Path | None,
     tls_key: Path | None,
+    origins: tuple[str, ...],
     json_logs: bool,
     scheduler: str | None,
 ) -> None:
@@ -109,7 +119,12 @@ def command(
         name = f"[{host}]" if ":" in host else host
         address = f"{'https' if tls else 'http'}://{name}:{socket.getsockname()[1]}/"
         tell(f"Serving {gallery} at {address} (Ctrl-C stops)")
-        limits = Limits(token=token or None, upload_bytes=max_upload * 2**20, requests=max_requests)
+        limits = Limits(
+            token=token or None,
+            upload_bytes=max_upload * 2**20,
+            requests=max_requests,
+            origins=origins,
+        )
         if not token and not _has_token(opened):
             limits = replace(
                 limits, token=secrets.token_urlsafe(32), token_holder="this run's token"
@@ -123,6 +138,15 @@ def command(
         if exposed and not tls:
             tell("Warning: tokens and samples travel unencrypted; use --tls-cert, or a proxy")
         serve(opened, socket, limits, tls, own_process=own_process)
+
+
+def _origin(text: str) -> str:
+    """As a browser sends it."""
+    found = re.fullmatch(r"([a-z][\w+.-]*)://([\w.-]+|\[[\da-f:]+\])(:\d+)?/?", text.lower())
+    if not found:
+        raise click.BadParameter("name each site alone, as https://clinic.example:8443")
+    usual = {"http": ":80", "https": ":443"}.get(found[1])
+    return f"{found[1]}://{found[2]}{'' if found[3] in (None, usual) else found[3]}"
 
 
 def _has_token(gallery: Gallery) -> bool:

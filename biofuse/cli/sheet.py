@@ -1,27 +1,34 @@
-"""Answers as a CSV sheet on standard output."""
+"""Answers and lists as a CSV sheet on standard output."""
 
 from __future__ import annotations
 
 import csv
 import io
+import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
 
+import click
 from tqdm import tqdm
 
 from biofuse import Identification
+from biofuse.cli.output import SHEET_ROWS
 from biofuse.samples.manifest import escaped_cell
 from biofuse.text import printable
 
 _COLUMNS = (
     *("probe", "decision", "person", "cause", "stranger_chance", "best_candidate"),
     *("lowest_quality", "left", "top", "width", "height", "reason", "warnings", "also"),
+    *("files", "time"),
 )
 
 
-def start() -> None:
+def start(columns: Iterable[str] = _COLUMNS) -> None:
     # Without the mark, Excel reads UTF-8 as the system's own encoding.
-    _write(_COLUMNS, "utf-8-sig")
+    _write(columns, "utf-8-sig")
 
 
 def add(answer: Identification) -> None:
@@ -34,11 +41,41 @@ def add(answer: Identification) -> None:
         *(answer.box or [None] * 4),
         *(answer.reason, "; ".join(answer.warnings)),
         "; ".join(one.person for one in answer.also),
+        *("; ".join(answer.files), answer.time),
     )
-    _write((escaped_cell(printable(c)) if isinstance(c, str) else c for c in cells), "utf-8")
+    _write(cells)
 
 
-def _write(cells: Iterable[object], encoding: str) -> None:
+@contextmanager
+def in_place_of_json(columns: Sequence[str]) -> Iterator[None]:
+    """Each JSON object of the block becomes a row. A nested key is written as `fields.born`."""
+    token, ending = SHEET_ROWS.set(collected := list[Mapping[str, Any]]()), None
+    try:
+        yield
+    except click.exceptions.Exit as status:
+        ending = status
+    finally:
+        SHEET_ROWS.reset(token)
+    rows = [dict(_cells(one)) for one in collected]
+    start(titles := dict.fromkeys(chain(columns, *rows)))
+    for row in rows:
+        _write(map(row.get, titles))
+    if ending:
+        raise ending
+
+
+def _cells(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in fields.items():
+        if isinstance(value, Mapping):
+            yield from _cells(value, f"{prefix}{key}.")
+        elif isinstance(value, list | tuple):
+            yield prefix + key, json.dumps(value, ensure_ascii=False) if value else ""
+        else:
+            yield prefix + key, value
+
+
+def _write(cells: Iterable[object], encoding: str = "utf-8") -> None:
+    cells = (escaped_cell(printable(c)) if isinstance(c, str) else c for c in cells)
     csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(cells)
     with tqdm.external_write_mode():
         sys.stdout.buffer.write(line.getvalue().encode(encoding))

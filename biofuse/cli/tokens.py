@@ -23,7 +23,7 @@ from biofuse.records.tokens import ROLES, Token
 )
 @click.option("--create", is_flag=True, help="Start an empty gallery if there is none.")
 @click.option("--force", is_flag=True, help="Revoke even the last admin's token.")
-@options.as_json
+@options.as_list("id", "name", "role")
 def command(
     gallery: Path,
     action: str,

@@ -181,7 +181,8 @@ class VectorSpace:
     decides whom to look at, and never who matches.
     """
 
-    length: int
+    #: None takes any. A whitened space must state it.
+    length: int | None = None
     #: Codes are made again from the templates when this changes.
     version: str = "1"
     #: How much nearer than impostors a mate lies, in the impostors' standard deviations.
@@ -211,6 +212,10 @@ class Matcher(ABC):
     distance: bool = False
     #: True if threads may call every method at once, also on one prepared probe.
     thread_safe: bool = False
+    #: The most samples that `extract_many` is given at once.
+    batch_size: int = 1
+    #: True if its settings name programs. A gallery's stored ones then run only once allowed.
+    runs_programs: bool = False
     #: Seconds a score, if it should not be measured.
     cost: float | None = None
     #: Without one, a gallery must be calibrated before it can identify.
@@ -233,6 +238,10 @@ class Matcher(ABC):
     @abstractmethod
     def score(self, probe: Any, template: Any) -> float:
         """How alike the two are; it need not be symmetric. NaN means that there is no score."""
+
+    def extract_many(self, samples: Sequence[Sample]) -> Sequence[Any]:
+        """A template for each, if `batch_size` is over 1. If it raises, each is extracted alone."""
+        return [self.extract(sample) for sample in samples]
 
     def is_of_kind(self, sample: Sample) -> bool | None:
         """Whether the sample is of this matcher's `kind`; None if it cannot tell.

@@ -11,6 +11,7 @@ from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from numbers import Real
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -19,7 +20,7 @@ from PIL.ExifTags import Base as Tag
 
 from biofuse.arrays import Pixels
 from biofuse.contract import parameters, refusals
-from biofuse.errors import UnreadableSample
+from biofuse.errors import InputError, UnreadableSample
 
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".bmp", ".tif", ".tiff", ".webp", ".gif"),
@@ -103,6 +104,25 @@ def decode(image: Image.Image, stated: Resolution | None = None) -> Pixels:
     if factor == 1:
         return values
     return np.asarray(Image.fromarray(values).resize((width, height), Image.Resampling.LANCZOS))
+
+
+def from_array(values: np.ndarray[Any, Any], *, bgr: bool) -> Image.Image:
+    """Floats run from 0 to 1, or to 255."""
+    values = values[..., 0] if values.shape[2:] == (1,) else values
+    if values.ndim < 2 or values.shape[2:] not in ((), (3,), (4,)) or not values.size:
+        raise InputError(
+            "an image's array is height × width, or height × width × 3 or 4 channels; "
+            f"this one has the shape {values.shape}"
+        )
+    if values.dtype != np.uint8:
+        if values.dtype.kind not in "biuf" or not 0 <= values.min() <= values.max() < 2**16:
+            raise InputError("an image's array holds brightnesses from 0 up; do not normalise it")
+        highest = round(float(values.max()))
+        full_scale = 1 if highest <= 1 else max(255, 2 ** highest.bit_length() - 1)
+        values = np.rint(values * (255 / full_scale)).clip(0, 255).astype(np.uint8)
+    if bgr and values.ndim == 3:
+        values = values[..., [2, 1, 0, 3][: values.shape[2]]]
+    return Image.fromarray(np.ascontiguousarray(values))
 
 
 def converted(values: Pixels, mode: str) -> Pixels:

@@ -7,6 +7,10 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from PIL import Image
 
 from biofuse.arrays import Pixels
 from biofuse.contract import parameters, pixels
@@ -17,6 +21,9 @@ from biofuse.errors import InputError, UnreadableSample
 Box = tuple[int, int, int, int]
 #: The x and y of each corner, in pixels.
 Polygon = Sequence[tuple[float, float]]
+
+#: A file's content or an image. An array is grey, RGB or RGBA, with its channels last.
+InMemory = bytes | bytearray | memoryview | IO[bytes] | Image.Image | np.ndarray[Any, Any]
 
 
 class Sample:
@@ -59,6 +66,32 @@ class Sample:
             raise UnreadableSample(f"cannot be read: {error.strerror}") from None
         sample.path = file_path.absolute()
         return sample
+
+    @classmethod
+    def of(
+        cls, content: InMemory, name: str = "sample", *, dpi: float | None = None, bgr: bool = False
+    ) -> Sample:
+        """From bytes, an open file, a PIL image or an array. OpenCV's arrays need `bgr=True`."""
+        if isinstance(content, np.ndarray):
+            content = pixels.from_array(content, bgr=bgr)
+        if isinstance(content, Image.Image):
+            sample = cls(pixels.encode(pixels.decode(content.copy())), name, dpi=dpi)
+            if tagged := pixels.credible_dpi(pixels.tagged_resolution(content)):
+                sample.stated_dpi = tagged, tagged
+            return sample
+        if isinstance(content, bytes | bytearray | memoryview):
+            return cls(bytes(content), name, dpi=dpi)
+        if not hasattr(content, "read") or not isinstance(content.read(0), bytes):
+            raise InputError(
+                "a sample is a path, bytes, a file opened with 'rb', a PIL image or a numpy array, "
+                f"not {type(content).__name__}"
+            )
+        if getattr(content, "seekable", bool)():
+            content.seek(0)
+        most, own_name = parameters.MOST_SAMPLE_BYTES, getattr(content, "name", None)
+        if len(data := content.read(most + 1)) > most:
+            raise InputError(f"{name} is over the limit of {most // 2**20} MB a file")
+        return cls(data, own_name if isinstance(own_name, str) else name, dpi=dpi)
 
     def part(
         self,

@@ -25,8 +25,12 @@ NAMES = (
 )
 
 
+def method_name(text: str) -> str:
+    return text.lower().replace("φ", "-phi").replace("π", "-pi")
+
+
 def method_named(name: str, miss_budget: float = MISS_BUDGET, candidates: int = 1) -> Method:
-    name = name.lower().replace("φ", "-phi").replace("π", "-pi")
+    name = method_name(name)
     plain: dict[str, Method] = {
         "default": AdaptiveSearch(miss_budget, candidates),
         "exhaustive": Exhaustive(),

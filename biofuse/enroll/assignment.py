@@ -34,7 +34,7 @@ class Assignment:
             else:
                 self._general.append(Spec.parse(request))
         requested = self._general + [spec for specs in self._by_trait.values() for spec in specs]
-        self._kinds = {spec: registry().find(spec.name).kind for spec in requested}
+        self._kinds = {spec: registry().kind_of(spec) for spec in requested}
 
     def suffixes(self) -> set[str]:
         """Those of the readers, and of the matchers that might serve a trait."""
@@ -152,7 +152,7 @@ class Assignment:
 
     def _kind(self, trait: str, specs: list[Spec], look: Look | None) -> str:
         """As it was declared or enrolled, or else as its files show."""
-        kinds = {spec: registry().find(spec.name).kind for spec in specs}
+        kinds = {spec: registry().kind_of(spec) for spec in specs}
         if declared := registry().traits.find(trait):
             return declared.kind
         for kind in (trait, *(m.kind for m in self._known if m.trait == trait)):
@@ -175,5 +175,5 @@ def _tells_kind(spec: Spec) -> bool:
 
 
 def _default_base(refiner: Spec) -> Spec:
-    wanted = (registry().find(refiner.name).refines or "").lower()
+    wanted = registry().refines(refiner)
     return Spec(wanted) if wanted in registry().matchers else registry().defaults_for(wanted)[0]

@@ -27,7 +27,7 @@ from biofuse.search.options import Options, Request
 from biofuse.search.parameters import DEFAULT_FPIR, PROBES_A_PASS
 from biofuse.search.probe import enrolled_probe
 from biofuse.search.search import Result, Search, screen_ahead
-from biofuse.storage import changes, duplicates, modalities, reviews
+from biofuse.storage import audit, changes, duplicates, modalities, reviews
 from biofuse.storage.people import exists, names
 from biofuse.storage.store import Store
 from biofuse.text import plural
@@ -93,9 +93,7 @@ class DuplicateSearch:
                     watch(int(due.searchsorted(people[0])), len(due))
                 save(people, self._search(shortlists))
                 bar.update(len(people))
-        found = self._report(len(due), only)
-        self._state.record_reading("duplicates", f"found {plural(len(found), 'pair')}")
-        return found
+        return self._report(len(due), only)
 
     def _resume(self, again: bool) -> Ints:
         """Returns those who need no further search."""
@@ -150,10 +148,10 @@ class DuplicateSearch:
         """What has been found is written every so often, and when the run ends in any way."""
         searched, saved, since = list[int](), len(self._pairs), time.monotonic()
 
-        def write() -> None:
+        def write(*, last: bool = False) -> None:
             nonlocal saved, since
-            if self._store.writable and searched:
-                self._write(searched, self._pairs[saved:])
+            if self._store.writable and (searched or last):
+                self._write(searched, self._pairs[saved:], last)
             searched.clear()
             saved, since = len(self._pairs), time.monotonic()
 
@@ -166,7 +164,7 @@ class DuplicateSearch:
         try:
             yield save
         finally:
-            write()
+            write(last=True)
 
     def _take(self, person: int, result: Result) -> bool:
         """False if the search failed."""
@@ -181,7 +179,7 @@ class DuplicateSearch:
             self._warnings += answer.warnings
         return answer.cause != "matcher_error"
 
-    def _write(self, searched: list[int], pairs: list[duplicates.Pair]) -> None:
+    def _write(self, searched: list[int], pairs: list[duplicates.Pair], last: bool) -> None:
         with self._store.recording() as db:
             if self._store.history != self._snapshot.history:
                 raise GalleryBusy("the gallery was replaced during the search; try again")
@@ -189,6 +187,11 @@ class DuplicateSearch:
                 # Either of them may have been removed since the run began.
                 if exists(db, pair.first) and exists(db, pair.second):
                     duplicates.add(db, pair)
+            if pairs or last:
+                found = len({pair[:2] for pair in self._pairs})
+                audit.record(
+                    db, "duplicates", f"found {plural(found, 'pair')}" + " so far" * (not last)
+                )
             changed = changes.since(db, self._snapshot.position)
             if changed is not None and duplicates.settings(db) == self._settings:
                 duplicates.mark_searched(db, searched, changed)

@@ -70,6 +70,7 @@ class Extractor:
     executor: Executor | None
     #: Whether a file that the gallery has is read again, if its resolution is to be another.
     replace: bool = False
+    min_quality: int = 0
     known: int = 0
     #: Of those, the ones that were enrolled without this resolution.
     not_replaced: int = 0
@@ -85,14 +86,16 @@ class Extractor:
 
     def run(self, plan: Plan) -> Iterator[NewSample]:
         """Those worth storing, in order. Refiners come second, and build on the matchers' work."""
-        matched = self._collect(self._submit(plan))
+        sizes = (self.runners[s].matcher.batch_size for own in plan.specs.values() for s in own)
+        matched = self._collect(self._submit(plan), max(sizes, default=0))
         for new in self._collect(self._submit_to_refiners(new, plan) for new in matched):
             new.sample = None
             if self._accept(new):
                 yield new
 
-    def _collect(self, jobs: Iterable[_Job]) -> Iterator[NewSample]:
-        for (new, runners), results in workers.in_order(jobs, workers.ahead(self.executor)):
+    def _collect(self, jobs: Iterable[_Job], batch: int = 0) -> Iterator[NewSample]:
+        ahead = workers.ahead(self.executor) + batch
+        for (new, runners), results in workers.in_order(jobs, ahead):
             new.extractions.update(zip(runners, results, strict=True))
             yield new
 
@@ -213,6 +216,13 @@ class Extractor:
     def _accept(self, new: NewSample) -> bool:
         """Report what the matchers said of a sample, and decide whether to store it."""
         name, results = name_of(new.planned.sample), new.extractions.values()
+        for quality in (result.quality for result in results if new.joins_search):
+            if quality and quality.value < self.min_quality:
+                advice = quality.advice or "take it again"
+                reason = f"quality {quality.value} is below the {self.min_quality} asked for"
+                self.failures.append(Remark(name, f"{reason}: {advice}"))
+                self.failed[new.planned.who] += 1
+                return False
         failures = dict.fromkeys(result.failure for result in results if result.template is None)
         if new.replaces and (doubt := next((note for r in results for note in r.notes), None)):
             failures[f"it keeps its template, since {doubt}"] = None

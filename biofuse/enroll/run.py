@@ -52,6 +52,7 @@ class Enroller:
     fields: Mapping[Who, Mapping[str, str]] = field(default_factory=dict)
     replace: bool = False
     correct: bool = True
+    min_quality: int = 0
     _failures: list[Remark] = field(default_factory=list)
     #: Why nobody in this run can be checked, if that is so.
     _blocked: str | None = None
@@ -68,6 +69,7 @@ class Enroller:
             self.enrolled,
             self.executor,
             self.replace,
+            self.min_quality,
         )
         committer = Committer(store, self.plan, recorded, self.enrolled, self.strict)
         committer.awaits_check = self._checks and not self._searches()

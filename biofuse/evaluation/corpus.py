@@ -84,7 +84,9 @@ def choose_people(names: Sequence[str], most: int, seed: int, notes: list[str]) 
         )
     if len(names) <= most:
         return sorted(names)
-    notes.append(f"{most:,} of the {len(names):,} people were drawn at random; --people sets that.")
+    notes.append(
+        f"{most:,} of the {len(names):,} people were drawn at random; --most-people sets that."
+    )
     return sorted(np.random.default_rng(seed).choice(sorted(names), most, replace=False).tolist())
 
 
@@ -121,7 +123,9 @@ def from_tables(
     samples = min(parameters.MOST_SAMPLES, 1 + max(int(n.max()) for n in numbers))
     if samples <= max(int(n.max()) for n in numbers):
         notes.append(f"Only a person's first {parameters.MOST_SAMPLES - 1} probes were used.")
-    check_size(samples * len(people) ** 2, "with fewer --people it would fit, but the evaluation")
+    check_size(
+        samples * len(people) ** 2, "with fewer --most-people it would fit, but the evaluation"
+    )
     modalities = []
     for at, (name, table) in enumerate(tables.items()):
         scores = np.full((samples, len(people), len(people)), np.nan, np.float32)

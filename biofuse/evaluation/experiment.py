@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,16 +26,21 @@ from biofuse.evaluation import (
     trials,
 )
 from biofuse.evaluation.corpus import Corpus, from_tables, modality_names
+from biofuse.evaluation.groups import of_outcomes
 from biofuse.evaluation.images import Images
 from biofuse.evaluation.presets import Preset
 from biofuse.evaluation.protocol import Protocol, Settings, needs_labels
+from biofuse.evaluation.saving import save_scores
 from biofuse.evaluation.scoring import Scoring
 from biofuse.evaluation.verdict import verdict
 from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runners
+from biofuse.samples.delimited import Frame
 from biofuse.samples.folders import list_samples
+from biofuse.samples.groups import read_groups
 from biofuse.scores.files import read_scores
 from biofuse.scores.mates import refuse_self_comparisons
+from biofuse.stats.groups import named_groups
 from biofuse.storage import cache
 from biofuse.text import plural
 
@@ -50,38 +56,68 @@ class Experiment:
     #: Seconds a score by modality, in place of the measured ones.
     costs: Mapping[str, float] = field(default_factory=dict)
     executor: Executor | None = None
+    #: A table of people, and the column that puts them into groups.
+    people: Path | Frame | None = None
+    by: str = ""
 
     def on_images(
-        self, folder: Path, pattern: str | None, matchers: Sequence[str], dpi: float | None
+        self,
+        folder: Path | Frame,
+        pattern: str | None,
+        matchers: Sequence[str],
+        dpi: float | None,
+        against: Sequence[str],
     ) -> Json:
         check_dpi(dpi)
-        assignment = Assignment(matchers)
         pattern = pattern or (self.preset.pattern if self.preset else None)
+        images = self._images(folder, pattern, matchers, dpi)
+        other = self._images(folder, pattern, against, dpi) if against else None
+        if other and other.people != images.people:
+            raise InputError("the two matchers do not read the same people's files")
+        groups = self._groups(images.people, images.notes)
+        self.out.mkdir(parents=True, exist_ok=True)
+        with cache.opened(self.out / "cache.db") as kept:
+            scoring = Scoring(images, kept, self.executor)
+            corpus = scoring.corpus()
+            rival = Scoring(other, kept, self.executor).corpus() if other else None
+            title = folder.resolve().name if isinstance(folder, Path) else "a DataFrame"
+            results = self._run(corpus, title, groups, images, rival)
+            results["protocol"] |= {
+                "folder": str(folder) if isinstance(folder, Path) else None,
+                "pattern": pattern,
+            }
+            results["scores"] = save_scores(corpus, self.out / "scores")
+            self._conclude(results)
+            kept.finish()
+        return results | {"failed_files": scoring.failures, "reused": scoring.reused}
+
+    def _images(
+        self, folder: Path | Frame, pattern: str | None, matchers: Sequence[str], dpi: float | None
+    ) -> Images:
+        assignment, runners = Assignment(matchers), Runners()
         listing = list_samples(folder, pattern, assignment.suffixes(), registry().traits)
-        most, traits = (
-            self.most_people or parameters.MOST_PEOPLE_FROM_IMAGES,
-            self.preset.traits if self.preset else (),
-        )
-        runners = Runners()
         images = Images.of(
             Plan.of(listing.samples, assignment, runners, dpi),
             runners,
             dpi,
-            most,
+            self.most_people or parameters.MOST_PEOPLE_FROM_IMAGES,
             self.settings.seed,
-            traits,
+            self.preset.traits if self.preset else (),
         )
         images.notes.extend(f"{text[0].upper()}{text[1:]}." for text in assignment.warnings)
         if listing.passed_over:
             images.notes.append(
                 f"Passed over as not samples: {plural(len(listing.passed_over), 'file')}."
             )
-        self.out.mkdir(parents=True, exist_ok=True)
-        with cache.opened(self.out / "cache.db") as kept:
-            scoring = Scoring(images, kept, self.executor)
-            results = self._run(scoring.corpus(), folder.resolve().name, images)
-            kept.finish()
-        return results | {"failed_files": scoring.failures, "reused": scoring.reused}
+        return images
+
+    def _groups(self, people: list[str], notes: list[str]) -> dict[str, str]:
+        if self.people is None:
+            return {}
+        named_groups(groups := read_groups(self.people, self.by, people))
+        if lacking := len(people) - len(groups):
+            notes.append(f"In no group by {self.by}: {plural(lacking, 'person', 'people')}.")
+        return groups
 
     def on_scores(
         self,
@@ -109,9 +145,18 @@ class Experiment:
         )
         tables.clear()
         self.out.mkdir(parents=True, exist_ok=True)
-        return self._run(corpus, ", ".join(names), None) | {"failed_files": [], "reused": 0}
+        results = self._run(corpus, ", ".join(names), self._groups(corpus.people, corpus.notes))
+        self._conclude(results)
+        return results | {"failed_files": [], "reused": 0}
 
-    def _run(self, corpus: Corpus, title: str, images: Images | None) -> Json:
+    def _run(
+        self,
+        corpus: Corpus,
+        title: str,
+        groups: dict[str, str],
+        images: Images | None = None,
+        rival: Corpus | None = None,
+    ) -> Json:
         corpus, settings = self._with_costs(corpus), self.settings
         protocol = Protocol(corpus, settings)
         first = protocol.splits[0]
@@ -131,7 +176,7 @@ class Experiment:
                 "or two probes a person."
             )
         )
-        results = {
+        results: Json = {
             "title": self.preset.title if self.preset else title,
             "seed": settings.seed,
             "versions": {
@@ -148,6 +193,8 @@ class Experiment:
                 "pivots": first.pivots,
                 "fpir": settings.fpir,
                 "penetration": trials.budget(first, settings),
+                "folder": None,
+                "pattern": None,
                 "dpi": images.dpi if images else None,
                 "matchers": images.requests() if images else [],
                 "calibration_samples": len(first.training) * needs_labels(corpus, settings),
@@ -166,18 +213,43 @@ class Experiment:
                 fewer, methods[trials.DEFAULT]["at_fpir"][0], attempt["most"]
             ),
             "methods": methods,
-            "left_out": {name: why for name in trials.TITLES if name not in methods},
+            "left_out": {
+                name: why for name in (*trials.TITLES, *settings.methods) if name not in methods
+            },
             "default_minus": metrics.against_default(outcomes),
+            "against": rival and self._against(outcomes[trials.DEFAULT], corpus, rival, protocol),
+            "by": self.by or None,
+            "groups": {},
+            "scores": {},
             "pivot_draws": draws,
             "distributions": distributions,
             "error_versus_discard": diagnostics.error_versus_discard(corpus),
             "timing": images
             and timing.measure(images, first, settings, list(methods), attempt["most"]),
         }
+        if groups:
+            results |= of_outcomes(outcomes[trials.DEFAULT], corpus.people, groups)
+        return results
+
+    def _against(
+        self, ours: metrics.Outcomes, corpus: Corpus, rival: Corpus, protocol: Protocol
+    ) -> Json:
+        """The default search under another matcher, on the same splits and attempts."""
+        shared = workers.share(self.executor, rival)
+        tasks: list[tuple[Any, ...]] = [
+            (trials.run_default, shared, split, self.settings) for split in protocol.splits
+        ]
+        theirs = metrics.Outcomes(list(chain(*self._in_order("Searching again", tasks))))
+        return {
+            "modalities": [modality.name for modality in rival.modalities],
+            "not_enrollable": int((~rival.enrollable).sum()),
+            "errors": metrics.between_matchers(ours, theirs, corpus.enrollable & rival.enrollable),
+        }
+
+    def _conclude(self, results: Json) -> None:
         results["paper"] = self.preset and metrics.beside_the_paper(results, self.preset.published)
         results["verdict"] = verdict(results)
         report.write(results, self.out)
-        return results
 
     def _search(
         self, corpus: Corpus, protocol: Protocol

@@ -9,7 +9,8 @@ from __future__ import annotations
 import textwrap
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from biofuse.evaluation import parameters
-from biofuse.evaluation.trials import DEFAULT, EXHAUSTIVE, TITLES, UNLIMITED
+from biofuse.evaluation.trials import DEFAULT, EXHAUSTIVE, UNLIMITED, title
 from biofuse.evaluation.verdict import success
 from biofuse.text import printable
 
@@ -51,17 +52,33 @@ _PERCENT = FuncFormatter(lambda share, _: f"{100 * share:g}%")
 _TITLE_WIDTH = 16
 
 
-def draw_all(results: Json, folder: Path) -> list[str]:
-    """Write each figure that the results support as NAME.svg, and return the names."""
-    drawn = []
+@contextmanager
+def _styled() -> Iterator[None]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, draw in FIGURES.items():
-            (folder / f"{name}.svg").unlink(missing_ok=True)
-            if figure := draw(results):
-                figure.savefig(folder / f"{name}.svg", metadata={"Date": None})
-                drawn.append(name)
-    return drawn
+        yield
+
+
+def draw_all(results: Json) -> dict[str, Figure]:
+    """Those that the results support."""
+    with _styled():
+        return {name: figure for name, draw in FIGURES.items() if (figure := draw(results))}
+
+
+def save_all(results: Json, folder: Path) -> list[str]:
+    """Write each as NAME.svg, and return the names."""
+    for name in FIGURES:
+        (folder / f"{name}.svg").unlink(missing_ok=True)
+    with _styled():
+        for name, figure in (drawn := draw_all(results)).items():
+            figure.savefig(folder / f"{name}.svg", metadata={"Date": None})
+    return list(drawn)
+
+
+def save_groups(results: Json, path: Path) -> None:
+    with _styled():
+        if figure := _groups(results):
+            figure.savefig(path, dpi=200)
 
 
 def _wrapped(line: str) -> str:
@@ -76,17 +93,17 @@ def _panels(
     titles: Iterable[str], xlabel: str, ylabel: str, *, shared: bool = True
 ) -> tuple[Figure, list[Axes]]:
     """Two across. With `shared` they have one scale, in percent unless the caller changes it."""
-    wrapped = ["\n".join(map(_wrapped, title.split("\n"))) for title in titles]
+    wrapped = ["\n".join(map(_wrapped, text.split("\n"))) for text in titles]
     across, down = min(2, len(wrapped)), -(-len(wrapped) // 2)
-    row = 1.3 + 0.17 * max(title.count("\n") for title in wrapped) + 0.25 * (not shared)
+    row = 1.3 + 0.17 * max(text.count("\n") for text in wrapped) + 0.25 * (not shared)
     height = 1 + max(down * row, 1.9)
     figure = Figure(figsize=(parameters.PLOT_INCHES, height), layout="constrained")
     grid = list(figure.subplots(down, across, sharex=shared, sharey=shared, squeeze=False).flat)
     if len(grid) > len(wrapped):
         grid.pop().remove()
         grid[-2].tick_params(labelbottom=True)
-    for axes, title in zip(grid, wrapped, strict=True):
-        axes.set_title(title)
+    for axes, text in zip(grid, wrapped, strict=True):
+        axes.set_title(text)
         axes.locator_params(nbins=3)
         if shared:
             axes.xaxis.set_major_formatter(_PERCENT)
@@ -123,13 +140,13 @@ def _bars(rates: list[Json]) -> tuple[Any, Any]:
 def _by_method(
     curves: dict[str, tuple[Any, Json]], xlabel: str, ylabel: str, notes: Json | None = None
 ) -> Figure:
-    titles = [TITLES[name] + (f"\n{notes[name]}" if notes else "") for name in curves]
+    titles = [title(name) + (f"\n{notes[name]}" if notes else "") for name in curves]
     figure, panels = _panels(titles, xlabel, ylabel)
     across, default = curves[DEFAULT]
     for axes, (x, y) in zip(panels, curves.values(), strict=True):
         axes.plot(x, y["estimate"], label="this method", **_LINE)
         axes.fill_between(x, y["low"], y["high"], color=_SKY, alpha=0.3, lw=0, label="95% range")
-        axes.plot(across, default["estimate"], label=TITLES[DEFAULT], **_BENEATH)
+        axes.plot(across, default["estimate"], label=title(DEFAULT), **_BENEATH)
     return figure
 
 
@@ -191,7 +208,7 @@ def _cmc(results: Json) -> Figure:
 
 def _fpir(results: Json) -> Figure:
     names = (DEFAULT, EXHAUSTIVE)
-    figure, panels = _panels([TITLES[name] for name in names], "FPIR asked for", "FPIR measured")
+    figure, panels = _panels([title(name) for name in names], "FPIR asked for", "FPIR measured")
     for axes, name in zip(panels, names, strict=True):
         points = sorted(results["methods"][name]["at_fpir"], key=lambda point: point["asked"])
         asked, places = np.array([point["asked"] for point in points]), np.arange(len(points))
@@ -222,7 +239,7 @@ def _penetration(results: Json) -> Figure:
     bars = {DEFAULT: results["methods"][DEFAULT]["penetration_histogram"]}
     if UNLIMITED in results["methods"]:
         bars[UNLIMITED] = results["methods"][UNLIMITED]["penetration_histogram_at_eer"]
-    figure, panels = _panels([TITLES[name] for name in bars], "Penetration", "Attempts")
+    figure, panels = _panels([title(name) for name in bars], "Penetration", "Attempts")
     for axes, shares in zip(panels, bars.values(), strict=True):
         axes.stairs(shares, np.linspace(0, 1, len(shares) + 1), fill=True, color=_BLUE)
     return figure
@@ -275,7 +292,7 @@ def _timing(results: Json) -> Figure | None:
         return None
     figure, (axes,) = _panels([""], "Mean time of an attempt (ms)", "", shared=False)
     figure.set_figheight(1.4 + 0.36 * len(seconds))
-    names = [_wrapped(TITLES[name]) for name in seconds]
+    names = [_wrapped(title(name)) for name in seconds]
     left = np.zeros(len(seconds))
     for stage, colour in zip(
         seconds[DEFAULT], ("#999999", _SKY, _BLUE, _GREEN, _ORANGE, "#000000"), strict=True
@@ -289,8 +306,32 @@ def _timing(results: Json) -> Figure | None:
     return _with_legend(figure)
 
 
+def _groups(results: Json) -> Figure | None:
+    if not (groups := results["groups"]):
+        return None
+    kinds = list(results["group_tests"])
+    figure = Figure(
+        figsize=(parameters.PLOT_INCHES, 0.5 + len(kinds) * (0.9 + 0.32 * len(groups))),
+        layout="constrained",
+    )
+    for axes, kind in zip(figure.subplots(len(kinds)), kinds, strict=True):
+        for place, own in enumerate(groups.values()):
+            if own[kind]:
+                x, bars = _bars([own[kind]])
+                small = (
+                    {"color": "#999999", "label": "too small to judge"} if own["too_small"] else {}
+                )
+                axes.errorbar(x, [place], xerr=bars, clip_on=False, **_POINTS | small)
+        axes.set_yticks(range(len(groups)), [_wrapped(printable(name)) for name in groups])
+        axes.set(xlabel=kind.upper(), ylim=(len(groups) - 0.5, -0.5), xlim=(0, None))
+        axes.xaxis.set_major_formatter(_PERCENT)
+        axes.locator_params("x", nbins=4)
+    return _with_legend(figure) if any(own["too_small"] for own in groups.values()) else figure
+
+
 FIGURES: dict[str, Callable[[Json], Figure | None]] = {
     "samples": _samples,
+    "groups": _groups,
     "retrieval": _retrieval,
     "frr-far": _tradeoff,
     "cmc": _cmc,

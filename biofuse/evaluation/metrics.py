@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from biofuse import stats
 from biofuse.arrays import Bools, Floats, Ints
+from biofuse.errors import InputError
 from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import TEMPLATE, Corpus
 from biofuse.evaluation.trials import (
@@ -59,6 +61,7 @@ class Outcomes:
             "mean_scores_members": float(scores[self.member].mean()),
             "mean_scores_strangers": float(scores[~self.member].mean()),
             "penetration": float(np.mean(scores / possible)),
+            "penetration_interval": _mean_interval(scores / possible, self._column("person")),
             "penetration_members": float(np.mean((scores / possible)[self.member])),
             "penetration_histogram": _histogram(scores / possible),
             "at_fpir": [self.operating_point(at, fpir) for at, fpir in enumerate(fpirs)],
@@ -66,10 +69,17 @@ class Outcomes:
             **self._sweep(possible),
         }
 
-    def errors(self) -> dict[str, stats.Decisions]:
-        wrong = {"rank1_error": self.ranks != 1, "fnir": self.named[self.member, 0] != RIGHT}
+    def errors(self, among: Bools | None = None) -> dict[str, stats.Decisions]:
+        """Those that there are, of the people who are true in `among`."""
+        wrong = {
+            "rank1_error": (self.ranks != 1, self.members),
+            "fnir": (self.named[self.member, 0] != RIGHT, self.members),
+            "fpir": (self.named[~self.member, 0] != NOBODY, self.strangers),
+        }
         return {
-            name: stats.Decisions.by_person(events, self.members) for name, events in wrong.items()
+            name: stats.Decisions.by_person(events[kept], people[kept])
+            for name, (events, people) in wrong.items()
+            if (kept := np.ones(len(people), bool) if among is None else among[people]).any()
         }
 
     def operating_point(self, at: int, fpir: float) -> Json:
@@ -104,6 +114,14 @@ class Outcomes:
         return np.array([getattr(trial, name) for trial in self._trials])
 
 
+def _mean_interval(shares: Floats, people: Ints) -> Json:
+    """With each person's attempts as one cluster."""
+    mean, count = float(shares.mean()), max(len(np.unique(people)), 2)
+    variance = np.square(np.bincount(people, shares - mean) / len(shares)).sum()
+    half = float(special.stdtrit(count - 1, 0.975) * np.sqrt(variance * count / (count - 1)))
+    return {"estimate": mean, "low": max(mean - half, 0.0), "high": min(mean + half, 1.0)}
+
+
 def _histogram(penetrations: Floats) -> list[float]:
     return (
         np.histogram(penetrations, parameters.PENETRATION_BINS, (0, 1))[0] / len(penetrations)
@@ -129,6 +147,21 @@ def against_default(outcomes: dict[str, Outcomes]) -> Json:
         }
         for name, other in outcomes.items()
         if name != DEFAULT
+    }
+
+
+def between_matchers(ours: Outcomes, theirs: Outcomes, among: Bools) -> Json:
+    """By kind of error: both rates, and the paired test of ours minus theirs."""
+    first, second = ours.errors(among), theirs.errors(among)
+    if len(first) < 3:
+        raise InputError("too few people could be enrolled under both matchers to compare them")
+    return {
+        kind: {
+            "ours": asdict(stats.rate(own)),
+            "theirs": asdict(stats.rate(second[kind])),
+            "difference": asdict(stats.difference(own, second[kind], paired=True)),
+        }
+        for kind, own in first.items()
     }
 
 

@@ -18,6 +18,8 @@ PENETRATION_BINS, SCORE_BINS = 20, 40
 PIVOT_DRAWS, ATTEMPTS_A_DRAW = 10, 300
 #: Attempts by members and by strangers that are timed from their files.
 TIMED_MEMBERS, TIMED_STRANGERS = 16, 4
+#: Resamplings of those attempts, for a speed-up's interval.
+TIMING_REPLICATES = 2000
 #: The p-value below which the verdict calls a difference real.
 SIGNIFICANT = 0.05
 #: Times a search's shortlist that a refiner scores, since each split enrolls only some people.

@@ -30,6 +30,8 @@ class Settings:
     most_attempts: int | None = 600
     #: Whether plugins' starting calibrations are used, as they are in a gallery.
     starting_calibration: bool = True
+    #: Indexed methods that run beside the paper's.
+    methods: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

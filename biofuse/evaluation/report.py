@@ -9,10 +9,10 @@ from typing import Any
 
 import jinja2
 
-from biofuse.evaluation import parameters
-from biofuse.evaluation.figures import draw_all
-from biofuse.evaluation.trials import TITLES
-from biofuse.evaluation.verdict import success
+from biofuse.evaluation import groups, parameters
+from biofuse.evaluation.figures import save_all
+from biofuse.evaluation.trials import title
+from biofuse.evaluation.verdict import against, ratio, success
 from biofuse.text import duration, percent, plural, printable
 
 
@@ -20,7 +20,7 @@ def write(results: dict[str, Any], folder: Path) -> None:
     (folder / "results.json").write_text(json.dumps(results, indent=1, allow_nan=False), "utf-8")
     figures = {
         name: base64.b64encode((folder / f"{name}.svg").read_bytes()).decode()
-        for name in draw_all(results, folder)
+        for name in save_all(results, folder)
     }
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("biofuse", "evaluation"),
@@ -29,9 +29,20 @@ def write(results: dict[str, Any], folder: Path) -> None:
         trim_blocks=True,
     )
     environment.filters.update(
-        success=success, percent=percent, duration=duration, plural=plural, printable=printable
+        ratio=ratio,
+        success=success,
+        percent=percent,
+        duration=duration,
+        plural=plural,
+        printable=printable,
     )
     page = environment.get_template("report.html").render(
-        **results, figures=figures, titles=TITLES, parameters=parameters
+        **results,
+        figures=figures,
+        titles={name: title(name) for name in results["methods"]},
+        parameters=parameters,
+        group_rows=results["groups"] and groups.table(results),
+        group_findings=results["groups"] and groups.findings(results),
+        against_rows=results["against"] and against(results),
     )
     (folder / "report.html").write_text(page, "utf-8")

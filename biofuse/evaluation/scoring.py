@@ -159,7 +159,8 @@ class Scoring:
 
         jobs = (((place, key), [job]) for place in files for key, job in [start(place)])
         with progress.bar(f"Extracting {name}", len(files), "samples") as bar:
-            for (place, key), (result,) in workers.in_order(jobs, workers.ahead(self._executor)):
+            ahead = workers.ahead(self._executor) + runner.matcher.batch_size
+            for (place, key), (result,) in workers.in_order(jobs, ahead):
                 bar.update()
                 if result.template is None:
                     self.failures.append(f"{name_of(files[place])}: {result.failure}")

@@ -67,6 +67,15 @@ def fpirs(settings: Settings) -> list[float]:
     return list(dict.fromkeys([settings.fpir, 0.001, 0.01, 0.1]))
 
 
+def title(method: str) -> str:
+    return TITLES.get(method, method)
+
+
+def indexed(settings: Settings) -> list[str]:
+    """The methods that run on pivots, within the budget."""
+    return [*INDEXED, *(name for name in dict.fromkeys(settings.methods) if name not in TITLES)]
+
+
 def budget(split: Split, settings: Settings) -> float:
     """The paper's methods need room for their pivots and a little more."""
     return min(1.0, max(settings.penetration, (split.pivots + 2) / len(split.enrolled)))
@@ -76,7 +85,7 @@ def run_split(corpus: Corpus, split: Split, settings: Settings) -> Results:
     results, rates = Results(), fpirs(settings)
     limits = dict.fromkeys((DEFAULT, EXHAUSTIVE, UNIMODAL), 1.0)
     if split.pivots:
-        limits |= {**dict.fromkeys(INDEXED, budget(split, settings)), UNLIMITED: 1.0}
+        limits |= {**dict.fromkeys(indexed(settings), budget(split, settings)), UNLIMITED: 1.0}
     with ExitStack() as stack:
         gallery = stack.enter_context(RecordedGallery.of(corpus, split, settings, calibrated=True))
         paper = Tracer.of(gallery, draw=0)
@@ -84,7 +93,10 @@ def run_split(corpus: Corpus, split: Split, settings: Settings) -> Results:
             gallery = stack.enter_context(
                 RecordedGallery.of(corpus, split, settings, calibrated=False)
             )
-        tracers = {DEFAULT: Tracer.of(gallery, draw=None), **dict.fromkeys(INDEXED, paper)}
+        tracers = {
+            DEFAULT: Tracer.of(gallery, draw=None),
+            **dict.fromkeys(indexed(settings), paper),
+        }
         for attempt in (*split.members, *split.strangers):
             for name, limit in limits.items():
                 if name in (DEFAULT, EXHAUSTIVE):
@@ -98,6 +110,13 @@ def run_split(corpus: Corpus, split: Split, settings: Settings) -> Results:
                         (attempt[1], at) for at in reached
                     )
     return results
+
+
+def run_default(corpus: Corpus, split: Split, settings: Settings) -> list[Trial]:
+    calibrated = needs_labels(corpus, settings)
+    with RecordedGallery.of(corpus, split, settings, calibrated=calibrated) as gallery:
+        attempts = (*split.members, *split.strangers)
+        return [searched(gallery, DEFAULT, [settings.fpir], attempt) for attempt in attempts]
 
 
 def searched(

@@ -6,7 +6,7 @@ import shlex
 from typing import Any
 
 from biofuse.evaluation import parameters
-from biofuse.evaluation.trials import DEFAULT, EXHAUSTIVE, UNIMODAL
+from biofuse.evaluation.trials import DEFAULT, EXHAUSTIVE, UNIMODAL, title
 from biofuse.text import duration, percent, plural
 
 Json = dict[str, Any]
@@ -32,12 +32,14 @@ def verdict(results: Json) -> Json:
     advice, settings = _advice(results)
     dpi = f" --dpi {protocol['dpi']:g}" if protocol["dpi"] else ""
     matchers = "".join(f" --matcher {shlex.quote(request)}" for request in protocol["matchers"])
+    pattern = f" --pattern {shlex.quote(protocol['pattern'])}" if protocol["pattern"] else ""
+    folder = shlex.quote(protocol["folder"] or "FOLDER")
     commands = [
-        f"biofuse enroll GALLERY FOLDER{matchers}{dpi}",
+        f"biofuse enroll GALLERY {folder}{pattern}{matchers}{dpi}",
         f"biofuse identify GALLERY INPUT... {' '.join(settings)}{dpi}",
     ]
     if labelled := protocol["calibration_samples"]:
-        commands.insert(1, f"biofuse calibrate GALLERY LABELLED{dpi}")
+        commands.insert(1, f"biofuse calibrate GALLERY LABELLED{pattern}{dpi}")
         advice.append(
             f"These rates need `biofuse calibrate` on about {plural(labelled, 'further attempt')} "
             "by known people."
@@ -49,6 +51,40 @@ def verdict(results: Json) -> Json:
         "deploy": commands[-1],
         "commands": commands,
     }
+
+
+def comparison(results: Json) -> list[list[str]]:
+    """The paper's comparison: each method's errors, penetration, and speed-up over a full scan."""
+    speed_ups = results["timing"]["speed_up"] if results["timing"] else {}
+    rows = [
+        ["method", "FNIR", "FPIR", "penetration", *["speed-up", "from files"] * bool(speed_ups)]
+    ]
+    for name, own in results["methods"].items():
+        rates = own["at_fpir"][0]["fnir"], own["at_fpir"][0]["fpir"], own["penetration_interval"]
+        speeds = [ratio(one) for one in speed_ups.get(name, {}).values()]
+        rows.append([title(name), *map(interval, rates), *(speeds or ["-", "-"] * bool(speed_ups))])
+    return rows
+
+
+def ratio(speed_up: Json) -> str:
+    return "{estimate:,.2f}× ({low:,.2f} to {high:,.2f})".format(**speed_up)
+
+
+def against(results: Json) -> list[list[str]]:
+    """The two matchers' error rates, and the paired test of each difference."""
+    names = (", ".join(own) for own in (results["modalities"], results["against"]["modalities"]))
+    rows = [["", *names, "difference", "p"]]
+    for kind, own in results["against"]["errors"].items():
+        low, middle, high = (100 * own["difference"][key] for key in ("low", "estimate", "high"))
+        rows.append(
+            [
+                {"rank1_error": "Rank-1 errors"}.get(kind, kind.upper()),
+                *(interval(own[side]) for side in ("ours", "theirs")),
+                f"{middle:+.1f} points ({low:+.1f} to {high:+.1f})",
+                f"{own['difference']['p_value']:.2g}",
+            ]
+        )
+    return rows
 
 
 def _answers(results: Json) -> list[str]:

@@ -116,7 +116,8 @@ class IndexBuilder:
         if self._runner.matcher.refines:
             return 0
         size = len(gallery.ids)
-        width = search_pivots(size, screened=self._runner.matcher.screen is not None)
+        screened = self._runner.matcher.screen is not None
+        width = self._runner.fixed_pivots or search_pivots(size, screened=screened)
         cheap = (self._runner.matcher.cost or 0) <= CHEAP_SCORE_SECONDS
         for_threshold = threshold_pivots(size, in_bulk=self._runner.batches and cheap)
         if for_threshold <= width:

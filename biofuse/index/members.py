@@ -94,8 +94,14 @@ class Members:
         return self.rows.take(np.repeat(starts - offsets, counts) + np.arange(counts.sum()))
 
     def hold(self, people: Ints) -> Bools:
-        at = self.rows.people.searchsorted(people).clip(max=self.count - 1)
-        return self.rows.people[at] == people
+        return self._holds.take(people, mode="clip")
+
+    @cached_property
+    def _holds(self) -> Bools:
+        """By person's id, and false at the end for all later ones."""
+        holds = np.zeros(self.rows.people.max(initial=0) + 2, bool)
+        holds[self.rows.people] = True
+        return holds
 
     def rows_of(self, ids: Ints) -> Ints:
         return self._by_id[np.searchsorted(self.rows.ids, ids, sorter=self._by_id)]

@@ -52,7 +52,7 @@ class PivotLoader:
         ids, earlier = self._rows.ids, self._loaded
         with self._store.reading() as db:
             pivots = scores.read_pivots(db, self._modality.id)
-        pivots = pivots[: search_pivots(len(ids), screened=screened)]
+        pivots = pivots[: self._runner.fixed_pivots or search_pivots(len(ids), screened=screened)]
         # A pivot that was enrolled after this revision is left out.
         rows = positions(ids, pivots)
         known = rows >= 0

@@ -14,14 +14,16 @@ from biofuse.matchers import parameters
 
 def code_bytes(space: VectorSpace) -> int:
     """Whole 64-bit words."""
-    return 8 * -(-(space.length if space.whitened else parameters.CODE_BITS) // 64)
+    return 8 * -(-((space.whitened and space.length) or parameters.CODE_BITS) // 64)
 
 
 def encode(space: VectorSpace, vector: ArrayLike) -> bytes:
     numbers = np.asarray(vector, np.float32)
-    if numbers.shape != (space.length,) or not np.isfinite(numbers).all():
-        raise ValueError(f"a vector must be {space.length} finite numbers")
-    sides = numbers if space.whitened else np.einsum("i,ij", numbers, _planes(space.length))
+    length = space.length or numbers.size
+    if numbers.shape != (length,) or not np.isfinite(numbers).all():
+        raise ValueError(f"a vector must be {length} finite numbers")
+    as_they_are = space.whitened and space.length
+    sides = numbers if as_they_are else np.einsum("i,ij", numbers, _planes(length))
     return np.packbits(sides > 0).tobytes().ljust(code_bytes(space), b"\0")
 
 

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +19,7 @@ from biofuse.matchers import codes, parameters, starting
 from biofuse.matchers.faults import describe
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, storable
+from biofuse.samples.delimited import Frame
 from biofuse.samples.folders import LabelledSample, list_samples
 
 
@@ -49,7 +49,7 @@ class _Inapplicable(Exception):
 
 def check_matcher(
     name: str,
-    folder: str | os.PathLike[str],
+    folder: str | os.PathLike[str] | Frame,
     *,
     pattern: str | None = None,
     dpi: float | None = None,
@@ -60,9 +60,9 @@ def check_matcher(
     """
     runner = Runner(Spec.parse(name))
     listing = list_samples(
-        Path(folder), pattern, {s.lower() for s in runner.matcher.suffixes}, registry().traits
+        folder, pattern, {s.lower() for s in runner.matcher.suffixes}, registry().traits
     )
-    trial = _Trial(runner, _choose(listing.samples, runner.matcher.kind), dpi)
+    trial = _Trial(runner, choose_samples(listing.samples, runner, parameters.CHECK_SAMPLES), dpi)
     extraction = _run("extraction", trial.extraction)
     if extraction.outcome == "failed":
         return Conformance((extraction,))
@@ -73,6 +73,7 @@ def check_matcher(
         "score direction": trial.direction,
         "calibration": trial.calibration,
         "batch scores": trial.batches,
+        "batch extraction": trial.extraction_in_batches,
         "thread safety": trial.threads,
         "screen": trial.screen,
         "vector": trial.vector,
@@ -95,8 +96,11 @@ def _identity(labelled: LabelledSample) -> tuple[str, str]:
     return labelled.label.person, labelled.label.trait or ""
 
 
-def _choose(samples: Sequence[LabelledSample], kind: str) -> list[LabelledSample]:
-    """A few samples each of a few identities, those with mates first."""
+def choose_samples(
+    samples: Sequence[LabelledSample], runner: Runner, most: int
+) -> list[LabelledSample]:
+    """A few samples of each identity, those with mates first."""
+    kind = runner.matcher.kind
     declared = ((one, registry().traits.find(one.label.trait)) for one in samples)
     fitting = [one for one, trait in declared if not trait or trait.kind == kind] or samples
     if len(fitting) < 2:
@@ -106,7 +110,7 @@ def _choose(samples: Sequence[LabelledSample], kind: str) -> list[LabelledSample
         for _, own in groupby(sorted(fitting, key=_identity), _identity)
     ]
     groups.sort(key=lambda own: len(own) < 2)
-    return [labelled for own in groups for labelled in own][: parameters.CHECK_SAMPLES]
+    return [labelled for own in groups for labelled in own][:most]
 
 
 class _Trial:
@@ -178,6 +182,16 @@ class _Trial:
         packed = matcher.pack(templates)
         together = [matcher.score_many(matcher.prepare(probe), packed) for probe in templates]
         self._expect(np.array(together), "score_many and score disagree")
+
+    def extraction_in_batches(self) -> None:
+        if (size := self._matcher.batch_size) < 2 or self._base:
+            raise _Inapplicable("it has no batch_size")
+        fresh = [load(sample, None) for sample in self._samples]
+        batches = (
+            self._matcher.extract_many(fresh[n : n + size]) for n in range(0, len(fresh), size)
+        )
+        together = [template for batch in batches for template in batch]
+        self._expect(self._all_pairs(together), "extract_many and extract disagree")
 
     def threads(self) -> None:
         if not self._matcher.thread_safe:

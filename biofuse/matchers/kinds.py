@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
-from biofuse.contract.sample import Part, Sample, check_dpi, load, name_of
+from biofuse.contract.sample import Sample, check_dpi, load
 from biofuse.errors import MatcherError, SampleError
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.matchers.unpacking import split
-from biofuse.samples.attempts import SampleLike, as_source
+from biofuse.samples.attempts import SampleLike, as_source, shown_as
 
 #: For calls that have no gallery.
 RUNNERS = Runners()
@@ -96,7 +95,7 @@ def assess_parts(
     """What the readers say of the whole file is in the first sample's advice."""
     check_dpi(dpi)
     source = as_source(file)
-    name = name_of(source) if isinstance(file, Sample | Part) else os.fspath(file)
+    name = shown_as(file, source)
     try:
         whole = load(source, dpi)
     except SampleError as error:

@@ -13,16 +13,18 @@ from functools import cache
 from importlib.metadata import entry_points
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import pluggy
 
 from biofuse.contract import matcher as contract
 from biofuse.contract.matcher import Matcher, Reader
-from biofuse.contract.traits import Trait, Traits
+from biofuse.contract.traits import ANY_KIND, Trait, Traits
 from biofuse.errors import InputError, MatcherError
 from biofuse.matchers import readers
 
 _CHANGING = threading.Lock()
+_Plugin = TypeVar("_Plugin", bound=type[Matcher] | type[Reader] | Trait)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Spec:
 
     name: str
     settings: tuple[tuple[str, str], ...] = ()
+    #: False if it was read from a gallery.
+    from_user: bool = field(default=False, compare=False)
 
     @classmethod
     def parse(cls, text: str) -> Spec:
@@ -39,9 +43,8 @@ class Spec:
         pairs = [item.partition("=") for item in re.split(r",(?=\s*\w+=)", rest)] if colon else []
         if not name or not all(key and equals for key, equals, _ in pairs):
             raise InputError(f"write the matcher {text!r} as NAME or NAME:KEY=VALUE,KEY=VALUE")
-        return cls(
-            name.strip().lower(), tuple(sorted((k.strip(), _anchored(v)) for k, _, v in pairs))
-        )
+        settings = sorted((key.strip(), _anchored(value)) for key, _, value in pairs)
+        return cls(name.strip().lower(), tuple(settings), from_user=True)
 
     @property
     def settings_json(self) -> str:
@@ -124,14 +127,29 @@ class Registry:
         own = [m.suffixes for m in matchers] + [reader.suffixes for reader in self.readers.values()]
         return {suffix.lower() for suffix in chain(*own)}
 
+    def refines(self, spec: Spec) -> str:
+        """A matcher's name or a kind, or empty. The setting `refines` makes a refiner of any."""
+        if spec.name not in self.matchers:
+            return ""
+        return (
+            dict(spec.settings).get("refines") or self.matchers[spec.name].refines or ""
+        ).lower()
+
     def is_refiner(self, spec: Spec) -> bool:
-        return spec.name in self.matchers and bool(self.matchers[spec.name].refines)
+        return bool(self.refines(spec))
+
+    def kind_of(self, spec: Spec) -> str:
+        """A refiner that takes any kind has that of what it refines."""
+        kind, wanted = self.find(spec.name).kind, self.refines(spec)
+        if kind != ANY_KIND or not wanted:
+            return kind
+        return self.matchers[wanted].kind if wanted in self.matchers else wanted
 
     def base_of(self, refiner: Spec, among: Iterable[Spec]) -> Spec | None:
         """Which of a trait's matchers this one refines: the one it names, else one of that kind."""
         if not self.is_refiner(refiner):
             return None
-        wanted = (self.matchers[refiner.name].refines or "").lower()
+        wanted = self.refines(refiner)
         fitting = [
             spec
             for spec in among
@@ -177,11 +195,12 @@ def registry() -> Registry:
     return found
 
 
-def register(matcher: type[Matcher] | type[Reader] | Trait) -> None:
-    """Make a matcher, a reader or a trait available in this process, without packaging it."""
+def register(matcher: _Plugin) -> _Plugin:
+    """Make a matcher, a reader or a trait available in this process. It may decorate a class."""
     if isinstance(matcher, Trait):
         registry().traits.add([matcher])
     elif isinstance(matcher, type) and issubclass(matcher, Reader):
         registry().add_reader(matcher)
     else:
         registry().add(matcher)
+    return matcher

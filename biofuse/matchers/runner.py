@@ -20,7 +20,8 @@ from biofuse.contract.matcher import Matcher, Picture, Quality, Screen
 from biofuse.contract.sample import Sample
 from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import BiofuseError, MatcherError, SampleCause, SampleError, UnreadableSample
-from biofuse.matchers import codes, parameters
+from biofuse.matchers import approvals, codes, parameters
+from biofuse.matchers.batching import Batcher
 from biofuse.matchers.faults import Fault, describe
 from biofuse.matchers.registry import Spec, registry
 
@@ -102,8 +103,14 @@ class Runner:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         kind = registry().find(spec.name)
+        if kind.runs_programs:
+            approvals.require(spec)
         try:
-            self.matcher = kind(**dict(spec.settings))
+            settings = dict(spec.settings)
+            refines = settings.pop("refines", None)
+            self.matcher = kind(**settings)
+            if refines:
+                self.matcher.refines = refines
             self.version = str(self.matcher.version)
         except BiofuseError:
             raise
@@ -132,9 +139,12 @@ class Runner:
         self.guard: AbstractContextManager[Any] = (
             nullcontext() if self.matcher.thread_safe else threading.RLock()
         )
+        self._batcher = Batcher(self._extract_together, self.matcher.batch_size)
+        #: For an evaluation: the pivots that its index has, whatever the gallery's size.
+        self.fixed_pivots: int | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Remote, (self.spec, self.version)
+        return _Remote, (replace(self.spec, from_user=True), self.version)
 
     def start(self, call: Callable[[Any], Result], argument: Any) -> Future[Result]:
         """Run one of our methods on another core if the matcher allows it, else right here."""
@@ -152,18 +162,34 @@ class Runner:
     ) -> Future[Extraction]:
         if executor:
             return executor.submit(_extract, self, sample, base)
+        if self.matcher.batch_size > 1 and base is None:
+            return self._batcher.submit(sample)
         if self.is_worth_a_core:
             return workers.POOL.submit(self.extract, sample, base)
         return workers.done(self.extract(sample, base))
 
     def extract(self, sample: Sample, base: bytes | None = None) -> Extraction:
         """`base` is, for a refiner, the template of the matcher that it refines."""
-        own = sample.copy()
+        if base is None:
+            return self._extraction(sample.copy(), self.matcher.extract)
+        return self._extraction(sample.copy(), lambda own: self.matcher.extract_from(own, base))
+
+    def _extract_together(self, samples: list[Sample]) -> list[Extraction]:
+        def together(own: list[Sample]) -> dict[Sample, Any]:
+            return dict(zip(own, self.matcher.extract_many(own), strict=True))
+
+        copies = [sample.copy() for sample in samples]
+        fitting = [own for own in copies if own.data and self.is_of_kind(own) is not False]
+        if not usable(made := self._guarded(together, fitting or None)):
+            return list(map(self.extract, samples))
+        return [self._extraction(own, made.__getitem__) for own in copies]
+
+    def _extraction(self, own: Sample, make: Callable[[Sample], Any]) -> Extraction:
         started, recognised = time.perf_counter(), False
         try:
             with self.guard:
                 recognised = self._check_kind(own)
-                result = self._extract(own, base)
+                result = self._stored(own, make(own))
         except SampleError as error:
             result = Extraction.failed(error)
         except Exception as error:
@@ -200,9 +226,8 @@ class Runner:
             )
         return bool(fits)
 
-    def _extract(self, sample: Sample, base: bytes | None) -> Extraction:
+    def _stored(self, sample: Sample, template: Any) -> Extraction:
         matcher = self.matcher
-        template = matcher.extract(sample) if base is None else matcher.extract_from(sample, base)
         data, quality = storable(matcher.dump(template)), matcher.assess_quality(sample, template)
         if quality:
             quality = Quality(min(max(round(quality.value), 0), 100), quality.advice)

@@ -7,16 +7,18 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from biofuse.contract.sample import Box, Part, Sample, SampleSource, name_of
+from biofuse.contract.sample import Box, InMemory, Part, Sample, SampleSource, name_of
 from biofuse.contract.traits import Traits, checked_trait, trait_name
 from biofuse.errors import InputError
 from biofuse.samples import manifest
+from biofuse.samples.delimited import Frame
 from biofuse.samples.folders import LabelledSample, Remark, list_samples
 from biofuse.samples.names import checked_name
 from biofuse.samples.patterns import Label, Who
 
-SampleLike = str | os.PathLike[str] | Sample | Part
+SampleLike = str | os.PathLike[str] | Sample | Part | InMemory
 Samples = SampleLike | Mapping[str, SampleLike | Sequence[SampleLike]]
 
 
@@ -34,6 +36,10 @@ class Attempt:
     def all_samples(self) -> list[tuple[str | None, SampleSource]]:
         return [*self.samples.items(), *self.further]
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(name_of(sample) for _, sample in self.all_samples())
+
     def with_trait(self, trait: str | None) -> Attempt:
         """With a sample that names no trait taken as this one."""
         if trait is None or None not in self.samples:
@@ -41,27 +47,46 @@ class Attempt:
         return replace(self, samples={checked_trait(trait): self.samples[None]})
 
 
-def as_source(sample: SampleLike) -> SampleSource:
-    return sample if isinstance(sample, Sample | Part) else Path(sample)
+def as_source(sample: SampleLike, name: str = "sample") -> SampleSource:
+    """`name` is for one that has none of its own."""
+    if isinstance(sample, str | os.PathLike):
+        return Path(sample)
+    return sample if isinstance(sample, Sample | Part) else Sample.of(sample, name)
 
 
-def attempt_of(samples: Samples) -> Attempt:
+def shown_as(sample: SampleLike, source: SampleSource) -> str:
+    """A path stays as it was written."""
+    return os.fspath(sample) if isinstance(sample, str | os.PathLike) else name_of(source)
+
+
+def one_or_several(given: object) -> list[Any]:
+    """Text, bytes, arrays, files, mappings and DataFrames can be iterated, but each is one."""
+    one = isinstance(given, str | bytes | bytearray | memoryview | Mapping)
+    if one or not isinstance(given, Iterable) or hasattr(given, "shape") or hasattr(given, "read"):
+        return [given]
+    return list(given)
+
+
+def attempt_of(samples: Samples, owner: str | None = None) -> Attempt:
+    whose = f"{owner}'s " if owner else ""
     if isinstance(samples, Mapping):
-        lists = {
-            t: [s] if isinstance(s, str | os.PathLike | Sample | Part) else s
-            for t, s in samples.items()
-        }
-        return _named([(trait, sample) for trait, own in lists.items() for sample in own])
-    label = samples.name if isinstance(samples, Sample | Part) else os.fspath(samples)
-    return Attempt(label, {None: as_source(samples)})
+        return _named(
+            [
+                (trait, as_source(sample, f"{whose}{trait}"))
+                for trait, own in samples.items()
+                for sample in one_or_several(own)
+            ]
+        )
+    source = as_source(samples, f"{whose}sample")
+    return Attempt(shown_as(samples, source), {None: source})
 
 
 def labelled_samples(who: Who, samples: Samples | list[Samples]) -> list[LabelledSample]:
     name = checked_name(who.name)
     return [
         LabelledSample(Label(name, trait, None, who.reference), sample)
-        for together in (samples if isinstance(samples, list) else [samples])
-        for trait, sample in attempt_of(together).all_samples()
+        for together in (samples if isinstance(samples, list | tuple) else [samples])
+        for trait, sample in attempt_of(together, name).all_samples()
     ]
 
 
@@ -78,20 +103,34 @@ def group(samples: Iterable[LabelledSample]) -> list[Attempt]:
 
 
 def read_inputs(
-    inputs: Sequence[str], pattern: str | None, suffixes: Collection[str], traits: Traits
+    inputs: Sequence[Samples | Frame],
+    pattern: str | None,
+    suffixes: Collection[str],
+    traits: Traits,
 ) -> tuple[list[Attempt], list[Remark]]:
     """Attempts from files, folders and `TRAIT=FILE` arguments, and the files passed over."""
     attempts: list[Attempt] = []
     passed_over: list[Remark] = []
-    named: list[tuple[str, SampleLike]] = []
+    named: list[tuple[str, SampleSource]] = []
     place = 0
-    for text in inputs:
+
+    def add_all(source: Path | Frame) -> None:
+        listing = list_samples(source, pattern, suffixes, traits)
+        attempts.extend(group(listing.samples))
+        passed_over.extend(listing.passed_over)
+
+    for given in inputs:
+        if isinstance(given, Frame):
+            add_all(given)
+            continue
+        if not isinstance(given, str | os.PathLike):
+            attempts.append(attempt_of(given))
+            continue
+        text = os.fspath(given)
         trait, equals, file = text.partition("=")
         suffix = Path(text).suffix.lower()
         if Path(text).is_dir() or (suffix in manifest.SUFFIXES and suffix not in suffixes):
-            listing = list_samples(Path(text), pattern, suffixes, traits)
-            attempts += group(listing.samples)
-            passed_over += listing.passed_over
+            add_all(Path(text))
         elif Path(text).exists() or not (trait and equals) or Path(trait).parent.name:
             attempts.append(attempt_of(text))
         else:
@@ -102,16 +141,14 @@ def read_inputs(
     return attempts, passed_over
 
 
-def _named(pairs: Sequence[tuple[str, SampleLike]]) -> Attempt:
+def _named(pairs: Sequence[tuple[str, SampleSource]]) -> Attempt:
     first: dict[str | None, SampleSource] = {}
     further = []
     for trait, sample in pairs:
         if trait_name(trait) in first:
-            further.append((trait_name(trait), as_source(sample)))
+            further.append((trait_name(trait), sample))
         else:
-            first[trait_name(trait)] = as_source(sample)
+            first[trait_name(trait)] = sample
     if not first:
         raise InputError("an attempt needs at least one sample")
-    return Attempt(
-        " ".join(name_of(as_source(sample)) for _, sample in pairs), first, tuple(further)
-    )
+    return Attempt(" ".join(name_of(sample) for _, sample in pairs), first, tuple(further))

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 from biofuse.contract.text import as_text
 from biofuse.errors import InputError
@@ -20,6 +21,13 @@ _QUOTED = re.compile(r'(?<![^\s;|,])"[^"]*(?:""[^"]*)*"(?![^\s;|,])')
 _ROW = re.compile(rf'(?:{_QUOTED.pattern}|[^"\r\n]+|")+')
 _TWO_TITLES = re.compile(r"\s*[A-Za-z_]+, ?[A-Za-z_]+\s*")
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d+,\d+([eE][-+]?\d+)?")
+
+
+@runtime_checkable
+class Frame(Protocol):
+    """A pandas DataFrame."""
+
+    def to_csv(self, *, index: bool) -> Any: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +43,9 @@ class Row:
 class Delimited:
     """Empty rows, Markdown's code fences, and empty columns at either side are left out."""
 
-    def __init__(self, path: Path, most_bytes: int, *, spaces: bool = True) -> None:
-        self.path = path
-        if path.stat().st_size > most_bytes:
-            raise InputError(f"{path} is over the limit of {most_bytes // 2**20:,} MB")
-        text = as_text(path.read_bytes())
-        if text is None or "\0" in text:
-            raise InputError(f"{path} is not a text file; save it as CSV")
-        self._text = text
+    def __init__(self, source: Path | Frame, most_bytes: int, *, spaces: bool = True) -> None:
+        path = self.path = source if isinstance(source, Path) else Path("the DataFrame")
+        self._text = _text_of(source, most_bytes)
         self._margin = 0
         self._separator = self._choose_separator(spaces)
         head = list(islice(self.rows(), parameters.HEAD_ROWS))
@@ -116,3 +119,14 @@ class Delimited:
         words = [word for line in lines[-20:] for word in line.split() if "," in word]
         labels = {word.partition(",")[0] for word in words}
         return all(map(_DECIMAL_COMMA.fullmatch, words)) and labels != {"1", "-1"}
+
+
+def _text_of(source: Path | Frame, most_bytes: int) -> str:
+    if not isinstance(source, Path):
+        return source.to_csv(index=any(source.index.names))  # type: ignore[attr-defined]
+    if source.stat().st_size > most_bytes:
+        raise InputError(f"{source} is over the limit of {most_bytes // 2**20:,} MB")
+    text = as_text(source.read_bytes())
+    if text is None or "\0" in text:
+        raise InputError(f"{source} is not a text file; save it as CSV")
+    return text

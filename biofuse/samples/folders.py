@@ -12,6 +12,7 @@ from biofuse.contract.sample import SampleSource
 from biofuse.contract.traits import Traits, checked_trait
 from biofuse.errors import InputError
 from biofuse.samples import manifest
+from biofuse.samples.delimited import Frame
 from biofuse.samples.names import is_text
 from biofuse.samples.patterns import Label, Pattern, Who
 
@@ -50,15 +51,21 @@ class Listing:
 
 
 def list_samples(
-    folder: Path, pattern: str | None, suffixes: Collection[str], traits: Traits
+    folder: str | os.PathLike[str] | Frame,
+    pattern: str | None,
+    suffixes: Collection[str],
+    traits: Traits,
 ) -> Listing:
     """Every sample below `folder`, in natural order, and every file that is not one.
 
     A manifest may stand in for the folder.
     """
-    if folder.is_file() and folder.suffix.lower() in (*manifest.SUFFIXES, ".txt"):
+    folder = folder if isinstance(folder, Frame) else Path(folder)
+    if not isinstance(folder, Path) or (
+        folder.is_file() and folder.suffix.lower() in (*manifest.SUFFIXES, ".txt")
+    ):
         if pattern:
-            raise InputError(f"{folder} names each sample's person itself; leave out --pattern")
+            raise InputError("a manifest names each sample's person itself; leave out --pattern")
         return _from_manifest(folder)
     if not folder.is_dir():
         raise InputError(
@@ -84,16 +91,24 @@ def list_samples(
     return listing
 
 
-def _from_manifest(path: Path) -> Listing:
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Those below it that may be samples, whoever they belong to."""
+    found = _walk(folder, "", {folder.resolve()}, [])
+    if not (files := [path for path, _ in found if path.suffix.lower() in suffixes]):
+        raise InputError(f"no samples in {folder}")
+    return files
+
+
+def _from_manifest(source: Path | Frame) -> Listing:
     listing = Listing([], [])
     disputed: dict[str, str] = {}
-    for label, file, fields in manifest.read_manifest(path):
+    for label, file, fields in manifest.read_manifest(source):
         listing.samples.append(LabelledSample(label, file))
         for name, value in fields.items():
             if listing.fields.setdefault(label.who, {}).setdefault(name, value) != value:
                 disputed.setdefault(name, label.person)
     if not listing.samples:
-        raise InputError(f"{path} lists no samples")
+        raise InputError("the manifest lists no samples")
     listing.warnings.extend(
         f"the column {name} differs between the rows of {person}; each person keeps their first"
         for name, person in disputed.items()

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from biofuse.contract.traits import trait_name
 from biofuse.errors import InputError
 from biofuse.samples import parameters
-from biofuse.samples.delimited import Delimited, Row
+from biofuse.samples.delimited import Delimited, Frame, Row
 from biofuse.samples.names import person_name
 from biofuse.samples.patterns import EXPORTED, Label, Reference
 
@@ -36,12 +36,13 @@ class ExportedRow(NamedTuple):
     fields: Mapping[str, str]
 
 
-def read_manifest(path: Path) -> Iterator[tuple[Label, Path, dict[str, str]]]:
+def read_manifest(source: Path | Frame) -> Iterator[tuple[Label, Path, dict[str, str]]]:
     """Each row's sample, and the values in its further columns by their titles.
 
-    Paths are taken from the manifest's own folder. Without a header, columns are in order.
+    Paths are taken from the manifest's own folder, or for a DataFrame the current one. Without a
+    header, columns are in order.
     """
-    table = Delimited(path, parameters.MOST_MANIFEST_BYTES, spaces=False)
+    table = Delimited(source, parameters.MOST_MANIFEST_BYTES, spaces=False)
     rows, places, titles = _layout(table)
     plain = _unescaped if "biofuse_id" in places else str
     further = {
@@ -61,7 +62,7 @@ def read_manifest(path: Path) -> Iterator[tuple[Label, Path, dict[str, str]]]:
         value = cells.get(EXPORTED) or fields.get(column)
         reference = Reference(column, value) if value else None
         label = Label(person_name(cells["person"]), trait or None, sample or None, reference)
-        yield label, _locate(path, cells["path"])[0], fields
+        yield label, _locate(table.path, cells["path"])[0], fields
 
 
 def write_manifest(rows: Sequence[ExportedRow]) -> bytes:

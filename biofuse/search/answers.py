@@ -10,6 +10,7 @@ from biofuse.contract.sample import Box
 from biofuse.engine.decision import Says
 from biofuse.errors import SampleCause
 from biofuse.samples.folders import Remark
+from biofuse.storage import times
 
 Cause = Literal["stranger", "uncertain", "conflict"] | SampleCause
 
@@ -90,6 +91,10 @@ class Identification:
     quality: dict[str, int] = field(default_factory=dict)
     #: With `all_faces`: the face's left, top, width and height in its photo, in pixels.
     box: Box | None = None
+    #: Those that were presented.
+    files: tuple[str, ...] = ()
+    #: When it was decided, in ISO 8601 and UTC.
+    time: str = field(default_factory=lambda: times.as_text(times.now()), compare=False)
 
     def __bool__(self) -> bool:
         """True only for a match."""

@@ -22,6 +22,7 @@ from biofuse.index.snapshot import Snapshot
 from biofuse.search import parameters
 from biofuse.search.filling import Filling
 from biofuse.search.options import Request
+from biofuse.search.probe import extract
 from biofuse.search.scoring import Scorer
 from biofuse.search.shortlisting import Sighting, fused, worth_listing
 
@@ -174,6 +175,10 @@ class Cascade:
     def _shortlists(self, most_refined: float) -> Iterator[tuple[SearchSet, float]]:
         """The best few as soon as one is likely; and then all who are worth their cost."""
         request, scorers = self._request, list(dict.fromkeys(one for _, one, _ in self._channels))
+        extract((one.sample, one.index.runner) for one in scorers)
+        # Another reading of a sample may give no template.
+        if not (scorers := [one for one in scorers if one.probe]):
+            return
         listed, sightings = request.shortlist, list[Sighting]()
         for one in scorers if listed is None else ():
             self._filling.load(one.index, "vectors")
@@ -188,7 +193,9 @@ class Cascade:
             _, people, chances = fused(sightings, self._table.people)
             chances[np.isin(people, request.excluded)] = 0
             if not request.policy.every and chances.max(initial=0) > parameters.LIKELY_BY_VECTORS:
-                best = np.argsort(-chances, kind="stable")[: parameters.LISTED_TENTATIVELY]
+                rivals = np.count_nonzero(chances > parameters.RIVAL_SHARE * chances.max())
+                count = max(min(rivals, parameters.LISTED_TENTATIVELY), request.options.top)
+                best = np.argsort(-chances, kind="stable")[:count]
                 yield self._screened(people[best], scorers), 0
         if listed is None:
             assert isinstance(self._method, AdaptiveSearch)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from biofuse.engine.decision import Policy
 from biofuse.engine.tails import chance_in
@@ -13,6 +16,7 @@ from biofuse.errors import InputError, MatcherError
 from biofuse.matchers.kinds import RUNNERS, assess_parts
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, Runners
+from biofuse.matchers.starting import starting_model
 from biofuse.samples.attempts import SampleLike
 from biofuse.search import drawing, parameters
 from biofuse.search.probe import ProbeSample, extract
@@ -39,6 +43,8 @@ class SampleComparison:
     kind: str
     #: By matcher, in its own units.
     scores: dict[str, float]
+    #: By matcher that states a calibration: the score from which it makes these two a match.
+    thresholds: dict[str, float]
     #: The marks, such as minutiae, that the picture joins.
     matched_marks: int
     #: The two that were most alike, where either side had several.
@@ -160,6 +166,7 @@ def compare_sides(one: Side, two: Side, runners: Runners) -> SampleComparison:
         stranger_chance=chance,
         kind=shared[0].matcher.kind,
         scores={runner.spec.name: runner.sign * score for runner, score in scores.items()},
+        thresholds=_thresholds(scores, len(pairs)),
         matched_marks=marks,
         samples=(one.described(a), two.described(b)),
         pairs_tried=len(pairs),
@@ -181,6 +188,25 @@ def _decision(chance: float | None) -> Literal["match", "uncertain", "no_match"]
     return (
         "match" if chance <= policy.fpir else "uncertain" if policy.is_near(chance) else "no_match"
     )
+
+
+def _thresholds(scores: dict[Runner, float], tries: int) -> dict[str, float]:
+    """A refiner's holds at the score that its matcher gave, or just short of a match."""
+    scorer, ratios = PairScorer(list(scores)), np.arange(*parameters.THRESHOLD_RATIOS)
+    lines = {r: own.ratio for r in scores if (own := starting_model(r.matcher).scores)}
+    others = scores | {runner: line.inverse(ratios[0]) for runner, line in lines.items()}
+    found = {}
+    for runner, line in lines.items():
+
+        def matches(score: float, runner: Runner = runner) -> bool:
+            evidence = scorer.weigh(others | {runner: score})
+            return _decision(chance_in(evidence.neg_log_fmr, tries) if evidence else 1) == "match"
+
+        tried = (ratios - line.intercept) / line.slope
+        if 0 < (at := bisect_left(tried, True, key=matches)) < len(tried):
+            found[runner.spec.name] = runner.sign * float(tried[at])
+            others[runner] = min(scores[runner], float(tried[at - 1]))
+    return found
 
 
 def _picture(

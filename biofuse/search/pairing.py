@@ -11,7 +11,7 @@ from biofuse.engine.parameters import SUPPORT_FMR, SUPPORT_FMR_IF_SLOW
 from biofuse.engine.table import Cell, Guess, Samples, Witness
 from biofuse.index.modality import ModalityIndex
 from biofuse.index.snapshot import Snapshot
-from biofuse.matchers.registry import registry
+from biofuse.matchers.registry import Spec, registry
 from biofuse.search.probe import ProbeSample
 
 Pairs = list[tuple[ProbeSample, ModalityIndex]]
@@ -55,7 +55,12 @@ class Pairing:
         pairs = [(sample, index) for sample, index in pairs if index.calibrated] or pairs
         pairing = cls([], [], {}, {})
         pairing._add(snapshot, pairs, relabelled)
-        others = [(one, i) for s, i in pairs if readings for one in s.readings(i.runner)]
+        others = [
+            (one, index)
+            for sample, index in (pairs if readings else ())
+            for one in sample.readings(index.runner)
+            if one.sample is None or sample is _read_again(pairs, index.modality.spec)
+        ]
         pairing._add(snapshot, others, relabelled)
         return pairing
 
@@ -93,6 +98,13 @@ def _turns(guesses: Sequence[Guess], samples: Samples) -> Iterator[list[Cell]]:
         }
         for turn in range(max(map(len, own.values()), default=0)):
             yield [(places[turn % len(places)], trait) for trait, places in own.items()]
+
+
+def _read_again(pairs: Pairs, spec: Spec) -> ProbeSample | None:
+    """A wrong resolution is the scanner's. So most samples show it, and the best can prove it."""
+    own = dict.fromkeys(sample for sample, index in pairs if index.modality.spec == spec)
+    doubted = [one for one in own if one.extractions[spec].other_resolutions]
+    return max(doubted, key=lambda one: one.quality or 0) if 2 * len(doubted) >= len(own) else None
 
 
 def _witness(sample: ProbeSample, kind: str, index: ModalityIndex) -> Witness:

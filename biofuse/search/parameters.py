@@ -21,6 +21,8 @@ OTHER_TRAIT_ODDS = 0.05
 POOR_VECTOR_SHARE = 0.03
 #: The chance of being the mate from which someone is tried before the rest are listed.
 LIKELY_BY_VECTORS = 0.1
+#: The share of that person's chance from which others are tried with them.
+RIVAL_SHARE = 1e-6
 #: The log-likelihood ratio of a template that the vectors have not listed.
 UNLISTED_EVIDENCE = -5.0
 #: Candidates refined before a screen's thorough pass is paid for: the first two rounds.
@@ -53,3 +55,5 @@ MOST_RETRIES, RETRY_SHARE = 3, 0.2
 MOST_COMPARED, COMPARED_IN_FULL = 32, 16
 #: Pixels along the longer side of a preview; and the least and most for a picture.
 PREVIEW_SIDE, PICTURE_SIDES = 320, (336, 900)
+#: The log-likelihood ratios among which `compare` looks for its threshold: from, to, and the step.
+THRESHOLD_RATIOS = (-50.0, 100.0, 0.001)

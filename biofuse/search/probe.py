@@ -94,6 +94,7 @@ class Probe:
     notes: list[Remark] = field(default_factory=list)
     failures: list[tuple[str, SampleError]] = field(default_factory=list)
     box: Box | None = None
+    files: tuple[str, ...] = ()
 
     @property
     def seconds(self) -> float:
@@ -103,7 +104,7 @@ class Probe:
     def of(cls, attempt: Attempt, snapshot: Snapshot, dpi: float | None) -> Probe:
         """With every sample that its files hold."""
         unpacker = Unpacker((m.spec for m in snapshot.modalities), snapshot.traits, dpi)
-        probe = cls(attempt.label, [], box=attempt.box)
+        probe = cls(attempt.label, [], box=attempt.box, files=attempt.files)
         for trait, source in attempt.all_samples():
             started, contents = time.perf_counter(), unpacker.contents(source, trait)
             each = (time.perf_counter() - started) / max(len(contents.parts), 1)

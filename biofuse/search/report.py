@@ -86,6 +86,7 @@ class Reporter:
             samples=self._samples({}),
             quality=self._quality(),
             box=self._probe.box,
+            files=self._probe.files,
             seconds=Seconds(extract=self._probe.seconds, search=0.0),
             warnings=tuple(self._notes if failed else ["the gallery is empty"]),
             reason="; ".join(self._failures) or None,
@@ -102,6 +103,7 @@ class Reporter:
             samples=self._samples({}),
             quality=self._quality(),
             box=self._probe.box,
+            files=self._probe.files,
             seconds=Seconds(extract=self._probe.seconds, search=0.0),
             reason=f"part of the gallery could not be searched: {reason}",
         )
@@ -150,6 +152,7 @@ class Reporter:
             candidates=candidates,
             quality=self._quality(),
             box=self._probe.box,
+            files=self._probe.files,
             scores_computed=work.scores,
             scores_possible=max(filling.possible + further, work.scores),
             screened=sum(one.screened_count for one in scorers if not one.sample.reads),

@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
 from biofuse.errors import BiofuseError
@@ -39,6 +40,13 @@ def create_app(gallery: Gallery, limits: Limits, stopping: Callable[[], bool] = 
     app.add_exception_handler(RequestValidationError, _explain)
     app.add_middleware(BodyLimit, limits.upload_bytes)
     app.add_middleware(Guard, gallery, limits)
+    if limits.origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=limits.origins,
+            allow_methods=["*"],
+            allow_headers=["Authorization", "Content-Type"],
+        )
     app.add_middleware(Measured, app.state.metrics)
     app.add_middleware(Logged)
     document = app.openapi()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -14,8 +15,8 @@ from biofuse.contract.sample import Sample, SampleSource, check_dpi, load, name_
 from biofuse.enroll.results import EnrolledQuality, Enrollment, Refusal, Suspect
 from biofuse.errors import InputError, SampleError
 from biofuse.matchers.registry import registry
-from biofuse.samples.attempts import Attempt, read_inputs
-from biofuse.samples.folders import Remark, list_samples
+from biofuse.samples.attempts import Attempt, Samples, labelled_samples, read_inputs
+from biofuse.samples.folders import Listing, Remark, list_samples
 from biofuse.samples.patterns import Who
 from biofuse.search.answers import (
     Answers,
@@ -69,15 +70,21 @@ class ServedGallery:
 
     def enroll(
         self,
-        folder: Path,
+        folder: Path | Mapping[str, list[Samples]],
         *,
         pattern: str | None = None,
         dpi: float | None = None,
         strict: bool = False,
         trait: str | None = None,
+        min_quality: int = 0,
     ) -> Enrollment:
         check_dpi(dpi)
-        listing = list_samples(folder, pattern, _suffixes(), registry().traits).with_trait(trait)
+        if isinstance(folder, Path):
+            listing = list_samples(folder, pattern, _suffixes(), registry().traits)
+        else:
+            each = (labelled_samples(Who(name), own) for name, own in folder.items())
+            listing = Listing(list(chain(*each)), [])
+        listing = listing.with_trait(trait)
         by_person: dict[Who, list[tuple[str | None, SampleSource]]] = {}
         for one in listing.samples:
             by_person.setdefault(one.label.who, []).append((one.label.trait, one.sample))
@@ -92,6 +99,7 @@ class ServedGallery:
                     files = list(_read(samples, unread))
                     parts = [files] if files and not unread else []
                 query: dict[str, Any] = {"dpi": dpi, "new_trait": True, "strict": strict or None}
+                query["min_quality"] = min_quality or None
                 if who.reference:
                     query["column"], query["reference"] = who.reference
                 own = [
@@ -117,7 +125,12 @@ class ServedGallery:
             if files:
                 body = self._connection.post(route, query, files)
                 return [
-                    replace(answer, probe=attempt.label, warnings=(*problems, *answer.warnings))
+                    replace(
+                        answer,
+                        probe=attempt.label,
+                        files=attempt.files,
+                        warnings=(*problems, *answer.warnings),
+                    )
                     for answer in map(_identification, body.get("faces", [body]))
                 ]
         except Refused as refusal:
@@ -128,6 +141,7 @@ class ServedGallery:
             raise self._connection.not_a_service("with no identification") from None
         failed = Identification(
             probe=attempt.label,
+            files=attempt.files,
             decision="failed",
             cause="unreadable",
             reason="; ".join(problems),

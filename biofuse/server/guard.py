@@ -33,11 +33,13 @@ class Limits:
     token_holder: str = "BIOFUSE_TOKEN"
     upload_bytes: int = parameters.UPLOAD_BYTES
     requests: int | None = None
+    #: Those whose pages may use the service, as a browser writes them.
+    origins: tuple[str, ...] = ()
 
 
 class Guard:
     def __init__(self, app: ASGIApp, gallery: Gallery, limits: Limits) -> None:
-        self._app, self._gallery = app, gallery
+        self._app, self._gallery, self._origins = app, gallery, limits.origins
         self._tokens = Authenticator(gallery, limits.token, limits.token_holder)
         self._free = limits.requests or parameters.REQUESTS_A_CORE * workers.CORES
 
@@ -75,8 +77,11 @@ class Guard:
         ):
             return Caller("anyone", "none")
         elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if elsewhere or origin not in (None, f"http://{host}", f"https://{host}"):
-            raise HTTPException(403, "other sites' pages may not use this server")
+        elsewhere |= origin not in (None, f"http://{host}", f"https://{host}")
+        if elsewhere and origin not in self._origins:
+            raise HTTPException(
+                403, "other sites' pages may not use this server, unless --allow-origin names them"
+            )
         scheme, _, given = headers.get("authorization", "").partition(" ")
         secret = given.encode("latin-1") if scheme.lower() == "bearer" else b""
         return await self._tokens.caller((scope.get("client") or [""])[0], secret)

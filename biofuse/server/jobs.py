@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from biofuse.enroll.results import Duplicate
-from biofuse.errors import BiofuseError, GalleryBusy
+from biofuse.errors import BiofuseError, GalleryBusy, GalleryError
 from biofuse.gallery import Gallery
 
 _log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ class DuplicatesJob:
     def _begin(self) -> None:
         with self._lock:
             if self._job.state == "running":
-                raise GalleryBusy("a search for duplicates is running already")
+                raise GalleryError("a search for duplicates is running already")
             self._job, self._cancelled = Job("running"), False
 
     def _in_background(self, fpir: float | None) -> None:

@@ -1,15 +1,17 @@
-"""Multipart files as samples, held in memory only."""
+"""A request's files, as multipart or as JSON. They are held in memory only."""
 
 from __future__ import annotations
 
 import asyncio
+import base64
+import re
 import sys
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fastapi import HTTPException, Request
-from pydantic import TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from starlette.datastructures import Headers
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
@@ -29,6 +31,30 @@ _TEXT = {"type": "string", "default": ""}
 _FIELDS, _RESOLUTIONS = TypeAdapter(dict[str, str]), TypeAdapter(list[float | None])
 
 
+_USAGE = (
+    "send the files as multipart/form-data, as `curl -F sample=@FILE` does, or as "
+    'application/json: {"samples": [{"trait": "face", "data": BASE64}]}; options go in the URL'
+)
+# What clients call a file when they say nothing of it.
+_NO_TRAIT = ("", "file", "files", "image", "images")
+
+
+class _Encoded(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    data: str = Field(description="The file in base64, or a data URL")
+    trait: str | None = None
+    name: str | None = None
+    dpi: float | None = None
+
+
+class _Json(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    samples: list[_Encoded] = Field(min_length=1, max_length=parameters.MOST_FILES)
+    fields: dict[str, str] | None = Field(None, description="Only in an enrollment")
+
+
 def _body(description: str, traits: Sequence[str], **parts: object) -> dict[str, Any]:
     """For the OpenAPI document. It needs no token, so it names declared traits only."""
     files = dict.fromkeys([UNKNOWN_TRAIT, *traits], _FILE)
@@ -38,7 +64,9 @@ def _body(description: str, traits: Sequence[str], **parts: object) -> dict[str,
         "additionalProperties": _FILE,
     }
     description += f" `{RESOLUTIONS}` is a JSON list, with each file's dpi or null."
-    content = {"multipart/form-data": {"schema": schema}}
+    as_json = _Json.model_json_schema()
+    as_json["properties"]["samples"]["items"] = as_json.pop("$defs")["_Encoded"]
+    content = {"multipart/form-data": {"schema": schema}, "application/json": {"schema": as_json}}
     return {
         "requestBody": {"required": bool(traits), "description": description, "content": content}
     }
@@ -98,8 +126,40 @@ async def read_uploads(request: Request) -> Uploads:
 
 
 async def read_form(request: Request) -> Form:
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise InputError("send the files as multipart/form-data, as `curl -F sample=@FILE` does")
+    kind = request.headers.get("content-type", "").lower()
+    if kind.startswith("application/json"):
+        return await _read_json(request)
+    if kind.startswith("multipart/form-data"):
+        return await _read_multipart(request)
+    raise InputError(_USAGE)
+
+
+async def _read_json(request: Request) -> Form:
+    try:
+        body = _Json.model_validate_json(await request.body())
+    except ClientDisconnect:
+        raise InputError("the request's body was cut off") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the body"
+        raise InputError(f"{place[:100]}: {first['msg']}; {_USAGE}") from None
+    uploads = []
+    for number, one in enumerate(body.samples, 1):
+        name, text = one.name or f"sample {number}", re.sub(r"^data:[^,]*;base64,", "", one.data)
+        text = "".join(text.split()).rstrip("=").replace("-", "+").replace("_", "/")
+        try:
+            data = base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+        except ValueError:
+            raise InputError(f"the data of {name} is neither base64 nor a data URL") from None
+        uploads.append((_trait_of(one.trait or ""), Sample(data, name, dpi=one.dpi)))
+    return Form(uploads, body.fields)
+
+
+def _trait_of(field: str) -> str:
+    return UNKNOWN_TRAIT if trait_name(field) in _NO_TRAIT else trait_name(field)
+
+
+async def _read_multipart(request: Request) -> Form:
 
     try:
         parser = _InMemory(
@@ -122,7 +182,7 @@ async def read_form(request: Request) -> Form:
                 raise InputError(
                     f"the field {field!r} must be a file, named by its trait; options go in the URL"
                 )
-            uploads.append((trait_name(field), Sample(await file.read(), file.filename or field)))
+            uploads.append((_trait_of(field), Sample(await file.read(), file.filename or field)))
     finally:
         await form.close()
     if not uploads:

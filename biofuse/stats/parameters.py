@@ -12,3 +12,7 @@ CURVE_POINTS = 60
 FEWEST_ERRING_FOR_BOOTSTRAP = 10
 #: People or attempts beyond which a study is called impossible.
 LARGEST_STUDY = 10**9
+#: Times the false matches allowed, beyond which the search for the loosest likely threshold stops.
+LOOSEST_THRESHOLD = 50
+#: People with which a group can be judged, and the most groups that are compared.
+FEWEST_IN_GROUP, MOST_GROUPS = 20, 40

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import threading
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from biofuse import Calibration, Matcher, Picture, Quality, Sample, SampleError, VectorSpace
+from biofuse import (
+    Calibration,
+    EmbeddingMatcher,
+    Picture,
+    Quality,
+    Sample,
+    SampleError,
+    VectorSpace,
+)
 from biofuse_face import models, parameters
 
 if TYPE_CHECKING:
@@ -26,7 +33,7 @@ _TURNS: dict[float, str] = {1: "90° anticlockwise", 2: "180°", 3: "90° clockw
 _TURNS |= {0.5: "45° anticlockwise", 3.5: "45° clockwise"}
 
 
-class Face(Matcher):
+class Face(EmbeddingMatcher):
     """Faces, by YuNet and SFace. A score is a cosine: about 0.1 for impostors, 0.65 for mates."""
 
     name = "face"
@@ -47,7 +54,7 @@ class Face(Matcher):
     def is_of_kind(self, sample: Sample) -> bool | None:
         return bool(len(self._detection(sample).faces))
 
-    def extract(self, sample: Sample) -> Vector:
+    def embed(self, sample: Sample) -> Vector:
         aligned = self._aligned(sample)
         faces, turns, _ = self._detection(sample)
         note_turns(sample, turns)
@@ -55,7 +62,7 @@ class Face(Matcher):
             sample.note(f"{len(faces)} faces; took the one that is dominant by size and position")
         vector = self._networks().embed(aligned)
         _LENGTHS[sample] = float(np.linalg.norm(vector))
-        return unit(vector)
+        return vector
 
     def assess_quality(self, sample: Sample, template: Vector) -> Quality | None:
         from biofuse_face.quality import measures, quality  # It imports OpenCV.
@@ -97,7 +104,10 @@ class Face(Matcher):
             return found
         networks = self._networks()
         crops = [networks.align(sample.rgb(), face, found.turns) for face in (first, second)]
-        if self.score(*(unit(networks.embed(crop)) for crop in crops)) < parameters.SAME_PORTRAIT:
+        if (
+            self.score(*(self.unit(networks.embed(crop)) for crop in crops))
+            < parameters.SAME_PORTRAIT
+        ):
             return found
         copy = both[np.argmin([first[2] * crops[0].std(), second[2] * crops[1].std()])]
         return found._replace(faces=np.delete(found.faces, copy, axis=0))
@@ -110,27 +120,8 @@ class Face(Matcher):
         face, turns = self._face(sample), self._detection(sample).turns
         return self._networks().align(sample.rgb(), face, turns, refined=refined)
 
-    def score(self, probe: Vector, template: Vector) -> float:
-        return float(probe @ template)
-
-    def pack(self, templates: Sequence[Vector]) -> Vector:
-        return np.array(templates)
-
-    def score_many(self, probe: Vector, packed: Vector) -> Vector:
-        return packed @ probe
-
-    def dump(self, template: Vector) -> bytes:
-        return template.astype("<f4").tobytes()
-
-    def load(self, data: bytes) -> Vector:
-        return np.frombuffer(data, "<f4")
-
     def picture(self, template: Vector | None, sample: Sample | None) -> Picture | None:
         return Picture(self._aligned(sample)) if sample else None
-
-
-def unit(vector: Vector) -> Vector:
-    return vector / np.linalg.norm(vector)
 
 
 def note_turns(sample: Sample, turns: float) -> None:

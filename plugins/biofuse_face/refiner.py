@@ -6,7 +6,7 @@ import numpy as np
 
 from biofuse import Calibration, Quality, Sample
 from biofuse_face import parameters
-from biofuse_face.matcher import Face, Vector, unit
+from biofuse_face.matcher import Face, Vector
 
 
 class Mirror(Face):
@@ -31,7 +31,7 @@ class Mirror(Face):
     def extract_from(self, sample: Sample, base: bytes) -> Vector:
         aligned = self._aligned(sample, refined=True)
         mirrored = self._networks().embed(np.ascontiguousarray(aligned[:, ::-1]))
-        return unit(self.load(base) + unit(mirrored))
+        return self.unit(self.load(base) + self.unit(mirrored))
 
     def assess_quality(self, sample: Sample, template: Vector) -> Quality | None:
         return None

@@ -42,7 +42,8 @@ class MinutiaeMatcher(Matcher):
         across, down = scan.features.scales()
         if max(across / down, down / across) < parameters.UNDOUBTED_ASPECT:
             across = down = (across + down) / 2
-            if least <= across <= most:
+            # A resolution that was only guessed from the ridges is always in doubt.
+            if least <= across <= most and scan.dpi == scan.stated_dpi:
                 return []
         across, down = scan.dpi * across, scan.dpi * down
         return [(round(k * across), round(k * down)) for k in parameters.READINGS]

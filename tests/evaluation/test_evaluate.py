@@ -1,11 +1,16 @@
 import json
+import shlex
 import sqlite3
 from contextlib import closing
 
 import numpy as np
+import pandas
 import pytest
+from click.testing import CliRunner
 from PIL import Image
+from pyeer.eer_info import get_eer_stats
 
+import biofuse
 from biofuse import read_scores
 from biofuse.engine.fusion import Fusion
 from biofuse.engine.methods import method_named
@@ -16,6 +21,7 @@ from biofuse.evaluation.protocol import Protocol, Settings
 from biofuse.evaluation.recorded import RecordedGallery
 from biofuse.evaluation.tracing import Tracer
 from biofuse.samples.synthetic import SyntheticFinger
+from biofuse_replay.__main__ import main as write_ids
 from tests import layouts, toys
 
 pytestmark = pytest.mark.slow
@@ -198,3 +204,69 @@ def test_one_sample_each_is_refused_with_advice(cli, tmp_path):
         tmp_path / "out",
     )
     assert (result.exit_code, "--pattern" in result.stderr) == (2, True)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """Under 48 people, where a gallery has no pivots of its own. The south's probes are poor."""
+    folder, names = tmp_path_factory.mktemp("study"), toys.people(44)
+    toys.write(folder / "in", names[:22], samples=(0, 1, 2), noise=0.2)
+    toys.write(folder / "in", names[22:], samples=(0, 1, 2), noise=1.2)
+    sites = pandas.DataFrame({"id": names, "Site": ["<north>"] * 22 + ["south"] * 22})
+    biofuse.register(type("Half", (toys.Toy,), {"name": "half", "score": _from_few_numbers}))
+    return biofuse.evaluate(
+        folder / "in",
+        pattern="{person}/{sample}.vec",
+        out=folder / "out",
+        matchers="toy",
+        against="half",
+        methods="PI-Kendall-NBF",
+        people=sites,
+        by="site",
+        fpir=0.05,
+        splits=3,
+    )
+
+
+def _from_few_numbers(self, probe, template):
+    return float(probe[:4] @ template[:4]) * 3
+
+
+def test_any_method_is_measured_and_timed_on_the_index_that_was_measured(study):
+    timed, rows = study.results["timing"]["penetration"], {m["method"]: m for m in study.methods}
+    for name in ("pi-kendall-nbf", "pi-phi-nbs-nbf"):
+        assert 0.1 < timed[name] <= study.results["protocol"]["penetration"]
+        assert abs(timed[name] - rows[name]["penetration"]["estimate"]) < 0.1
+        assert rows[name]["speed_up"]["low"] <= rows[name]["speed_up"]["high"]
+    assert rows["exhaustive"]["speed_up"]["estimate"] == 1
+
+
+def test_groups_and_two_matchers_are_compared(study):
+    groups, against = study.results["groups"], study.results["against"]["errors"]["fnir"]
+    assert groups["<north>"]["fnir"]["high"] < groups["south"]["fnir"]["low"]
+    assert study.results["group_tests"]["fnir"]["p_value"] < 0.01
+    assert against["difference"]["estimate"] < 0 < 0.01 - against["difference"]["p_value"]
+    assert "&lt;north&gt;" in study.report.read_text("utf-8")
+    assert study.figures["groups"].axes
+
+
+def test_its_scores_are_read_by_stats_replay_and_pyeer(study, cli, tmp_path):
+    saved = study.report.parent / study.results["scores"]["sample/toy"]
+    genuine, impostor = (np.loadtxt(saved / f"{kind}.txt") for kind in ("genuine", "impostor"))
+    assert (len(genuine), len(impostor)) == (88, 88 * 43)
+    theirs = get_eer_stats(genuine, impostor)
+    for name in ("scores.csv", "labelled.txt"):
+        ours = json.loads(cli("stats", "rates", saved / name, "--json").stdout)
+        assert theirs.eer_low - 1e-9 <= ours["eer"]["estimate"] <= theirs.eer_high + 1e-9
+    assert CliRunner().invoke(write_ids, [str(saved / "scores.csv"), str(tmp_path)]).exit_code == 0
+    replay = f"replay:scores={saved / 'scores.csv'},gallery={saved / 'gallery.csv'}"
+    enrolled = cli("enroll", tmp_path / "g.db", tmp_path / "templates", "--matcher", replay)
+    assert "Enrolled 44 samples" in enrolled.stdout
+    assert "no score" not in enrolled.stderr
+
+
+def test_the_enroll_command_works_as_printed(study, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    words = shlex.split(study.results["verdict"]["commands"][0])
+    assert "--pattern" in words
+    assert "132 samples of 44 people" in cli(*words[1:]).stdout

@@ -28,7 +28,7 @@ def enroll(gallery, names, traits=("a",), matcher="screened"):
 
 def answer(gallery, name, traits=("a",), **options):
     found = gallery.identify({t: toys.sample(name, t) for t in traits}, Options(**options))
-    return found.as_dict() | {"seconds": None, "stages": None}
+    return found.as_dict() | {"seconds": None, "stages": None, "time": None}
 
 
 def query(path, sql):

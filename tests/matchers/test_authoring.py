@@ -93,7 +93,8 @@ def test_sourceafis_passes(fixtures):
     report = biofuse.check_matcher(
         "sourceafis", fixtures / "prints", pattern="{sample}/{person}/{trait}.png"
     )
-    assert [check.name for check in report.checks if check.outcome != "passed"] == ["batch scores"]
+    skipped = [check.name for check in report.checks if check.outcome != "passed"]
+    assert skipped == ["batch scores", "batch extraction", "vector"]
 
 
 def python(*arguments, path="", **options):

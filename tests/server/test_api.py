@@ -10,7 +10,7 @@ import pytest
 
 from biofuse import Gallery
 from tests import toys
-from tests.server.conftest import TOKEN
+from tests.servers import TOKEN
 from tools.benchmarks.speed.service import client_of, served
 
 
@@ -33,7 +33,7 @@ def test_identify_returns_the_command_lines_json(serve, cli, gallery, tmp_path):
         .post("/identify", files={"sample": (str(tmp_path / "x.vec"), files("p0003")["b"])})
         .json()
     )
-    timeless = {"seconds": 0, "stages": 0, "probe": "x.vec"}
+    timeless = {"seconds": 0, "stages": 0, "time": 0, "probe": "x.vec"}
     assert answer | timeless == printed | timeless
     assert answer["person"] == "p0003"
 
@@ -77,7 +77,7 @@ def test_an_exchange(serve):
             {"content": b"x", "headers": {"content-type": "multipart/form-data; boundary=b"}},
             "cannot be read",
         ),
-        ("/people/x", {"files": {"file": b"x"}}, "new_trait"),
+        ("/people/x", {"files": {"photo": b"x"}}, "new_trait"),
         ("/people/x", {"files": {"a": b"x"}}, "not a vector"),
     ],
 )

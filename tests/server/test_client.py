@@ -11,7 +11,7 @@ import pytest
 from biofuse import Gallery
 from biofuse.server.connection import Connection
 from tests import toys
-from tests.server.conftest import TOKEN
+from tests.servers import TOKEN
 
 NAMES = ["Zoë 100%", "a?b#c", *toys.people(20)]
 
@@ -48,7 +48,10 @@ def mock():
 
 
 def answers(result):
-    lines = [json.loads(line) | {"seconds": 0, "stages": 0} for line in result.stdout.splitlines()]
+    lines = [
+        json.loads(line) | {"seconds": 0, "stages": 0, "time": 0}
+        for line in result.stdout.splitlines()
+    ]
     return result.exit_code, lines
 
 

@@ -12,7 +12,7 @@ from selenium.webdriver import ActionChains, Keys
 
 import biofuse
 from tests import browsers
-from tests.server.conftest import TOKEN
+from tests.servers import TOKEN
 
 pytestmark = pytest.mark.slow
 both_widths = pytest.mark.parametrize("width", [browsers.DESKTOP, browsers.PHONE])

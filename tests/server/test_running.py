@@ -17,7 +17,7 @@ import pytest
 from biofuse import Gallery
 from biofuse.server import parameters
 from tests import toys
-from tests.server.conftest import TOKEN
+from tests.servers import TOKEN
 
 ADMIN = {"Authorization": f"Bearer {TOKEN}"}
 

@@ -11,7 +11,7 @@ from biofuse import InputError
 from biofuse.cli import options
 from biofuse.cli.output import complain, say, say_json, say_table
 from biofuse.cli.stats import sources
-from biofuse.cli.stats.sources import share
+from biofuse.cli.stats.sources import spread
 from biofuse.scores.files import read_any
 
 
@@ -115,9 +115,6 @@ def _share_uncertainty(*tests: dict[str, Any]) -> None:
 
 
 def _show(result: dict[str, Any]) -> None:
-    def spread(rate: dict[str, float]) -> str:
-        return f"{share(rate['estimate'])} ({share(rate['low'])} to {share(rate['high'])})"
-
     columns = (
         result["files"],
         result["thresholds"],

@@ -22,6 +22,9 @@ distance = click.option("--distance", is_flag=True, help="Lower scores mean more
 missing = click.option(
     "--missing", type=float, metavar="V", help="The score that marks a failure, such as -1."
 )
+by = click.option(
+    "--by", metavar="COLUMN", help="Give rates for each value of this column of --people."
+)
 level = click.option("--level", default=0.95, show_default=True, help="The confidence level.")
 replicates = click.option(
     "--replicates", default=1000, show_default=True, help="Bootstrap replicates."
@@ -73,3 +76,7 @@ def similarity(threshold: float, *, distances: bool) -> float:
 
 def share(value: float) -> str:
     return f"{100 * value:.3g}%"
+
+
+def spread(rate: dict[str, float]) -> str:
+    return f"{share(rate['estimate'])} ({share(rate['low'])} to {share(rate['high'])})"

@@ -29,6 +29,7 @@ def enroll(
     strict: Annotated[
         bool, Query(description="Refuse them with 409 if anything is suspect")
     ] = False,
+    min_quality: Annotated[int, Query(ge=0, le=100, description="A poorer sample fails")] = 0,
     record: Annotated[int | None, Query(description="Their id, if several have this name")] = None,
     column: Annotated[str | None, Query(description="A manifest's column of ids")] = None,
     reference: Annotated[str | None, Query(description="Their value in that column")] = None,
@@ -51,6 +52,7 @@ def enroll(
         {who: uploads.separately(form.files)},
         dpi=dpi,
         strict=strict,
+        min_quality=min_quality,
         fields={person: form.fields or {}},
         correct=request.state.caller.may("admin"),
     )

@@ -26,7 +26,7 @@ def sketches_held(dask_worker: Any) -> int:
 def answers(gallery: Gallery, probes: list[bytes]) -> tuple[list[Any], list[float]]:
     """Without their times; and each search's milliseconds."""
     found = [gallery.identify({"fingerprint": Sample(probe)}) for probe in probes]
-    untimed = [answer.as_dict() | {"seconds": 0, "stages": 0} for answer in found]
+    untimed = [answer.as_dict() | {"seconds": 0, "stages": 0, "time": 0} for answer in found]
     return untimed, [1e3 * answer.seconds.search for answer in found]
 
 
