@@ -7,7 +7,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,6 +15,7 @@ from biofuse import cluster
 from biofuse.contract.sample import check_dpi
 from biofuse.contract.traits import Trait
 from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, FEWEST_GENUINE
+from biofuse.enroll.arrivals import check_arrivals
 from biofuse.enroll.assignment import Assignment
 from biofuse.enroll.dropping import drop_modalities
 from biofuse.enroll.duplicates import DuplicateSearch, Watch, refit_after_pairs
@@ -35,6 +36,8 @@ from biofuse.records.fields import changed
 from biofuse.records.inventory import GalleryInfo, read_info
 from biofuse.records.people import Records
 from biofuse.records.review import ReviewQueue
+from biofuse.records.settings import configure
+from biofuse.records.sync.deliveries import Changes, Sync, bring_in, write_changes
 from biofuse.records.tokens import Tokens
 from biofuse.samples.attempts import (
     Attempt,
@@ -139,6 +142,7 @@ class Gallery:
         replace: bool = False,
         correct: bool = True,
         min_quality: int = 0,
+        keep_images: bool = False,
     ) -> Enrollment:
         """Add the samples in a folder or a manifest, or in a mapping from names or records' ids.
 
@@ -150,7 +154,7 @@ class Gallery:
         `fields` are free text, by person and field. Without `correct`, a record that exists keeps
         its own. `trait` is that of the files that name none.
         With `replace`, files that the gallery has are read again at `dpi`.
-        A sample whose quality is below `min_quality` fails.
+        A sample whose quality is below `min_quality` fails. `keep_images` turns that setting on.
 
         A sample that contradicts its record is held, and not searched until a review accepts it.
 
@@ -175,6 +179,8 @@ class Gallery:
         if dry_run:
             report = dataclasses.replace(plan.preview(), passed_over=tuple(listing.passed_over))
         else:
+            if keep_images:
+                self.configure(keep_images=True)
             for who in dict.fromkeys(
                 one.label.who for one in listing.samples if one.label.person in given
             ):
@@ -269,7 +275,7 @@ class Gallery:
         attempts, passed_over = read_inputs(
             one_or_several(inputs), pattern, suffixes, registry().traits
         )
-        request = Request.of(options, None if claimed is None else person_name(claimed))
+        request = Request.of(options, None if claimed is None else self.records.claimed(claimed))
         named = [attempt.with_trait(trait) for attempt in attempts]
         answers = self._answers(each_face(named) if all_faces else named, request, dpi, executor)
         return Answers(answers, len(attempts), tuple(passed_over))
@@ -281,7 +287,7 @@ class Gallery:
 
         A photo with no face gives one "failed" answer.
         """
-        request = Request.of(options, None if claimed is None else person_name(claimed))
+        request = Request.of(options, None if claimed is None else self.records.claimed(claimed))
         return list(self._answers(each_face([attempt_of(photo)]), request, None))
 
     def verify(
@@ -296,7 +302,7 @@ class Gallery:
 
         A sample that does not support them is searched for, and is a conflict if it is another's.
         """
-        request = Request.of(options, person if isinstance(person, int) else person_name(person))
+        request = Request.of(options, self.records.claimed(person))
         return next(self._answers([attempt_of(samples)], request, dpi))
 
     def exchange(
@@ -410,6 +416,49 @@ class Gallery:
             audit.record(db, "drop", f"erased {plural(len(dropped), 'modality', 'modalities')}")
         return dropped
 
+    def sync(self, other: PathLike, *, key: str | None = None, dry_run: bool = False) -> Sync:
+        """Bring in another gallery's changes, or a file of them, all or nothing.
+
+        Any order and any repetition end in the same state. New people are then searched for, and
+        duplicates are queued. `key` is that of `other`, if it is not this gallery's.
+        """
+        report = bring_in(self._state, Path(other), key or self._key, dry_run=dry_run)
+        if dry_run:
+            return report
+        checked = check_arrivals(self._state)
+        warnings = checked.warnings + [
+            f"{name} cannot identify until `biofuse calibrate` has run"
+            for name in self.uncalibrated()
+        ]
+        return dataclasses.replace(
+            report, duplicates=len(checked.suspects), warnings=tuple(warnings)
+        )
+
+    def changes(
+        self,
+        path: PathLike,
+        *,
+        since: str | None = None,
+        key: str | None = None,
+        plain: bool = False,
+    ) -> Changes:
+        """Write what is new since an earlier result's `mark`, or everything, for `sync` elsewhere.
+
+        The file is encrypted under `key`, or else the gallery's, unless it is to be `plain`.
+        """
+        if plain and key:
+            raise InputError("give a key for the file, or --plain, but not both")
+        if not (plain or (key := key or self._key)):
+            raise InputError(
+                "the file needs a key; give one with --changes-key-file, or write it in the "
+                "clear with --plain"
+            )
+        return write_changes(self._state, Path(path), since, key and checked_key(key))
+
+    def configure(self, *, site: str | None = None, keep_images: bool | None = None) -> None:
+        """Name this site, or say whether originals are stored from now on. Stored ones stay."""
+        configure(self._state.store, site, keep_images)
+
     def backup(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Copy the gallery as it is now, under the same key, also while others use it.
 
@@ -496,6 +545,17 @@ class Gallery:
         with self._state.store.reading() as db:
             return read_info(db, encrypted=self._state.store.encrypted)
 
+    @property
+    def _key(self) -> str | None:
+        return self._state.opened.key if self._state.opened else self._state.key
+
+    @contextmanager
+    def _passing_file(self) -> Iterator[Path]:
+        """A name for the service's own use. Its file is deleted afterwards, also after a kill."""
+        with copies.drafting(self._state.store, copies.beside(self._state.store)) as draft:
+            draft.mkdir(0o700)
+            yield draft / "changes.db"
+
     def _stored_trait(self, digest: bytes) -> str | None:
         if self._state.opened is None:
             return None
@@ -514,7 +574,14 @@ class Gallery:
                 last_template = templates.last_id(db)
             report = enroller.run()
             warnings = bring_up_to_date(store, self._state.runners, last_template)
-        report = enroller.check_stored(report)
+        if enroller.checks:
+            checked = check_arrivals(self._state)
+            report = dataclasses.replace(
+                report,
+                suspects=(*report.suspects, *checked.suspects),
+                warnings=(*report.warnings, *checked.warnings),
+                unchecked=report.unchecked + checked.unchecked,
+            )
         held = [modality for modality in self._state.modalities() if not modality.empty]
         warnings += [
             f"{modality.name} cannot identify until it is calibrated; run `biofuse calibrate` "

@@ -11,11 +11,17 @@ from selenium.common import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
+from tests.servers import TOKEN
+
 DESKTOP, PHONE = 1280, 390
+both_widths = pytest.mark.parametrize("width", [DESKTOP, PHONE])
 _FLAGS = [
     *("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync"),
     *("disable-background-networking", "disable-component-update"),
 ]
+_HOLD = """const real = fetch, held = new Promise((resolve) => { window.release = resolve; });
+window.fetch = (url, ...rest) => (`${url}`.includes(arguments[0]) ? held : Promise.resolve())
+  .then(() => real(url, ...rest));"""
 _FIND = """const [selector, text] = arguments;
 const scope = document.querySelector("dialog[open]") ?? document;
 const words = (one) => one.getAttribute("aria-label") ?? one.textContent;
@@ -42,6 +48,22 @@ class Page:
     def __init__(self, driver, width=DESKTOP):
         self.driver = driver
         self.resize(width)
+
+    def sign_in(self, address):
+        """By the link that `biofuse serve` prints."""
+        self.driver.get(f"{address}/#token={TOKEN}")
+        self.shows("role admin")
+        self.driver.get("about:blank")
+
+    def hold(self, pattern):
+        """Requests whose address has it wait until `release`."""
+        self.driver.execute_script(_HOLD, pattern)
+
+    def release(self):
+        self.driver.execute_script("release()")
+
+    def value(self, label):
+        return self.control(label).get_property("value")
 
     def resize(self, width):
         self.width = width
@@ -74,6 +96,8 @@ class Page:
     def click(self, text, at=0):
         def attempt():
             target = self.find("button, main a, label", text, at)
+            if target.get_attribute("aria-disabled") or not target.is_enabled():
+                return False
             self.driver.execute_script("arguments[0].scrollIntoView({ block: 'center' })", target)
             target.click()
             return True

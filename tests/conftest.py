@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import settings
 import biofuse
 from biofuse.cli import main
 from tests import toys
+from tests.servers import served
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -72,3 +74,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "data" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture
+def serve(gallery):
+    with ExitStack() as stack:
+        yield lambda **limits: stack.enter_context(served(gallery, **limits))

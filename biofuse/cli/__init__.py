@@ -31,6 +31,7 @@ from biofuse.cli import (
     remove,
     review,
     serve,
+    sites,
     stats,
     tokens,
     verify,
@@ -75,6 +76,7 @@ for _command in (
     *records.COMMANDS,
     *(module.command for module in (remove, duplicates, review, audit, tokens, serve)),
     *copies.COMMANDS,
+    *sites.COMMANDS,
     *(module.command for module in (drop, info, reextract, plugins, stats, evaluate)),
 ):
     main.add_command(_command)

@@ -17,8 +17,12 @@ from biofuse.text import plural
 @click.option("--verify", is_flag=True, help="Check the hash chain; exit with 1 if it is broken.")
 @click.option("--head", metavar="HASH", help="Verify, and demand this hash from an earlier check.")
 @click.option(
-    "--person", metavar="PERSON", help="Only entries about this name, or id such as '#12'."
+    "--person", metavar="PERSON", help="Only entries about this name, uid, or id such as '#12'."
 )
+@click.option("--actor", metavar="NAME", help="Only this user's, or this token's.")
+@click.option("--action", metavar="NAME", help="Only such as enroll, identify, remove or sync.")
+@click.option("--since", metavar="DATE", help="From this date or time, in UTC.")
+@click.option("--until", metavar="DATE", help="Up to this time, or the end of this date.")
 @click.option(
     "--after", type=click.IntRange(0), default=0, metavar="N", help="Start after entry N."
 )
@@ -28,17 +32,17 @@ def command(
     gallery: Path,
     verify: bool,
     head: str | None,
-    person: str | None,
     after: int,
     limit: int | None,
     as_json: bool,
+    **filters: str | None,
 ) -> None:
-    """Show who did what and when, oldest first. People appear only as ids."""
+    """Show who did what and when, oldest first. Those who were erased appear only as ids."""
     with open_gallery(gallery) as opened:
         if verify or head:
             _conclude(opened.audit.verify(head), as_json)
             return
-        for entry in islice(opened.audit.entries(person=person, after=after), limit):
+        for entry in islice(opened.audit.entries(after=after, **filters), limit):
             if as_json:
                 say_json(entry.as_dict())
             else:
@@ -46,8 +50,10 @@ def command(
 
 
 def _line(entry: AuditEntry) -> str:
-    about = " ".join(f"#{id_}" for id_ in (entry.person, entry.other) if id_)
-    done = f"{entry.actor!s:<14}  {entry.action!s:<14}  {about:<10}  {entry.result}"
+    both = (entry.person, entry.person_name), (entry.other, entry.other_name)
+    about = ", ".join(f"#{id_} {name or ''}".strip() for id_, name in both if id_)
+    actor = f"{entry.actor} ({entry.actor_name})" if entry.actor_name else str(entry.actor)
+    done = f"{actor:<14}  {entry.action!s:<14}  {about:<10}  {entry.result}"
     return f"{entry.number:>6}  {entry.time}  {done}"
 
 

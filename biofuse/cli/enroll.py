@@ -41,6 +41,7 @@ from biofuse.text import plural
     default=None,
     help="Search for each person among those who are enrolled.  [default: check]",
 )
+@options.keep_images
 @click.option("--replace", is_flag=True, help="Read files that the gallery has again, at --dpi.")
 @click.option("--dry-run", is_flag=True, help="Show how the folder is read, and change nothing.")
 @options.list_passed_over
@@ -57,6 +58,7 @@ def command(
     strict: bool,
     min_quality: int,
     check: bool | None,
+    keep_images: bool,
     replace: bool,
     dry_run: bool,
     list_passed_over: bool,
@@ -91,6 +93,7 @@ def command(
                 trait=trait,
                 replace=replace,
                 min_quality=min_quality,
+                keep_images=keep_images,
             )
     else:
         with served(
@@ -100,6 +103,7 @@ def command(
             no_check=check is False,
             replace=replace,
             scheduler=scheduler,
+            keep_images=keep_images,
         ) as remote:
             report = remote.enroll(
                 folder,

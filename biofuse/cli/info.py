@@ -32,6 +32,12 @@ def _show(gallery: Path, info: GalleryInfo) -> None:
     people = plural(info.people, "person", "people")
     form = f"format {info.format}{', encrypted' * info.encrypted}"
     say(f"{gallery}: {people}, {plural(info.templates, 'template')} ({form})")
+    say(f"  site {info.site or 'not yet known'}; images {'' if info.keep_images else 'not '}kept")
+    if info.not_extractable:
+        lost = plural(info.not_extractable, "person", "people")
+        say(f"  {lost} could not be extracted again: an image is not kept, and its file is gone")
+    elif info.not_extractable is None:
+        say(f"  {info.without_images:,} people can be extracted again only from their files")
     if info.reviews:
         say(f"  {plural(info.reviews, 'entry', 'entries')} to look at in `biofuse review`")
     if info.modalities:

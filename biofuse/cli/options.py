@@ -50,6 +50,9 @@ threshold = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 top = click.option("--top", default=3, show_default=True, metavar="K", help="Candidates to show.")
+keep_images = click.option(
+    "--keep-images", is_flag=True, help="Store the originals in the gallery, from now on."
+)
 list_passed_over = click.option(
     "--list-passed-over", is_flag=True, help="Name each file that was not taken as a sample."
 )

@@ -52,7 +52,7 @@ def people(
 def show(gallery: Path, person: str, as_json: bool) -> None:
     """Show a person's record.
 
-    Here and in the commands that correct one, PERSON is a name, or an id such as '#12'.
+    Here and in the commands that correct one, PERSON is a name, a uid, or an id such as '#12'.
     """
     with open_gallery(gallery) as opened:
         _show(opened.records.show(person), as_json)
@@ -105,18 +105,21 @@ def _show(record: Record, as_json: bool) -> None:
         say_json(record.as_dict())
         return
     say(f"{record.name} (#{record.id})")
-    times = [[name, getattr(record, name) or "not recorded"] for name in ("created", "changed")]
+    shown = ("uid", "site", "created", "changed")
+    times = [[name, getattr(record, name) or "not recorded"] for name in shown]
+    times += [["in review", ", ".join(record.suspected)]] * bool(record.suspected)
     say_table([*times, *map(list, record.fields.items())], "  ")
     rows = [
         [
             str(one.id),
             one.trait + ("" if one.enrolled else " (held)" if one.held else " (calibration)"),
             "-" if one.quality is None else str(one.quality),
+            (one.created or "-")[:10],
             one.file or "-",
         ]
         for one in record.samples
     ]
-    say_table([["sample", "trait", "quality", "file"], *rows], "  ")
+    say_table([["sample", "trait", "quality", "stored", "file"], *rows], "  ")
 
 
 COMMANDS = (people, show, rename, set_fields, merge)

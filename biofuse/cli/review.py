@@ -17,6 +17,7 @@ _CAUSES = {
     "mismatch": "a sample may be someone else's",
     "same_finger": "one finger is under two traits",
     "same_id": "their id is that of",
+    "unmerged": "they had been merged with someone who was erased; check the record",
     "incomplete": "a file failed at enrollment",
 }
 
@@ -77,7 +78,11 @@ def _list(page: Page[Review], as_json: bool) -> None:
             str(one.id),
             one.created[:10],
             one.person,
-            f"{_CAUSES.get(one.cause, one.cause)} {one.other or ''}"
+            (
+                _lost(one.lost)
+                if one.lost
+                else f"{_CAUSES.get(one.cause, one.cause)} {one.other or ''}"
+            )
             + f"({len(one.held)} held)" * bool(one.held),
         ]
         for one in page
@@ -85,3 +90,9 @@ def _list(page: Page[Review], as_json: bool) -> None:
     if rows:
         say_table([["number", "since", "person", "why"], *rows])
     say(f"{plural(page.total, 'entry', 'entries')} to review.")
+
+
+def _lost(lost: dict[str, str | None]) -> str:
+    what = "its removal" if lost["value"] is None else repr(lost["value"])
+    whose = f" at {lost['site']}" if lost["site"] else ""
+    return f"two sites changed {lost['field'] or 'the name'}, and {what}{whose} lost"

@@ -44,6 +44,7 @@ def check_installed() -> None:
     help="An admin's token, beside those of `biofuse tokens`.",
 )
 @click.option("--create", is_flag=True, help="Start with an empty gallery if there is none.")
+@options.keep_images
 @click.option("--open", "browse", is_flag=True, help="Open the page in a browser.")
 @click.option(
     "--max-upload",
@@ -79,6 +80,7 @@ def command(
     host: str,
     token: str | None,
     create: bool,
+    keep_images: bool,
     browse: bool,
     max_upload: int,
     max_requests: int | None,
@@ -114,6 +116,8 @@ def command(
         listen(host, port) as socket,
         tempfile.TemporaryDirectory() as private,
     ):
+        if keep_images:
+            opened.configure(keep_images=True)
         recording = opened.audit.start()
         opened.warm_up()
         name = f"[{host}]" if ":" in host else host

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,8 +14,7 @@ from tqdm import tqdm
 
 from biofuse import Identification
 from biofuse.cli.output import SHEET_ROWS
-from biofuse.samples.manifest import escaped_cell
-from biofuse.text import printable
+from biofuse.samples.manifest import sheet_row
 
 _COLUMNS = (
     *("probe", "decision", "person", "cause", "stranger_chance", "best_candidate"),
@@ -75,8 +72,6 @@ def _cells(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, o
 
 
 def _write(cells: Iterable[object], encoding: str = "utf-8") -> None:
-    cells = (escaped_cell(printable(c)) if isinstance(c, str) else c for c in cells)
-    csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(cells)
     with tqdm.external_write_mode():
-        sys.stdout.buffer.write(line.getvalue().encode(encoding))
+        sys.stdout.buffer.write(sheet_row(cells).encode(encoding))
         sys.stdout.buffer.flush()

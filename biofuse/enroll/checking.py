@@ -17,8 +17,9 @@ from biofuse.enroll.own_samples import OwnSamples
 from biofuse.enroll.results import Suspect
 from biofuse.index.snapshot import Snapshot
 from biofuse.index.state import GalleryState
+from biofuse.search.options import Request
 from biofuse.search.parameters import DEFAULT_FPIR
-from biofuse.search.probe import Probe, enrolled_probe
+from biofuse.search.probe import Probe, ProbeSample, enrolled_probe
 from biofuse.search.search import Search
 from biofuse.storage import templates
 
@@ -46,6 +47,9 @@ class SampleCheck:
         found = {other.id: "match" for other in result.answer.also}
         if result.table and not found:
             found = dict.fromkeys(self._near_misses(snapshot, result.table), "nearly match")
+        if not (found or self._request.quick):
+            resized = self._at_other_resolutions(snapshot, best_first, request)
+            found = dict.fromkeys(resized, "would, at another resolution, match")
         self._poor_added += sum(sample.poor for sample in best_first)
         names = snapshot.names(list(found)[: parameters.MOST_SUSPECTS]) or {}
         applicant.suspects[:0] = [
@@ -58,8 +62,8 @@ class SampleCheck:
             )
             for id_, words in found.items()
             if id_ in names
-            and names[id_]
-            not in (one.other for one in applicant.suspects if one.cause == "duplicate")
+            and id_ not in (one.other_id for one in applicant.suspects if one.cause == "duplicate")
+            and (names[id_], None) not in ((one.other, one.other_id) for one in applicant.suspects)
         ]
         if result.answer.cause == "matcher_error":
             return result.answer.reason
@@ -89,6 +93,26 @@ class SampleCheck:
         for first, second in own.same_fingers(held, self._fpir):
             reason = f"{name}'s {first} and {second} are one and the same"
             applicant.suspects.append(Suspect(person=name, cause="same_finger", reason=reason))
+
+    @staticmethod
+    def _at_other_resolutions(
+        snapshot: Snapshot, samples: list[ProbeSample], request: Request
+    ) -> list[int]:
+        """A print that was resized matches nobody as it is."""
+        doubted = (s for s in samples if any(e.other_resolutions for e in s.extractions.values()))
+        if not (best := next(doubted, None)):
+            return []
+        runners = {
+            snapshot.index(m).runner for m in snapshot.modalities if m.spec in best.extractions
+        }
+        again = [
+            ProbeSample(one.trait, one.name, one.sample)
+            for runner in runners
+            for one in best.readings(runner)
+            if one.sample
+        ]
+        also = Search(Probe("resized", again)).run(snapshot, request).answer.also if again else ()
+        return [other.id for other in also]
 
     def _near_misses(self, snapshot: Snapshot, table: Table) -> Iterator[int]:
         """A poor enrolled sample hides a duplicate. Few records have one, so less is enough."""

@@ -23,6 +23,7 @@ from biofuse.storage import (
     audit,
     duplicates,
     erasure,
+    images,
     modalities,
     people,
     records,
@@ -72,6 +73,7 @@ class Committer:
     added: int = 0
     people: int = 0
     held: int = 0
+    records: list[int] = field(default_factory=list)
     failures: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
@@ -156,15 +158,21 @@ class Committer:
             person = people.add(db, applicant.name)
         else:
             people.mark_changed(db, person)
+        replaced = [new.replaces for new in applicant.samples if new.replaces]
+        if replaced:
+            erasure.mark_removed(db, replaced)
         for new in applicant.samples:
             sample = self._store_sample(db, new, person)
+            if new.image:
+                images.write(db, sample, new.image)
             for runner, extraction in new.extractions.items():
                 if extraction.template is not None:
                     modality = self._target(db, new.planned.trait, runner)
                     sketch = new.sketches.get(runner)
                     self._store_template(db, sample, modality, runner, extraction, sketch)
         # Only now, since a person who is left with no sample is erased.
-        erasure.delete_samples(db, [new.replaces for new in applicant.samples if new.replaces])
+        erasure.delete_samples(db, replaced)
+        self.records.append(person)
         self.added, self.people = self.added + len(applicant.samples), self.people + 1
         return person
 
@@ -208,7 +216,7 @@ class Committer:
                 path=planned.sample if isinstance(planned.sample, Path) else planned.sample.path,
                 dpi=new.dpi,
             )
-        elif self.enrolled and not new.held:
+        elif self.enrolled and not new.held and (new.runners or new.joins_search):
             # A calibration sample that is enrolled keeps the genuine pairs that it is in.
             people.mark_enrolled(db, sample)
             modalities.mark_trait_stale(db, planned.trait)

@@ -25,5 +25,5 @@ def drop_modalities(db: Transaction, name: str, *, with_samples: bool) -> list[s
     for modality in dropped:
         modalities.delete(db, modality.id)
         modalities.mark_trait_stale(db, modality.trait)
-    erasure.delete_samples_without_templates(db)
+    erasure.delete_samples_without_templates(db, for_good=True)
     return [modality.name for modality in dropped]

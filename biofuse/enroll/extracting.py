@@ -21,7 +21,7 @@ from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.samples.folders import Remark
 from biofuse.samples.patterns import Who
-from biofuse.storage import people, templates
+from biofuse.storage import images, people, sites, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.queries import Transaction
 from biofuse.storage.store import Store
@@ -39,8 +39,10 @@ class NewSample:
     extends: int | None = None
     replaces: int | None = None
     extractions: dict[Runner, Extraction] = field(default_factory=dict)
-    #: Its bytes, until every matcher has seen them.
+    #: Its bytes, until every matcher has seen them, unless the check may read them again.
     sample: Sample | None = None
+    #: The same, if the gallery is to keep them.
+    image: Sample | None = None
     #: False if searches find it already, and it only gains a matcher.
     joins_search: bool = True
     #: True if it is stored to wait for review.
@@ -81,6 +83,7 @@ class Extractor:
     failed: Counter[Who] = field(default_factory=Counter)
     copied: dict[Who, dict[str, int | None]] = field(default_factory=dict)
     records: dict[Who, int] = field(default_factory=dict)
+    _keeps_images: bool = False
     _owners: dict[bytes, str] = field(default_factory=dict)
     _seen: set[tuple[bytes, str]] = field(default_factory=set)
 
@@ -89,7 +92,8 @@ class Extractor:
         sizes = (self.runners[s].matcher.batch_size for own in plan.specs.values() for s in own)
         matched = self._collect(self._submit(plan), max(sizes, default=0))
         for new in self._collect(self._submit_to_refiners(new, plan) for new in matched):
-            new.sample = None
+            if not any(one.other_resolutions for one in new.extractions.values()):
+                new.sample = None
             if self._accept(new):
                 yield new
 
@@ -139,6 +143,7 @@ class Extractor:
             found = bundles.extractions(sample.data, new.runners)
             return {runner: workers.done(extraction) for runner, extraction in found.items()}
         sample.given_dpi, new.sample = new.dpi, sample
+        new.image = sample if self._keeps_images else None
         matchers = [runner for runner in new.runners if not runner.matcher.refines]
         return {runner: runner.submit(sample, self.executor) for runner in matchers}
 
@@ -154,10 +159,12 @@ class Extractor:
                     raise UnreadableSample("the file is empty")
                 loaded.append((planned, sample, hashlib.sha256(sample.data).digest()))
         with self.store.reading() as db:
+            self._keeps_images = sites.keeps_images(db)
             for planned, sample, digest in loaded:
                 with self._reporting(planned):
                     specs = plan.specs[planned.trait]
-                    if new := self._what_is_new(db, planned, digest, sample.given_dpi, specs):
+                    new = self._what_is_new(db, planned, digest, sample.given_dpi, specs)
+                    if new and (new.runners or not bundles.is_bundle(sample.data)):
                         found.append((new, sample))
                     else:
                         self.known += 1
@@ -202,7 +209,8 @@ class Extractor:
         self.not_replaced += dpi not in (None, stored.dpi)
         done = {modality.spec for modality in self.recorded if modality.id in held}
         lacking = [runner for runner in runners if runner.spec not in done]
-        if not lacking and stored.enrolled == self.enrolled:
+        gains_image = self._keeps_images and not images.has(db, stored.id)
+        if not (lacking or gains_image) and stored.enrolled == self.enrolled:
             return None
         return NewSample(
             planned,

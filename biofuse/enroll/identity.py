@@ -31,7 +31,7 @@ class Identities:
         """
         name, reference = applicant.who
         if reference and reference.column == RECORD:
-            applicant.record = int(reference.value)
+            applicant.record = int(reference.value) if reference.value else None
             return
         with self._state.store.reading() as db:
             namesakes = people.named(db, name)

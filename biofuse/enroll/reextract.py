@@ -24,7 +24,7 @@ from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Extraction, Runner, Runners
 from biofuse.matchers.unpacking import split
 from biofuse.samples.folders import Remark
-from biofuse.storage import audit, erasure, modalities, people, templates
+from biofuse.storage import audit, erasure, images, modalities, people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.people import StoredSample
 from biofuse.storage.store import Store
@@ -123,7 +123,7 @@ class Reextractor:
         )
         with self._store.writing() as db:
             new = modalities.successor(db, old.id, runner.version)
-        failed = self._fill(old, old, new, runner)
+        failed = self._fill([old], old, new, runner)
         with self._store.writing() as db:
             # With no file found at all, the folder has moved, and dropping would lose everyone.
             if failed and not (self._drop and templates.count(db, new)):
@@ -153,10 +153,10 @@ class Reextractor:
             recorded = modalities.read_all(db)
             modalities.mark_trait_stale(db, trait)
         (added,) = (modality for modality in recorded if modality.id == new)
-        first = next(
-            modality for modality in recorded if modality.trait == trait and not modality.empty
-        )
-        failed = self._fill(added.base_among(recorded) or first, added, new, runner)
+        base = added.base_among(recorded)
+        # After a sync, each of a trait's matchers may have other people.
+        sources = [base] if base else [m for m in recorded if m.trait == trait]
+        failed = self._fill(sources, added, new, runner)
         if failed:
             self._warnings.append(
                 f"{added.name} lacks {plural(failed, 'sample')}; if their files have moved, "
@@ -165,13 +165,13 @@ class Reextractor:
         with self._store.writing() as db:
             modalities.delete_empty(db, new)
 
-    def _fill(self, source: Modality, target: Modality, new: int, runner: Runner) -> int:
-        """Extract each sample that `source` has and `new` lacks, which is or replaces `target`.
+    def _fill(self, sources: list[Modality], target: Modality, new: int, runner: Runner) -> int:
+        """Extract each sample that `sources` have and `new` lacks, which is or replaces `target`.
 
         Returns how many failed.
         """
         with self._store.reading() as db:
-            samples = people.samples_lacking(db, having=source.id, lacking=new)
+            samples = people.samples_lacking(db, having=[m.id for m in sources], lacking=new)
             base = target.base_among(modalities.read_all(db))
         made, failed = self._made.setdefault(target.name, []), len(self._failures)
         results = workers.in_order(self._submit(samples, runner, base))
@@ -180,11 +180,12 @@ class Reextractor:
                 before = len(made)
                 with self._store.writing() as db:
                     for (stored, path), (extraction,) in batch:
-                        if extraction.template is None or path is None:
+                        if extraction.template is None:
                             self._failures.append(Remark(stored.name, extraction.failure))
                             continue
                         templates.add(db, stored.id, new, extraction)
-                        people.set_path(db, stored.id, path)
+                        if path:
+                            people.set_path(db, stored.id, path)
                         made.append(stored)
                     if count := len(made) - before:
                         audit.record(db, "reextract", f"made {plural(count, 'template')}")
@@ -195,7 +196,10 @@ class Reextractor:
         self, samples: list[StoredSample], runner: Runner, base: Modality | None
     ) -> Iterator[tuple[tuple[StoredSample, Path | None], list[Future[Extraction]]]]:
         for stored in samples:
-            if sample := next(filter(None, (_read(p, stored) for p in self._files(stored))), None):
+            with self._store.reading() as db:
+                kept = images.read(db, stored.id)
+            files = filter(None, (_read(path, stored) for path in self._files(stored)))
+            if sample := kept or next(files, None):
                 with self._store.reading() as db:
                     template = templates.of_sample(db, stored.id, base.id) if base else None
                 yield (stored, sample.path), [runner.submit(sample, base=template)]

@@ -101,6 +101,8 @@ class Enrollment:
     unchecked: int = 0
     #: Samples that wait for review, and are not searched until then. They are among the `added`.
     held: int = 0
+    #: The ids of the records that got samples.
+    records: tuple[int, ...] = ()
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

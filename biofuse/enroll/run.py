@@ -6,20 +6,19 @@ import logging
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 
 from biofuse.contract.sample import name_of
 from biofuse.enroll import parameters
 from biofuse.enroll.checking import SampleCheck
 from biofuse.enroll.committing import Applicant, Committer
-from biofuse.enroll.duplicates import DuplicateSearch
 from biofuse.enroll.extracting import Extractor, NewSample
 from biofuse.enroll.identity import Identities
 from biofuse.enroll.planning import Plan
-from biofuse.enroll.results import Duplicate, Enrollment, Suspect
+from biofuse.enroll.results import Enrollment, Suspect
 from biofuse.enroll.trial import contradicts_calibration, try_calibration
-from biofuse.errors import BiofuseError, GalleryBusy, GalleryError, InputError, MatcherError
+from biofuse.errors import BiofuseError, GalleryBusy, InputError
 from biofuse.index.drift import refuse_if_drifted
 from biofuse.index.state import GalleryState
 from biofuse.index.update import bring_up_to_date, contradiction, forget_drifted_scores
@@ -27,7 +26,7 @@ from biofuse.matchers.runner import Extraction, Runner
 from biofuse.samples.folders import Remark
 from biofuse.samples.patterns import Who
 from biofuse.search.probe import ProbeSample
-from biofuse.storage import duplicates, templates
+from biofuse.storage import templates
 from biofuse.storage.modalities import Modality
 from biofuse.text import plural
 
@@ -72,31 +71,12 @@ class Enroller:
             self.min_quality,
         )
         committer = Committer(store, self.plan, recorded, self.enrolled, self.strict)
-        committer.awaits_check = self._checks and not self._searches()
+        committer.awaits_check = self.checks and not self._searches()
         extracted = extractor.run(self.plan)
         first = list(islice(extracted, parameters.TRIAL_SAMPLES))
         (self._try_check if self.enrolled else self._try_calibration)(first, recorded)
         self._admit_each(self._applicants(chain(first, extracted), extractor), extractor, committer)
         return self._report(extractor, committer)
-
-    def check_stored(self, report: Enrollment) -> Enrollment:
-        """Search for those whom a large run has stored, also one that was interrupted."""
-        with self.state.store.reading() as db:
-            due = duplicates.unchecked(db)
-        if not (self._checks and len(due)):
-            return report
-        try:
-            search = DuplicateSearch(self.state, None, parameters.DUPLICATES_MISS_BUDGET)
-            pairs = search.run(only=due)
-        except (MatcherError, GalleryError) as error:
-            warning = f"{plural(len(due), 'person', 'people')} could not be checked: {error}"
-            return replace(report, warnings=(*report.warnings, warning), unchecked=len(due))
-        return replace(
-            report,
-            suspects=(*report.suspects, *map(_as_suspect, pairs)),
-            warnings=(*report.warnings, *pairs.warnings),
-            unchecked=report.unchecked + pairs.failed,
-        )
 
     def _start_matchers(self) -> list[Modality]:
         """One that has changed is refused before any work is done. Calibrating scores anew."""
@@ -113,10 +93,10 @@ class Enroller:
     def _searches(self) -> bool:
         """Whether each person is searched for before they are stored."""
         few = len(self.plan.samples) <= parameters.MOST_CHECKED_SINGLY
-        return self._checks and (self.strict or few)
+        return self.checks and (self.strict or few)
 
     @property
-    def _checks(self) -> bool:
+    def checks(self) -> bool:
         return self.enrolled and self.check is not False
 
     def _applicants(
@@ -208,7 +188,7 @@ class Enroller:
         self._failures += [Remark(name_of(new.planned.sample), reason) for new in samples]
 
     def _as_probe(self, new: NewSample) -> ProbeSample:
-        sample = ProbeSample(new.planned.trait, name_of(new.planned.sample))
+        sample = ProbeSample(new.planned.trait, name_of(new.planned.sample), new.sample)
         if new.extends:
             own = [m for m in self.state.modalities() if m.trait == new.planned.trait]
             with self.state.store.reading() as db:
@@ -259,7 +239,7 @@ class Enroller:
                 f"--dpi does not change {plural(extractor.not_replaced, 'sample')} that the "
                 "gallery has; --replace reads those again"
             )
-        if self.enrolled and not self._checks:
+        if self.enrolled and not self.checks:
             unchecked = committer.people
         _log.info(
             "stored %d samples; %d were known, %d failed, and %d suspicions were raised",
@@ -281,6 +261,7 @@ class Enroller:
             refused=tuple(committer.refused),
             unchecked=unchecked,
             held=committer.held,
+            records=tuple(committer.records),
         )
 
 
@@ -292,10 +273,3 @@ def _from_failures(applicant: Applicant, extractor: Extractor) -> Iterator[Suspe
     if applicant.samples and (failed := extractor.failed[who]):
         reason = f"{plural(failed, 'file')} of {name} failed"
         yield Suspect(person=name, cause="incomplete", reason=reason)
-
-
-def _as_suspect(pair: Duplicate) -> Suspect:
-    """Of the later record."""
-    (id_, other), (_, name) = sorted([(pair.first_id, pair.first), (pair.second_id, pair.second)])
-    reason = f"{name}'s samples match those of {other}"
-    return Suspect(person=name, cause="duplicate", other=other, other_id=id_, reason=reason)

@@ -22,7 +22,7 @@ class GalleryState:
     """With `create`, a file that does not exist is made when it is first needed."""
 
     def __init__(self, path: Path, *, create: bool, key: str | None) -> None:
-        self._path, self._key = path, key
+        self._path, self.key = path, key
         self.opened = None if create and not path.exists() else Store(path, create=create, key=key)
         self.runners = Runners()
         #: Called after `changing`, so that erased people leave other layers' memory too.
@@ -42,7 +42,7 @@ class GalleryState:
     def store(self) -> Store:
         if self.opened is None:
             with self._lock:
-                self.opened = self.opened or Store(self._path, create=True, key=self._key)
+                self.opened = self.opened or Store(self._path, create=True, key=self.key)
         return self.opened
 
     def modalities(self) -> list[Modality]:

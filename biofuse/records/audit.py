@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any
 
-from biofuse.errors import GalleryError, InputError
+from biofuse.errors import DamagedRecord, GalleryError, InputError
 from biofuse.index.state import GalleryState
 from biofuse.records import parameters
-from biofuse.records.paging import check_page
-from biofuse.samples.names import is_text
+from biofuse.records.paging import Page, check_page
+from biofuse.samples.names import folded, is_text
 from biofuse.search.answers import Identification
-from biofuse.storage import audit, people, times
+from biofuse.storage import audit, people, times, tokens, uids
 from biofuse.storage.audit import AuditRow
 from biofuse.storage.people import Person, require_person
+from biofuse.storage.queries import Transaction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,10 @@ class AuditEntry:
     other: int | None
     result: str
     hash: str
+    #: A token's name, also if it is revoked; and the names of those whose records are still there.
+    actor_name: str | None = None
+    person_name: str | None = None
+    other_name: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -58,17 +64,24 @@ class AuditTrail:
         with self._state.store.reading() as db:
             return audit.head(db)[0]
 
-    def entries(self, *, person: Person | None = None, after: int = 0) -> Iterator[AuditEntry]:
-        """Oldest first, from the number `after` on. An erased person is given by their id."""
+    def entries(self, *, after: int = 0, **filters: Any) -> Iterator[AuditEntry]:
+        """Oldest first, from the number `after` on.
+
+        `person` also takes in the records that were merged into theirs. An erased person is given
+        by their id or uid. `actor` is a user or a token's name, `action` is as an entry has it, and
+        `since` and `until` are dates or times in ISO 8601.
+        """
         check_page(after, None)
-        if isinstance(person, str):
-            with self._state.store.reading() as db:
-                erased = (
-                    person[:1] == "#" and person[1:].isdecimal() and not people.named(db, person)
-                )
-                person = int(person[1:20]) if erased else require_person(db, person)
-        about = None if person is None else min(max(person, 0), 2**63 - 1)
-        return map(_described, self._rows(after, about))
+        with self._state.store.reading() as db:
+            only = _filter(db, **filters)
+        return chain.from_iterable(map(self._described, self._rows(after, only)))
+
+    def page(self, *, offset: int = 0, limit: int = 50, **filters: Any) -> Page[AuditEntry]:
+        """Newest first, with the filters of `entries`."""
+        check_page(offset, limit)
+        with self._state.store.reading() as db:
+            rows, total = audit.latest(db, _filter(db, **filters), offset, limit)
+        return Page(tuple(self._described(rows)), total)
 
     def verify(self, head: str | None = None) -> AuditCheck:
         """Follow the hash chain.
@@ -79,7 +92,7 @@ class AuditTrail:
         with self._state.store.reading() as db:
             count, last = audit.head(db)
         wanted, number, previous, problem = (head or "").strip().lower(), 0, b"", None
-        for row in self._rows(0, None):
+        for row in chain.from_iterable(self._rows(0, None)):
             if row.number != number + 1:
                 problem = f"entry {number + 1} is missing"
             elif row.hash != row.hash_after(previous) or (row.number == count and row.hash != last):
@@ -140,17 +153,64 @@ class AuditTrail:
                 audit.record(db, "serve", "started")
         return writable
 
-    def _rows(self, after: int, person: int | None) -> Iterator[AuditRow]:
+    def _rows(self, after: int, only: audit.Filter | None) -> Iterator[list[AuditRow]]:
         while True:
             with self._state.store.reading() as db:
-                rows = audit.read(db, after=after, limit=parameters.READ_TOGETHER, person=person)
+                rows = audit.read(db, after=after, limit=parameters.READ_TOGETHER, only=only)
             if not rows:
                 return
-            yield from rows
+            yield rows
             after = rows[-1].number
 
+    def _described(self, rows: list[AuditRow]) -> list[AuditEntry]:
+        names: dict[Any, str] = {}
+        with self._state.store.reading() as db, suppress(DamagedRecord):
+            names |= {f"token {one.id}": one.name for one in tokens.read_all(db)}
+            ids = {id_ for row in rows for id_ in (row.person, row.other) if isinstance(id_, int)}
+            names |= people.names(db, ids, enrolled=False)
+        return [
+            AuditEntry(
+                **row._asdict() | shown,
+                actor_name=names.get(row.actor),
+                person_name=names.get(row.person),
+                other_name=names.get(row.other),
+            )
+            for row in rows
+            for hash_ in [row.hash.hex() if isinstance(row.hash, bytes) else ""]
+            for shown in [dict[str, Any](time=times.as_text(row.time), hash=hash_)]
+        ]
 
-def _described(row: AuditRow) -> AuditEntry:
-    hash_ = row.hash.hex() if isinstance(row.hash, bytes) else ""
-    shown: dict[str, Any] = {"time": times.as_text(row.time), "hash": hash_}
-    return AuditEntry(**row._asdict() | shown)
+
+def _filter(
+    db: Transaction,
+    *,
+    person: Person | None = None,
+    actor: str | None = None,
+    action: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+) -> audit.Filter:
+    if not all(is_text(text) for text in (actor, action) if text):
+        raise InputError("a filter must be valid text")
+    actors = None
+    if actor:
+        named = (f"token {t.id}" for t in tokens.read_all(db) if folded(t.name) == folded(actor))
+        actors = [actor.strip().lower(), f"user {actor.strip().lower()}", *named]
+    return audit.Filter(
+        people=None if person is None else _records_of(db, person),
+        actors=actors,
+        action=action.strip().lower().replace(" ", "_") if action else None,
+        since=times.parse(since) if since else None,
+        until=times.parse(until, end=True) if until else None,
+    )
+
+
+def _records_of(db: Transaction, person: Person) -> list[int]:
+    """Their own and those merged into it."""
+    if isinstance(person, str) and not people.named(db, person):
+        if person[:1] == "#" and person[1:].isdecimal():
+            person = int(person[1:20])
+        elif people.is_uid(person):
+            person = next(iter(uids.holders(db, [person.lower()])), person)
+    id_ = min(max(person, 0), 2**63 - 1) if isinstance(person, int) else require_person(db, person)
+    return [id_, *audit.merged(db, id_)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from bisect import insort
 from typing import NamedTuple
@@ -12,13 +13,15 @@ from biofuse.storage import audit, people, records
 from biofuse.storage.queries import Transaction
 from biofuse.storage.store import Store
 
+_PUNCTUATION = re.compile("['`´ʼ‘.,‐-]")
+
 
 class Entry(NamedTuple):
     #: The name without case or accents.
     key: str
     name: str
     id: int
-    #: The key and the fields' values, folded likewise.
+    #: The key and the fields' values, folded likewise, and also without their punctuation.
     text: str
 
 
@@ -38,9 +41,15 @@ class Directory:
     def find(self, store: Store, search: str) -> list[Entry]:
         """Those whose name or fields hold every word."""
         found = self.follow(store)
-        for word in folded(search).split():
+        for word in _plain(search).split():
             found = [entry for entry in found if word in entry.text]
         return found
+
+    def named_like(self, store: Store, name: str) -> list[Entry]:
+        wanted = _letters(name)
+        return [
+            entry for entry in self.find(store, name) if wanted and _letters(entry.key) == wanted
+        ]
 
     def follow(self, store: Store) -> list[Entry]:
         with self._lock:
@@ -75,4 +84,16 @@ class Directory:
 
 def _entry(id_: int, name: str, fields: dict[str, str] | None) -> Entry:
     key = folded(name)
-    return Entry(key, name, id_, f"{key} {folded(' '.join(fields.values()))}" if fields else key)
+    text = f"{key} {folded(' '.join(fields.values()))}" if fields else key
+    return Entry(
+        key, name, id_, text if (plain := _PUNCTUATION.sub("", text)) == text else f"{text} {plain}"
+    )
+
+
+def _plain(text: str) -> str:
+    """A search that is all punctuation stays as it is."""
+    return _PUNCTUATION.sub("", folded(text)).strip() or folded(text)
+
+
+def _letters(name: str) -> str:
+    return _PUNCTUATION.sub("", folded(name)).replace(" ", "")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -9,9 +10,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from biofuse import progress
+from biofuse.contract import pixels
 from biofuse.contract.matcher import Matcher
-from biofuse.errors import InputError, MatcherError
+from biofuse.contract.sample import Sample
+from biofuse.errors import InputError, MatcherError, SampleError
 from biofuse.index.state import GalleryState
 from biofuse.matchers import bundles
 from biofuse.matchers.faults import Fault
@@ -19,7 +24,7 @@ from biofuse.matchers.registry import registry
 from biofuse.records import parameters
 from biofuse.records.people import read_record
 from biofuse.samples.manifest import ExportedRow, write_manifest
-from biofuse.storage import copies, modalities, people, templates
+from biofuse.storage import copies, images, modalities, people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.templates import StoredTemplate
 from biofuse.text import plural
@@ -33,6 +38,8 @@ class Export:
     samples: int
     #: Files by their suffix.
     files: dict[str, int]
+    #: The originals that the gallery had kept.
+    images: int = 0
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -46,6 +53,7 @@ class Exporter:
         if self._format not in FORMATS:
             raise InputError(f"the format is one of {', '.join(FORMATS)}")
         self._rows: list[ExportedRow] = []
+        self._originals: list[ExportedRow] = []
 
     def into_folder(self, folder: Path) -> Export:
         """It gets the folder's name only once it is whole."""
@@ -59,11 +67,12 @@ class Exporter:
             draft.mkdir(0o700)
             (draft / "templates").mkdir(0o700)
             for name, data in self.files():
+                (draft / name).parent.mkdir(0o700, exist_ok=True)
                 (draft / name).touch(0o600)
                 (draft / name).write_bytes(data)
             if exists:
-                for name in ("templates", "manifest.csv"):
-                    (draft / name).rename(folder / name)
+                for path in sorted(draft.iterdir(), key=lambda path: path.name == "manifest.csv"):
+                    path.rename(folder / path.name)
             else:
                 draft.rename(folder)
         return self.report()
@@ -78,6 +87,8 @@ class Exporter:
                 chunk = everyone[start : start + parameters.EXPORTED_TOGETHER]
                 yield from self._files_of(chunk)
                 bar.update(len(chunk))
+        if any(row.path.startswith("images/") for row in self._originals):
+            yield "images.csv", write_manifest(self._originals)
         yield "manifest.csv", write_manifest(self._rows)
         self._state.record_reading("export", plural(self.report().people, "person", "people"))
 
@@ -86,6 +97,7 @@ class Exporter:
             people=len({row.id for row in self._rows}),
             samples=len(self._rows),
             files=dict(Counter(Path(row.path).suffix for row in self._rows)),
+            images=sum(row.path.startswith("images/") for row in self._originals),
         )
 
     def _files_of(self, chunk: list[int]) -> Iterator[tuple[str, bytes]]:
@@ -107,6 +119,12 @@ class Exporter:
                     ExportedRow(path, record.name, trait, record.id, record.created, record.fields)
                 )
                 yield path, data
+                with self._state.store.reading() as db:
+                    image = images.read(db, sample)
+                if image:
+                    suffix, data = _as_file(image)
+                    yield (path := f"images/{record.id}_{sample}{suffix}"), data
+                self._originals.append(self._rows[-1]._replace(path=path))
 
     def _standard(self, own: list[tuple[Modality, StoredTemplate]]) -> tuple[str, bytes] | None:
         """From the first matcher that can write the format."""
@@ -128,3 +146,17 @@ def _bundled(own: list[tuple[Modality, StoredTemplate]]) -> bytes:
     return bundles.write(
         bundles.Bundled(str(m.spec), m.version, one.data, one.quality) for m, one in own
     )
+
+
+def _as_file(image: Sample) -> tuple[str, bytes]:
+    """As it came, unless it was read at a resolution that its own bytes do not state."""
+    try:
+        with pixels.opened(image.data) as opened:
+            suffix, is_grey = f".{(opened.format or '').lower()}", pixels.is_grey(opened)
+        if not (image.given_dpi or image.stated_dpi):
+            return suffix, image.data
+        drawn = Image.fromarray(image.grey() if is_grey else image.rgb())
+    except SampleError:
+        return ".wsq" if image.data.startswith(b"\xff\xa0") else ".bin", image.data
+    drawn.save(file := io.BytesIO(), "PNG", dpi=(image.dpi, image.dpi))
+    return ".png", file.getvalue()

@@ -12,7 +12,7 @@ from biofuse.matchers.registry import registry
 from biofuse.matchers.starting import starting_model
 from biofuse.records import parameters
 from biofuse.search.parameters import DEFAULT_FPIR
-from biofuse.storage import modalities, people, reviews, scores, segments, templates
+from biofuse.storage import images, modalities, people, reviews, scores, segments, sites, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.queries import Transaction, format_of
 
@@ -64,6 +64,12 @@ class GalleryInfo:
     #: Entries that wait in the review queue.
     reviews: int = 0
     degenerate: tuple[DegenerateSample, ...] = ()
+    site: str | None = None
+    keep_images: bool = False
+    #: People with a sample whose image is not kept; and of them, those whose file is gone too, so
+    #: that they could not be extracted again. None if there are too many files to look for.
+    without_images: int = 0
+    not_extractable: int | None = 0
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -73,7 +79,12 @@ def read_info(db: Transaction, *, encrypted: bool) -> GalleryInfo:
     recorded = modalities.read_all(db)
     described = tuple(_describe(db, m, recorded) for m in recorded)
     enrolled, calibration_samples = people.count(db)
+    without_images, not_extractable = images.people_without(db, parameters.MOST_FILES_LOOKED_FOR)
     return GalleryInfo(
+        site=sites.described(db, sites.own(db)),
+        keep_images=sites.keeps_images(db),
+        without_images=without_images,
+        not_extractable=not_extractable,
         people=enrolled,
         templates=sum(modality.templates for modality in described if not modality.refines),
         calibration_samples=calibration_samples,

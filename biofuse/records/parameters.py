@@ -8,3 +8,7 @@ READ_TOGETHER, EXPORTED_TOGETHER = 2000, 100
 FAR_THRESHOLD = 6.0
 #: Free bytes below which an audit entry, with its journal, may not fit.
 LEAST_FREE_BYTES = 2**18
+#: Source files that `info` looks for. A larger gallery would keep it waiting.
+MOST_FILES_LOOKED_FOR = 20_000
+#: Characters in a site's name.
+LONGEST_SITE_NAME = 60

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -13,8 +12,19 @@ from biofuse.matchers.registry import registry
 from biofuse.records import fields
 from biofuse.records.directory import Directory
 from biofuse.records.paging import Page, check_page
-from biofuse.samples.names import checked_name, folded
-from biofuse.storage import audit, erasure, people, records, templates
+from biofuse.samples.names import checked_name, person_name
+from biofuse.storage import (
+    audit,
+    erasure,
+    images,
+    people,
+    records,
+    reviews,
+    sites,
+    templates,
+    times,
+    uids,
+)
 from biofuse.storage.people import Person, require_person
 from biofuse.storage.queries import Transaction
 from biofuse.text import plural
@@ -30,6 +40,10 @@ class SampleRecord:
     #: False if it only calibrates, or is `held` until a review accepts it.
     enrolled: bool
     held: bool = False
+    #: When it was stored; None before format 3.
+    created: str | None = None
+    #: Whether the gallery keeps its original.
+    image: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +56,12 @@ class Record:
     created: str | None
     changed: str | None
     samples: tuple[SampleRecord, ...]
+    #: The same at every site. Of merged records it is the least.
+    uid: str
+    #: Where they were enrolled; None before format 3.
+    site: str | None
+    #: The causes for which they wait in the review queue.
+    suspected: tuple[str, ...]
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -75,6 +95,27 @@ class Records:
         found = self._directory.find(self._state.store, search)
         shown = found[offset : None if limit is None else offset + limit]
         return Page(tuple((entry.id, entry.name) for entry in shown), len(found))
+
+    def claimed(self, person: Person) -> Person:
+        """The name of the one person who has this one but for case, accents or punctuation.
+
+        Anything else is returned as it is. It raises `InputError` if there are several.
+        """
+        with self._state.store.reading() as db:
+            if isinstance(person, int) or people.meant_by(db, person):
+                return person if isinstance(person, int) else person_name(person)
+        if len(alike := self._directory.named_like(self._state.store, person)) > 1:
+            listed = " or ".join(f"#{entry.id}" for entry in alike)
+            raise InputError(f"{person} may be {listed}; give an id, or the name as it is written")
+        return alike[0].name if alike else person_name(person)
+
+    def merged_into(self, person: int) -> int | None:
+        """The record that holds the samples of one that was merged away, if it is still there."""
+        with self._state.store.reading() as db:
+            return next(
+                (one for one in audit.merged(db, person, onward=True) if people.exists(db, one)),
+                None,
+            )
 
     def update(
         self,
@@ -131,7 +172,7 @@ class Records:
                     f"that would leave {whose} with no sample; enroll another first, or remove "
                     "the whole person"
                 )
-            erasure.delete_samples(db, chosen)
+            erasure.remove_samples(db, chosen)
             audit.record(db, "remove_samples", f"erased {plural(len(chosen), 'sample')}", id_)
         return chosen
 
@@ -154,10 +195,18 @@ def read_record(db: Transaction, person: int) -> Record:
             file=one.path.name.encode(errors="backslashreplace").decode() if one.path else None,
             enrolled=one.enrolled,
             held=one.held,
+            created=times.if_known(one.created),
+            image=images.has(db, one.id),
         )
         for one in people.samples_of(db, person)
     )
+    uid, site = next(
+        ((u, s) for u, s, erased in uids.of_person(db, person) if not erased), ("", "")
+    )
     return Record(
+        uid=uid,
+        site=sites.described(db, site),
+        suspected=tuple(dict.fromkeys(row.cause for row in reviews.of_person(db, person))),
         id=person,
         name=people.name_of(db, person) or "",
         fields=records.read_fields(db, person),
@@ -172,8 +221,7 @@ def merge_people(db: Transaction, keep: int, other: int) -> Record:
         raise InputError("those two are one record already")
     people.refuse_damaged_samples(db, [one.id for one in people.samples_of(db, other)])
     both = fields.merged(records.read_fields(db, keep), records.read_fields(db, other))
-    records.write_fields(db, keep, both)
-    records.merge(db, keep, other)
+    records.merge(db, keep, other, both)
     audit.record(db, "merge", "merged", keep, other)
     return read_record(db, keep)
 
@@ -181,8 +229,7 @@ def merge_people(db: Transaction, keep: int, other: int) -> Record:
 def _rename(db: Transaction, person: int, name: str) -> None:
     if (holders := people.named(db, name)) and person not in holders:
         raise InputError(f"{name} is someone else's name; `biofuse merge` joins two records")
-    with suppress(DamagedRecord):
-        if folded(old := people.name_of(db, person) or "") not in folded(name):
-            people.forget_name_in_paths(db, person, old)
+    for other in people.named_alike(db, name).keys() - {person} if not holders else ():
+        reviews.add(db, "similar_name", person, other)
     people.rename(db, person, name)
     audit.record(db, "rename", "renamed", person)

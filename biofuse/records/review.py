@@ -18,7 +18,8 @@ from biofuse.storage.reviews import ReviewRow
 @dataclass(frozen=True, kw_only=True)
 class Review:
     id: int
-    #: As in `Suspect`. "duplicate", "similar_name" and "same_id" have an `other`.
+    #: As in `Suspect`, or from a sync "lost_value" or "unmerged".
+    #: "duplicate", "similar_name" and "same_id" have an `other`.
     cause: str
     #: Of a pair, the one who was enrolled later.
     person: str
@@ -28,6 +29,9 @@ class Review:
     created: str
     #: The ids of the person's samples that are not searched until this is settled.
     held: tuple[int, ...] = ()
+    #: For "lost_value": the `field` (None for the name), the `value` that lost (None for its
+    #: removal), and its `site`.
+    lost: dict[str, str | None] | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -77,7 +81,7 @@ class ReviewQueue:
             if not (entry := _described(db, _require(db, review))).held:
                 raise InputError(f"review {review} holds no sample; dismiss it, or merge its pair")
             reviews.settle(db, review)
-            erasure.delete_samples(db, entry.held)
+            erasure.remove_samples(db, entry.held)
             audit.record(db, "remove_samples", "rejected those that were held", entry.person_id)
             return entry
 
@@ -103,4 +107,5 @@ def _described(db: Transaction, row: ReviewRow) -> Review:
         other_id=row.other,
         created=times.as_text(row.created),
         held=tuple(sample.id for sample in _held(db, row)),
+        lost=reviews.detail(db, row.id),
     )

@@ -79,8 +79,13 @@ class Tokens:
     def find(self, secret: str) -> Token | None:
         """None unless it is valid."""
         with self._state.store.reading() as db:
-            row = tokens.find_valid(db, _digest(secret))
-        return _described(row) if row else None
+            row = tokens.find(db, _digest(secret))
+        return _described(row) if row and not row.revoked else None
+
+    def revoked_at(self, secret: str) -> str | None:
+        with self._state.store.reading() as db:
+            row = tokens.find(db, _digest(secret))
+        return times.if_known(row.revoked) if row else None
 
 
 def _digest(secret: str) -> bytes:

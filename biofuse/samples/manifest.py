@@ -6,7 +6,7 @@ import csv
 import io
 import os
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from biofuse.samples import parameters
 from biofuse.samples.delimited import Delimited, Frame, Row
 from biofuse.samples.names import person_name
 from biofuse.samples.patterns import EXPORTED, Label, Reference
+from biofuse.text import printable
 
 SUFFIXES = (".csv", ".tsv")
 _COLUMNS = {
@@ -106,6 +107,13 @@ def _id_column(titles: list[str], places: Mapping[str, int]) -> str:
     by_name = plain[places["person"]] == "name"
     ids = (titles[at] for at, title in enumerate(plain) if "id" in title.split("_") and by_name)
     return min(ids, key=len, default="")
+
+
+def sheet_row(cells: Iterable[object]) -> str:
+    """One line of CSV, whose text can steer neither a spreadsheet nor a terminal."""
+    safe = (escaped_cell(printable(cell)) if isinstance(cell, str) else cell for cell in cells)
+    csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(safe)
+    return line.getvalue()
 
 
 def escaped_cell(text: str) -> str:

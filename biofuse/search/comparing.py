@@ -36,7 +36,8 @@ class ComparedSample:
 
 @dataclass(frozen=True, kw_only=True)
 class SampleComparison:
-    #: At a false-match rate of 0.001. None if no matcher states a calibration.
+    #: At a false-match rate of 0.001. A poor sample gives no "no_match".
+    #: None if no matcher states a calibration.
     decision: Literal["match", "uncertain", "no_match"] | None
     #: The chance that two different people's samples would do as well, in as many `pairs_tried`.
     stranger_chance: float | None
@@ -158,6 +159,8 @@ def compare_sides(one: Side, two: Side, runners: Runners) -> SampleComparison:
     refined = (measured(*pair, refined=True) for pair in pairs[: parameters.COMPARED_IN_FULL])
     _, a, b, scores, chance = max(refined, key=lambda own: own.rank)
     shared, decision = _shared(a, b, runners), _decision(chance)
+    if decision == "no_match" and (a.poor or b.poor):
+        decision = "uncertain"
     if not scores:
         raise MatcherError(f"{shared[0].spec} gave these two no score")
     picture, marks = _picture(a, b, shared, decision)

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from biofuse.contract.sample import Sample, load
 from biofuse.contract.traits import ANY_KIND, trait_name
 from biofuse.errors import NotFound, SampleError
 from biofuse.index.state import GalleryState
 from biofuse.matchers.kinds import Assessed, SampleQuality, assess_parts
 from biofuse.matchers.registry import Spec, registry
-from biofuse.samples.attempts import SampleLike
+from biofuse.matchers.unpacking import split
+from biofuse.samples.attempts import SampleLike, as_source
 from biofuse.search import drawing
 from biofuse.search.comparing import SampleComparison, Side, compare_sides, default_specs
 from biofuse.search.probe import stored_samples
-from biofuse.storage import people, templates
+from biofuse.storage import images, people, templates
 from biofuse.storage.people import Person, require_person
 
 
@@ -44,6 +46,14 @@ class Examiner:
         assessed = assess_parts(file, bases, self._state.runners, dpi, trait)
         return [(one.quality, _preview(one)) for one in assessed]
 
+    def parts(
+        self, file: SampleLike, *, trait: str | None = None, dpi: float | None = None
+    ) -> list[Sample]:
+        """The samples that a file holds, each of which can be enrolled or presented alone."""
+        whole = load(as_source(file), dpi)
+        whole.trait = trait
+        return list(split(whole).parts)
+
     def compare(
         self,
         first: SampleLike | Enrolled,
@@ -65,10 +75,10 @@ class Examiner:
         return compare_sides(one, two, runners)
 
     def picture(self, person: Person, sample: int) -> bytes:
-        """An enrolled sample as PNG, drawn from its template. `NotFound` if it cannot be drawn."""
+        """An enrolled sample as PNG, on its image if kept. `NotFound` if it cannot be drawn."""
         (own,) = self._enrolled(Enrolled(person, sample=sample)).samples
         for spec in sorted(own.extractions, key=registry().is_refiner, reverse=True):
-            if picture := self._state.runners[spec].picture(own.template(spec), None):
+            if picture := self._state.runners[spec].picture(own.template(spec), own.sample):
                 return drawing.alone(picture)
         raise NotFound(f"the gallery keeps no picture of {own.name}")
 
@@ -84,7 +94,9 @@ class Examiner:
         with self._state.store.reading() as db:
             person = require_person(db, wanted.person)
             name = people.name_of(db, person)
-            stored = [one for one in templates.all_of(db, person) if one.modality in recorded]
+            # A held sample is shown only when it is asked for.
+            own = templates.all_of(db, person, enrolled=wanted.sample is None)
+            stored = [one for one in own if one.modality in recorded]
         traits = [recorded[one.modality].trait for one in stored]
         trait = wanted.trait and registry().traits.spelled_as(trait_name(wanted.trait), traits)
         chosen = [
@@ -94,8 +106,9 @@ class Examiner:
         for modality, _ in chosen:
             modality.runner(self._state.runners)  # It refuses a matcher that has changed.
         samples = stored_samples(chosen)
-        for sample in samples.values():
-            sample.name = f"{name}'s {sample.trait}"
+        with self._state.store.reading() as db:
+            for id_, sample in samples.items():
+                sample.name, sample.sample = f"{name}'s {sample.trait}", images.read(db, id_)
         if not samples:
             what = trait or ("samples" if wanted.sample is None else f"sample {wanted.sample}")
             raise NotFound(f"{name} has no enrolled {what}")

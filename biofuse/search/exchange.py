@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -30,6 +30,8 @@ class Step:
     person: str | None = None
     #: The trait that would tell the most, if another is wanted.
     next_trait: str | None = None
+    #: All that may be presented now.
+    wanted: tuple[str, ...] = ()
     presented: tuple[str, ...] = ()
     #: Of all samples so far; its counts are the whole exchange's. "failed" if the last sample did.
     identification: Identification | None = None
@@ -61,6 +63,8 @@ class Exchange:
         traits = len(snapshot().traits)
         self._steps, self._retries = min(traits, most_samples or traits), 0
         self._failures: Counter[str] = Counter()
+        #: Of the samples so far.
+        self._answer: Identification | None = None
         self.step = self._ask((), None) if self._steps else Step(decision="no_match")
 
     def present(self, trait: str, sample: SampleLike, *, dpi: float | None = None) -> Step:
@@ -70,6 +74,22 @@ class Exchange:
             self.step = self._advance(trait, sample, dpi)
             return self.step
 
+    def skip(self) -> Step:
+        """The claimant cannot give the trait that was asked for."""
+        return self._skip([self.step.next_trait or ""])
+
+    def finish(self) -> Step:
+        """End with the samples so far. Unless they have told, the cause is "uncertain"."""
+        return self._skip(self._snapshot().traits)
+
+    def _skip(self, traits: Iterable[str]) -> Step:
+        with self._lock:
+            if self.step.decision != "present_another":
+                raise InputError("this exchange has ended; start another")
+            self._failures.update(dict.fromkeys(traits, 1 + parameters.MOST_RETRIES))
+            self.step = self._ask(self.step.presented, self._answer)
+            return self.step
+
     def _advance(self, trait: str, sample: SampleLike, dpi: float | None) -> Step:
         snapshot, presented = self._snapshot(), self.step.presented
         trait = registry().traits.spelled_as(trait_name(trait), snapshot.traits)
@@ -77,7 +97,7 @@ class Exchange:
             raise InputError("this exchange has ended; start another")
         wanted = self._new_traits(presented) + self._retriable()
         if not wanted:
-            return replace(self.step, decision="no_match", next_trait=None)
+            return replace(self.step, decision="no_match", next_trait=None, wanted=())
         if trait not in wanted:
             raise InputError(f"{trait} is not wanted now; present one of {', '.join(wanted)}")
         request = Request.of(self._share_of_fpir(trait, presented))
@@ -100,7 +120,7 @@ class Exchange:
         if answer.decision == "failed":
             samples[:] = before
             return self._failed(trait, answer)
-        self._retries += trait in presented
+        self._retries, self._answer = self._retries + (trait in presented), answer
 
         presented = tuple(dict.fromkeys((*presented, trait)))
         if answer.decision == "match" or answer.cause == "conflict" or self._hopeless(result):
@@ -167,8 +187,17 @@ class Exchange:
                 share = members.holders / snapshot.holders(snapshot.modalities)
                 reach += (1 - sum(likely.values())) * share
                 worth[trait] = max(worth.get(trait, 0.0), reach * information(modality.error_rate))
+        if (
+            answer is not None
+            and answer.cause == "stranger"
+            and not worth
+            and self._new_traits(presented)
+        ):
+            reason = "nobody matches so far, but not every trait that could tell was given"
+            answer = replace(answer, cause="uncertain", reason=reason)
         return Step(
             decision="present_another" if worth else "no_match",
+            wanted=tuple(self._new_traits(presented) + self._retriable()) if worth else (),
             next_trait=max(
                 worth, key=lambda t: (t in self._options.require, worth[t]), default=None
             ),

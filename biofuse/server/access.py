@@ -69,7 +69,12 @@ class Authenticator:
         if (caller := await self._look_up(secret)) is None:
             client.accepted.discard(digest)
             client.last_failure = time.monotonic()
-            raise HTTPException(401, "that token is wrong, or has been revoked")
+            revoked = await run_in_threadpool(
+                self._gallery.tokens.revoked_at, secret.decode("latin-1")
+            )
+            raise HTTPException(
+                401, f"that token was revoked at {revoked}" if revoked else "that token is wrong"
+            )
         if not known:
             client.failures = max(client.failures - 1, 0)
             client.accepted.add(digest)

@@ -257,6 +257,7 @@ def _total(reports: list[Enrollment]) -> Enrollment:
         quality=tuple(one for report in reports for one in report.quality),
         suspects=tuple(one for report in reports for one in report.suspects),
         refused=tuple(one for report in reports for one in report.refused),
+        records=tuple(dict.fromkeys(one for report in reports for one in report.records)),
         held=sum(report.held for report in reports),
         unchecked=sum(report.unchecked for report in reports),
         warnings=tuple(dict.fromkeys(one for report in reports for one in report.warnings)),

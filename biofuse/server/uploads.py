@@ -80,6 +80,8 @@ BODY = _body(_NAMING, _TRAITS)
 ENROLLMENT = _body(f"{_NAMING} `{FIELDS}` is a JSON object of text.", _TRAITS, **{FIELDS: _TEXT})
 COMPARISON = _body("Up to two files, in fields of any name.", (), other=_FILE)
 
+DELIVERY = _body("One file, in a field of any name.", (), **{FIELDS: _TEXT})
+
 
 class Form(NamedTuple):
     files: Uploads

@@ -53,14 +53,49 @@ def head(db: Transaction) -> tuple[int, bytes]:
     return db.execute("SELECT audit_entries, audit_hash FROM state").fetchone()
 
 
-def read(db: Transaction, *, after: int, limit: int, person: int | None = None) -> list[AuditRow]:
+class Filter(NamedTuple):
+    """None takes any."""
+
+    people: list[int] | None = None
+    actors: list[str] | None = None
+    action: str | None = None
+    since: int | None = None
+    until: int | None = None
+
+    def as_sql(self) -> tuple[str, list[object]]:
+        parts: list[tuple[object, str, tuple[object, ...]]] = [
+            (self.people, f"(person {IN_LIST} OR other {IN_LIST})", 2 * listed(self.people or ())),
+            (self.actors, f"lower(actor) {IN_LIST}", listed(self.actors or ())),
+            (self.action, "action = ?", (self.action,)),
+            (self.since, "time >= ?", (self.since,)),
+            (self.until, "time < ?", (self.until,)),
+        ]
+        given = [(sql, values) for own, sql, values in parts if own is not None]
+        return " AND ".join(["1", *(sql for sql, _ in given)]), [v for _, own in given for v in own]
+
+
+def read(db: Transaction, *, after: int, limit: int, only: Filter | None = None) -> list[AuditRow]:
     """Oldest first."""
-    about = "1" if person is None else "(person = :person OR other = :person)"
-    rows = db.execute(
-        f"SELECT * FROM audit WHERE number > :after AND {about} ORDER BY number LIMIT :limit",
-        {"after": after, "limit": limit, "person": person},
-    )
-    return [AuditRow(*row) for row in rows]
+    where, values = (only or Filter()).as_sql()
+    query = f"SELECT * FROM audit WHERE {where} AND number > ? ORDER BY number LIMIT ?"
+    return [AuditRow(*row) for row in db.execute(query, (*values, after, limit))]
+
+
+def latest(db: Transaction, only: Filter, offset: int, limit: int) -> tuple[list[AuditRow], int]:
+    """Newest first; and how many there are in all."""
+    where, values = only.as_sql()
+    query = f"SELECT * FROM audit WHERE {where} ORDER BY number DESC LIMIT ? OFFSET ?"
+    rows = [AuditRow(*row) for row in db.execute(query, (*values, limit, offset))]
+    return rows, db.execute(f"SELECT count(*) FROM audit WHERE {where}", values).fetchone()[0]
+
+
+def merged(db: Transaction, person: int, *, onward: bool = False) -> list[int]:
+    """The records that were merged into this one; or `onward`, those that it went into."""
+    known, other = ("other", "person") if onward else ("person", "other")
+    query = f"""WITH RECURSIVE found (id) AS (VALUES (?1) UNION SELECT {other} FROM audit, found
+                WHERE {known} = found.id AND action = 'merge')
+                SELECT id FROM found WHERE id != ?1"""
+    return [id_ for (id_,) in db.execute(query, (person,))] if 0 < person < 2**63 else []
 
 
 def altered(db: Transaction, people: Iterable[int], after: int) -> bool:

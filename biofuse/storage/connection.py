@@ -59,10 +59,17 @@ def with_key(path: Path, key: str | None) -> sqlite3.Connection:
     return db
 
 
-def in_memory(db: sqlite3.Connection) -> sqlite3.Connection:
-    """A copy of a plain gallery."""
+def in_memory(db: sqlite3.Connection, path: Path, key: str | None) -> sqlite3.Connection:
+    """A copy of the gallery that `db` has open."""
     library = sqlite3 if isinstance(db, sqlite3.Connection) else cipher_library()
-    db.backup(copy := library.connect(":memory:", isolation_level=None, check_same_thread=False))
+    copy = library.connect(":memory:", isolation_level=None, check_same_thread=False)
+    if key is None:
+        db.backup(copy)
+    else:
+        copy.execute("ATTACH ? AS file KEY ?", (str(path), key))
+        copy.execute("SELECT sqlcipher_export('main', 'file')")
+        copy.execute(f"PRAGMA user_version = {db.execute('PRAGMA user_version').fetchone()[0]}")
+        copy.execute("DETACH file")
     configure(copy)
     return copy
 

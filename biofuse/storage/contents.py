@@ -16,6 +16,7 @@ import sqlite3
 import unicodedata
 import zlib
 
+from biofuse.errors import DamagedRecord
 from biofuse.samples.names import folded
 
 
@@ -35,6 +36,16 @@ def put(db: sqlite3.Connection, data: bytes | None, label: object = "") -> int |
 def append(db: sqlite3.Connection, data: bytes, label: object = "") -> int | None:
     row = (checksum(data, label), data)
     return db.execute("INSERT INTO contents (checksum, data) VALUES (?, ?)", row).lastrowid
+
+
+def get(db: sqlite3.Connection, id_: int | None, label: object, what: str) -> bytes | None:
+    """It raises `DamagedRecord`, which starts with `what`."""
+    if id_ is None:
+        return None
+    row = db.execute("SELECT data, checksum FROM contents WHERE id = ?", (id_,)).fetchone()
+    if not (row and is_sound(row[0], row[1], label)):
+        raise DamagedRecord(f"{what} is damaged; restore the gallery from a backup")
+    return row[0]
 
 
 def checksum(data: bytes, label: object = "") -> bytes:

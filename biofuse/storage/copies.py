@@ -11,7 +11,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 from biofuse.errors import DamagedRecord, GalleryError
-from biofuse.storage import connection, files, modalities, parameters, people, records, templates
+from biofuse.storage import (
+    connection,
+    files,
+    images,
+    modalities,
+    parameters,
+    people,
+    records,
+    templates,
+)
 from biofuse.storage.queries import Transaction, format_of
 from biofuse.storage.store import Store
 from biofuse.text import plural
@@ -23,10 +32,13 @@ def back_up(store: Store, path: Path) -> None:
         _copy(store, draft, path)
 
 
+def beside(store: Store) -> Path:
+    return store.path.with_name(f"{store.path.name}.{uuid.uuid4().hex}")
+
+
 def backup_file(store: Store) -> BinaryIO:
     """The same as an open file with no name. It lies beside the gallery, where there is room."""
-    path = store.path.with_name(f"{store.path.name}.{uuid.uuid4().hex}")
-    with drafting(store, path) as draft:
+    with drafting(store, path := beside(store)) as draft:
         draft.touch(0o600)
         _copy(store, draft, path)
         return draft.open("rb")
@@ -134,4 +146,5 @@ def _damage(db: Transaction) -> Iterator[str]:
         people.damaged_samples(db),
         records.damaged_fields(db),
         templates.damaged(db),
+        images.damaged(db),
     )

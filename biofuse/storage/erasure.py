@@ -6,23 +6,41 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from biofuse.storage import audit, modalities, scores, segments, times
+from biofuse.storage import audit, modalities, people, scores, segments, times, uids
 from biofuse.storage.queries import IN_LIST, Transaction, listed
 
 
 def delete_people(db: Transaction, ids: Iterable[int]) -> None:
-    """Modalities stay, even with no template left."""
+    """For good, at every site that hears of it. Modalities stay, even with no template left."""
+    for person in (ids := list(ids)):
+        uids.erase(db, person, [uid for uid, _, _ in uids.of_person(db, person)])
+    delete_here(db, ids)
+
+
+def delete_here(db: Transaction, ids: Iterable[int]) -> None:
+    """These people may come back in a sync."""
     rows = db.execute(f"SELECT id FROM samples WHERE person {IN_LIST}", listed(ids))
     delete_samples(db, [sample for (sample,) in rows])
 
 
-def delete_samples_without_templates(db: Transaction) -> None:
+def mark_removed(db: Transaction, samples: Iterable[int]) -> None:
+    """Before they are deleted, so that a sync removes them elsewhere, and brings none back."""
+    for one in people.samples_with_ids(db, samples):
+        uids.add_removed(db, {(one.owner, one.key): one.generation + 1})
+
+
+def remove_samples(db: Transaction, samples: Sequence[int]) -> None:
+    mark_removed(db, samples)
+    delete_samples(db, samples)
+
+
+def delete_samples_without_templates(db: Transaction, *, for_good: bool = False) -> None:
     rows = db.execute("SELECT id FROM samples WHERE id NOT IN (SELECT sample FROM templates)")
     samples = [id_ for (id_,) in rows]
     owners = db.execute(f"SELECT DISTINCT person FROM samples WHERE id {IN_LIST}", listed(samples))
     for (person,) in owners.fetchall():
         audit.record(db, "remove_samples", "erased those left with no template", person)
-    delete_samples(db, samples)
+    (remove_samples if for_good else delete_samples)(db, samples)
 
 
 def delete_samples(db: Transaction, samples: Sequence[int]) -> None:

@@ -193,7 +193,7 @@ _VIEWS = [
 ]
 
 
-def _erasing(table: str, *columns: str) -> list[str]:
+def erasing(table: str, *columns: str) -> list[str]:
     """Triggers that erase a column's content when its row goes, or it gets another."""
 
     def erase(*own: str) -> str:
@@ -214,9 +214,9 @@ def _erasing(table: str, *columns: str) -> list[str]:
 
 
 _TRIGGERS = [
-    *_erasing("person_rows", "name", "fields"),
-    *_erasing("sample_rows", "digest", "source"),
-    *_erasing("template_rows", "data", "sketch", "vector"),
+    *erasing("person_rows", "name", "fields"),
+    *erasing("sample_rows", "digest", "source"),
+    *erasing("template_rows", "data", "sketch", "vector"),
     *(
         f"""CREATE TRIGGER log_{event} AFTER {event} ON template_rows BEGIN
             INSERT INTO changes (template) VALUES ({row}.id);

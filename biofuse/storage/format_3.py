@@ -1,6 +1,14 @@
 """From format 2 to 3."""
 
-STEPS = [
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+from collections.abc import Callable
+
+from biofuse.storage.format_2 import erasing
+
+_REGISTRY = [
     # They are not enrolled, and do not calibrate either.
     "CREATE TABLE held (sample INTEGER PRIMARY KEY REFERENCES sample_rows ON DELETE CASCADE)",
     # The last sample's id when it was settled. A later sample of either person is new evidence.
@@ -39,4 +47,94 @@ STEPS = [
             ("removed", "DELETE ON sample_rows", "old.person"),
         )
     ),
+]
+
+_SITES = [
+    # This file's site. A copy has another inode, and takes a new site at its first write.
+    "ALTER TABLE state ADD COLUMN site TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE state ADD COLUMN inode TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE state ADD COLUMN stem TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE state ADD COLUMN keep_images INTEGER NOT NULL DEFAULT 0",
+    # In a file of changes: its marks and its checksum, as JSON.
+    "ALTER TABLE state ADD COLUMN delivery TEXT",
+    "CREATE TABLE sites (id TEXT PRIMARY KEY, name TEXT NOT NULL)",
+    """CREATE TABLE deliveries (
+        since TEXT NOT NULL,        -- a mark, or empty for everything
+        until TEXT NOT NULL,
+        PRIMARY KEY (since, until)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE uids (
+        uid TEXT PRIMARY KEY,
+        person INTEGER NOT NULL,    -- it stays when the record has gone
+        site TEXT NOT NULL,         -- where it was enrolled, if that is known
+        erased INTEGER NOT NULL DEFAULT 0
+    ) WITHOUT ROWID""",
+    "CREATE INDEX uids_by_person ON uids (person)",
+    # Each merge, in both directions.
+    "CREATE TABLE links (uid TEXT, other TEXT, PRIMARY KEY (uid, other)) WITHOUT ROWID",
+    # A removed sample. Only one of this generation or a later one may come back.
+    """CREATE TABLE removed (
+        uid TEXT,
+        key TEXT,
+        generation INTEGER NOT NULL,
+        PRIMARY KEY (uid, key)
+    ) WITHOUT ROWID""",
+    # Whose record changed. The token tells this history from a copy's.
+    """CREATE TABLE journal (
+        number INTEGER PRIMARY KEY,
+        person INTEGER NOT NULL,
+        token INTEGER NOT NULL DEFAULT (random() & 0xffffffff)
+    )""",
+    "INSERT INTO journal (person) VALUES (0)",
+    # The uid that the record was made for, and its corrections under format 2.
+    "ALTER TABLE person_rows ADD COLUMN uid TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE person_rows ADD COLUMN edits INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE person_rows ADD COLUMN versions INTEGER",
+    # Whose it was before a merge. Null stands for its record's own uid.
+    "ALTER TABLE sample_rows ADD COLUMN uid TEXT",
+    "ALTER TABLE sample_rows ADD COLUMN generation INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE sample_rows ADD COLUMN created INTEGER",
+    "ALTER TABLE sample_rows ADD COLUMN image INTEGER",
+    "ALTER TABLE reviews ADD COLUMN detail INTEGER",
+    "DROP TRIGGER erase_person_rows",
+    "DROP TRIGGER erase_sample_rows",
+    erasing("person_rows", "name", "fields", "versions")[0],
+    erasing("person_rows", "versions")[1],
+    erasing("sample_rows", "digest", "source", "image")[0],
+    erasing("sample_rows", "image")[1],
+    *erasing("reviews", "detail"),
+]
+
+_JOURNAL = [
+    f"CREATE TRIGGER journal_{name} AFTER {event} BEGIN INSERT INTO journal (person) {whose}; END"
+    for name, event, whose in (
+        ("added", "INSERT ON person_rows", "VALUES (new.id)"),
+        ("changed", "UPDATE OF changed ON person_rows", "VALUES (new.id)"),
+        ("erased", "DELETE ON person_rows", "VALUES (old.id)"),
+        ("accepted", "UPDATE OF enrolled, image ON sample_rows", "VALUES (new.person)"),
+        (
+            "settled",
+            "UPDATE OF settled ON reviews WHEN new.other IS NOT NULL AND new.settled IS NOT NULL",
+            "VALUES (new.person), (new.other)",
+        ),
+    )
+]
+
+
+def _give_uids(db: sqlite3.Connection) -> None:
+    """Two copies of one file get the same uids, and unrelated files do not."""
+    query = """SELECT id, (SELECT digest FROM samples WHERE person = p.id ORDER BY id),
+               (SELECT count(*) FROM audit WHERE person = p.id AND action IN
+                ('rename', 'set', 'merge')) FROM person_rows p"""
+    for id_, digest, edits in db.execute(query).fetchall():
+        uid = hashlib.sha256(f"{id_} {digest!r}".encode()).hexdigest()[:32]
+        db.execute("UPDATE person_rows SET uid = ?, edits = ? WHERE id = ?", (uid, edits, id_))
+        db.execute("INSERT INTO uids (uid, person, site) VALUES (?, ?, '')", (uid, id_))
+
+
+STEPS: list[str | Callable[[sqlite3.Connection], None]] = [
+    *_REGISTRY,
+    *_SITES,
+    _give_uids,
+    *_JOURNAL,
 ]

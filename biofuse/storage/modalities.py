@@ -97,6 +97,16 @@ def find_or_add(db: Transaction, trait: str, runner: Runner) -> int:
     return added.lastrowid or 0
 
 
+def find_or_copy(db: Transaction, one: Modality) -> int:
+    """Another gallery's, for a file of changes. It starts no matcher."""
+    db.execute(
+        """INSERT OR IGNORE INTO modalities (name, trait, kind, matcher, settings, version)
+           VALUES (?, ?, ?, ?, ?, ?)""",
+        (one.name, one.trait, one.kind, one.spec.name, one.spec.settings_json, one.version),
+    )
+    return db.execute("SELECT id FROM modalities WHERE name = ?", (one.name,)).fetchone()[0]
+
+
 def delete_empty(db: Transaction, modality: int | None) -> None:
     db.execute(
         """DELETE FROM modalities

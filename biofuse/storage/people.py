@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 import re
+import secrets
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from biofuse.errors import DamagedRecord, InputError, NotFound
 from biofuse.samples.names import folded, is_text, person_name
-from biofuse.storage import contents, times
+from biofuse.storage import contents, sites, times, uids, versions
 from biofuse.storage.queries import IN_LIST, Transaction, listed
 
-#: A name, or an id. "#12" is the id 12.
+#: A name, a uid, or an id. "#12" is the id 12.
 Person = str | int
 #: A condition on the table `people`: those who can be identified.
 ENROLLED = "EXISTS (SELECT 1 FROM samples WHERE person = people.id AND enrolled)"
@@ -34,6 +36,14 @@ class StoredSample:
     person_id: int
     #: True while it waits for review. It is then not enrolled, and does not calibrate.
     held: bool
+    #: The uid that it was enrolled under, and how often its like had been removed by then.
+    owner: str
+    generation: int
+    created: int | None
+
+    @property
+    def key(self) -> str:
+        return uids.sample_key(self.digest, self.trait)
 
     @property
     def name(self) -> str:
@@ -149,27 +159,42 @@ def samples_of(db: Transaction, person: int) -> list[StoredSample]:
     return _read(db, "WHERE s.person = ?", person)
 
 
-def samples_lacking(db: Transaction, *, having: int, lacking: int) -> list[StoredSample]:
-    """Those with a template in one modality and none in another."""
+def samples_with_ids(db: Transaction, ids: Iterable[int]) -> list[StoredSample]:
+    return _read(db, f"WHERE s.id {IN_LIST}", *listed(ids))
+
+
+def samples_lacking(db: Transaction, *, having: list[int], lacking: int) -> list[StoredSample]:
+    """Those with a template in any of some modalities, and none in another."""
     return _read(
         db,
-        """WHERE s.id IN (SELECT sample FROM templates WHERE modality = ?)
+        f"""WHERE s.id IN (SELECT sample FROM templates WHERE modality {IN_LIST})
            AND s.id NOT IN (SELECT sample FROM templates WHERE modality = ?)""",
-        having,
+        *listed(having),
         lacking,
     )
 
 
-def add(db: Transaction, name: str) -> int:
-    bucket, now = contents.name_bucket(name), times.now()
-    row = (contents.put(db, name.encode(), bucket), bucket, now, now)
-    return db.execute("INSERT INTO person_rows VALUES (NULL, ?, ?, NULL, ?, ?)", row).lastrowid or 0
+def add(db: Transaction, name: str, uid: str | None = None) -> int:
+    """Without `uid`, the record starts at this site."""
+    bucket, now, own = contents.name_bucket(name), times.now(), uid or secrets.token_hex(16)
+    added = db.execute(
+        "INSERT INTO person_rows (name, bucket, created, changed, uid) VALUES (?, ?, ?, ?, ?)",
+        (contents.put(db, name.encode(), bucket), bucket, now, now, own),
+    )
+    if uid is None:
+        uids.assign(db, added.lastrowid or 0, {own: sites.own(db)})
+    return added.lastrowid or 0
 
 
 def rename(db: Transaction, person: int, name: str) -> None:
+    """The old name is erased, also from the samples' paths."""
+    with suppress(DamagedRecord):
+        if folded(old := name_of(db, person) or "") not in folded(name):
+            forget_name_in_paths(db, person, old)
     bucket = contents.name_bucket(name)
     row = (contents.put(db, name.encode(), bucket), bucket, times.now(), person)
     db.execute("UPDATE person_rows SET name = ?, bucket = ?, changed = ? WHERE id = ?", row)
+    versions.advance(db, person, [versions.NAME], uids.founder(db, person) or "")
 
 
 def mark_changed(db: Transaction, person: int) -> None:
@@ -192,18 +217,27 @@ def add_sample(
         contents.put(db, digest, contents.sample_label(person, trait)),
         contents.put(db, source),
     )
+    removed = uids.removed(db, person).items()
+    generation = max((n for (_, k), n in removed if k == uids.sample_key(digest, trait)), default=0)
+    bucket = contents.digest_bucket(digest)
     added = db.execute(
-        """INSERT INTO sample_rows (person, trait, enrolled, digest, source, dpi, bucket)
-           VALUES (?, ?, ?, ?, ?, ?, ?)""",
-        (person, trait, enrolled, *stored, dpi, contents.digest_bucket(digest)),
+        """INSERT INTO sample_rows (person, trait, enrolled, digest, source, dpi, bucket,
+           generation, created) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (person, trait, enrolled, *stored, dpi, bucket, generation, times.now()),
     )
     return added.lastrowid or 0
+
+
+def set_origin(db: Transaction, sample: int, like: StoredSample) -> None:
+    query = "UPDATE sample_rows SET uid = ?, generation = ?, created = ? WHERE id = ?"
+    db.execute(query, (like.owner, like.generation, like.created, sample))
 
 
 def move_sample(db: Transaction, sample: StoredSample, person: int) -> None:
     digest = contents.put(db, sample.digest, contents.sample_label(person, sample.trait))
     db.execute(
-        "UPDATE sample_rows SET person = ?, digest = ? WHERE id = ?", (person, digest, sample.id)
+        "UPDATE sample_rows SET person = ?, digest = ?, uid = ? WHERE id = ?",
+        (person, digest, sample.owner, sample.id),
     )
 
 
@@ -213,7 +247,7 @@ def mark_enrolled(db: Transaction, sample: int) -> None:
 
 
 def hold(db: Transaction, sample: int) -> None:
-    db.execute("INSERT INTO held VALUES (?)", (sample,))
+    db.execute("INSERT OR IGNORE INTO held VALUES (?)", (sample,))
 
 
 def forget_name_in_paths(db: Transaction, person: int, name: str) -> None:
@@ -233,8 +267,9 @@ def set_path(db: Transaction, sample: int, path: Path | None) -> None:
 def _read(db: Transaction, condition: str, *values: object) -> list[StoredSample]:
     rows = db.execute(
         f"""SELECT s.id, CAST(p.name AS BLOB), s.trait, s.enrolled, s.digest, s.source, s.dpi,
-                   s.person, s.id IN held
-            FROM samples s JOIN people p ON p.id = s.person {condition} ORDER BY s.id""",
+                   s.person, s.id IN held, coalesce(r.uid, o.uid), r.generation, r.created
+            FROM samples s JOIN people p ON p.id = s.person JOIN sample_rows r ON r.id = s.id
+            JOIN person_rows o ON o.id = s.person {condition} ORDER BY s.id""",
         values,
     )
     return [
@@ -248,8 +283,9 @@ def _read(db: Transaction, condition: str, *values: object) -> list[StoredSample
             dpi,
             person,
             bool(held),
+            *rest,
         )
-        for id_, name, trait, enrolled, digest, path, dpi, person, held in rows
+        for id_, name, trait, enrolled, digest, path, dpi, person, held, *rest in rows
     ]
 
 
@@ -270,6 +306,10 @@ def owners(db: Transaction, samples: list[int]) -> list[tuple[int, str]]:
     return [(sample, name_of(db, person) or "") for sample, person in rows]
 
 
+def is_uid(text: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-fA-F]{32}", text))
+
+
 def meant_by(db: Transaction, person: Person) -> list[int]:
     """Everyone whom it may mean. One who only calibrates gives way to one who is enrolled."""
     if isinstance(person, int):
@@ -277,7 +317,8 @@ def meant_by(db: Transaction, person: Person) -> list[int]:
     own = named(db, person_name(person))
     found = [id_ for id_, enrolled in own.items() if enrolled] or list(own)
     by_id = meant_by(db, int(person[1:])) if re.fullmatch(r"#[0-9]{1,19}", person) else []
-    return sorted({*found, *by_id})
+    by_uid = uids.holders(db, [person.lower()]) if is_uid(person) else []
+    return sorted({*found, *by_id, *(id_ for id_ in by_uid if exists(db, id_))})
 
 
 def find_person(db: Transaction, person: Person) -> int | None:

@@ -20,12 +20,16 @@ from biofuse.storage import (
     modalities,
     parameters,
     people,
+    sites,
+    uids,
 )
 from biofuse.storage.queries import Transaction, format_of
 from biofuse.storage.schema import APPLICATION_ID
 from biofuse.storage.store import Store
 
-_CHANGES = "'enroll', 'calibrate', 'set', 'rename', 'merge', 'review', 'reextract', 'restore'"
+_CHANGES = (
+    "'enroll', 'calibrate', 'set', 'rename', 'merge', 'review', 'reextract', 'restore', 'sync'"
+)
 _KEPT = ("tokens", "erasures", "audit trail", "ids in use")
 
 
@@ -74,6 +78,7 @@ def restore(
                 copies.refuse_damage(db, backup, "nothing was restored")
                 carrier = _Carrier(today, db, path)
                 report = carrier.erase_and_compare(backup)
+                sites.give_up(db)
             confirm(report)
             with store.writing() as db:
                 report = replace(report, not_carried=carrier.copy_tables())
@@ -201,11 +206,14 @@ class _Carrier:
                 in_part.add(person)
             for group in (erased, in_part) if action == "merge" else ():
                 group.update([other] * (person in group))
-        erasure.delete_people(db, erased)
+        if self._today and format_of(self._today) > 2:
+            self._erase_uids()
+        else:
+            erasure.delete_people(db, erased)
         for person in in_part:
             own = [sample.id for sample in people.samples_of(db, person)]
             query = "SELECT 1 FROM samples WHERE id = ?"
-            erasure.delete_samples(db, [id_ for id_ in own if not self._rows(query, id_)])
+            erasure.remove_samples(db, [id_ for id_ in own if not self._rows(query, id_)])
         if any(action == "drop" for action, _, _ in entries):
             kept = {name for (name,) in self._rows("SELECT name FROM modalities")}
             for modality in modalities.read_all(db):
@@ -213,6 +221,16 @@ class _Carrier:
                     modalities.delete(db, modality.id)
                     modalities.mark_trait_stale(db, modality.trait)
             erasure.delete_samples_without_templates(db)
+
+    def _erase_uids(self) -> None:
+        """Also of those whom the backup never had, so that no sync brings them back."""
+        db = self._db
+        rows = self._rows("SELECT * FROM removed")
+        uids.add_removed(db, {(uid, key): generation for uid, key, generation in rows})
+        for uid, person in self._rows("SELECT uid, person FROM uids WHERE erased"):
+            if not uids.erased_among(db, [uid]):
+                erasure.delete_here(db, uids.holders(db, [uid]))
+                uids.erase(db, person, [uid])
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         """Format 1 had no trail and no tokens."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from biofuse.engine.parameters import FEWEST_NEIGHBOURS
-from biofuse.storage import times
+from biofuse.storage import contents, times
 from biofuse.storage.queries import Transaction
 
 _COLUMNS = "id, cause, person, other, created"
@@ -85,7 +87,49 @@ def find_pending(db: Transaction, id_: int) -> ReviewRow | None:
 
 def settle(db: Transaction, id_: int) -> None:
     last = "(SELECT coalesce(max(id), 0) FROM sample_rows)"
-    db.execute(f"UPDATE reviews SET settled = ?, covers = {last} WHERE id = ?", (times.now(), id_))
+    query = f"UPDATE reviews SET settled = ?, covers = {last}, detail = NULL WHERE id = ?"
+    db.execute(query, (times.now(), id_))
+
+
+def of_person(db: Transaction, person: int) -> list[ReviewRow]:
+    """Those that wait."""
+    query = f"SELECT {_COLUMNS} FROM reviews WHERE (person = ?1 OR other = ?1) AND settled IS NULL"
+    return [ReviewRow(*row) for row in db.execute(f"{query} ORDER BY id", (person,))]
+
+
+def add_lost(db: Transaction, person: int, lost: Mapping[str, str | None]) -> bool:
+    """False if it waits already."""
+    if any(lost == detail(db, row.id) for row in of_person(db, person)):
+        return False
+    query = "INSERT INTO reviews (cause, person, created, detail) VALUES ('lost_value', ?, ?, ?)"
+    db.execute(query, (person, times.now(), contents.put(db, json.dumps(lost).encode())))
+    return True
+
+
+def detail(db: Transaction, id_: int) -> dict[str, str | None] | None:
+    (stored,) = db.execute("SELECT detail FROM reviews WHERE id = ?", (id_,)).fetchone()
+    return json.loads(contents.get(db, stored, "", f"review {id_}") or b"null")
+
+
+def verdicts(db: Transaction, person: int) -> dict[int, str]:
+    """The cause of each pair with this person that is settled, and still holds."""
+    query = f"""SELECT person + other - ?1, cause FROM reviews WHERE (person = ?1 OR other = ?1)
+                AND other IS NOT NULL AND settled IS NOT NULL
+                AND (cause != 'duplicate' OR ({_TOLD_APART}))"""
+    return dict(db.execute(query, (person,)).fetchall())
+
+
+def take_verdict(db: Transaction, cause: str, first: int, second: int) -> bool:
+    """Another site's. False if it says nothing new, or is on other evidence than the entry's."""
+    if verdicts(db, first).get(second) in (cause, "duplicate"):
+        return False
+    add(db, cause, first, second)
+    query = (
+        "SELECT id FROM reviews WHERE person = max(?1, ?2) AND other = min(?1, ?2) AND cause = ?3"
+    )
+    if found := db.execute(query, (first, second, cause)).fetchone():
+        settle(db, *found)
+    return bool(found)
 
 
 def told_apart(db: Transaction, person: int) -> list[int]:
@@ -104,6 +148,7 @@ def paired_with(db: Transaction, person: int) -> dict[int, bool]:
 
 def move(db: Transaction, source: int, target: int) -> None:
     """What is suspected of `source` now holds for `target`. No verdict covers the joined record."""
+    db.execute("UPDATE reviews SET person = ? WHERE person = ? AND detail", (target, source))
     query = (
         "SELECT cause, person, other FROM reviews WHERE ?1 IN (person, other) AND settled IS NULL"
     )

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from biofuse import workers
 from biofuse.errors import GalleryBusy, GalleryError
-from biofuse.storage import audit, changes, connection, files, parameters
+from biofuse.storage import audit, changes, connection, files, parameters, sites
 from biofuse.storage.queries import Transaction, format_of
 from biofuse.storage.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
@@ -35,8 +35,11 @@ class Store:
     from read-only media, and keeps no removed data in a log.
     """
 
-    def __init__(self, path: Path, *, create: bool = False, key: str | None = None) -> None:
-        self.path, self._key = path, key
+    def __init__(
+        self, path: Path, *, create: bool = False, key: str | None = None, leave: bool = False
+    ) -> None:
+        """With `leave`, a file of an older format is left as it is, like a read-only one."""
+        self.path, self._key, self._leave = path, key, leave
         self._lock, self._forks = threading.RLock(), workers.forks
         self._writer = threading.Lock()
         self._verified = False
@@ -111,6 +114,7 @@ class Store:
             if self._file_written not in (None, self._seen.file):
                 raise GalleryError(f"{self.path} was replaced while being written; try again")
             with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
+                self._claim_site(db)
                 before, entries = db.total_changes, audit.head(db)[0]
                 yield db
                 # An audit entry takes two changes. A restored backup must not repeat a revision.
@@ -162,12 +166,22 @@ class Store:
                     with self._own_change(), self._transaction("BEGIN IMMEDIATE") as db:
                         # It may have been replaced while this waited for its turn.
                         if self._file_state().file == self._seen.file:
+                            self._claim_site(db)
                             yield db
                             break
             except GalleryError:
                 self.recording_fails = True
                 raise
             self.recording_fails = False
+
+    def _claim_site(self, db: Transaction) -> None:
+        name = self.path.name.removeprefix(".").removesuffix(".draft")
+        sites.claim(db, self._seen.file[1], Path(name).stem)
+
+    @property
+    def key(self) -> str | None:
+        """As it was given, also if the gallery is plain."""
+        return self._key
 
     def refuse_plain_text(self) -> None:
         """Someone who gave a key expects nothing to be written without it."""
@@ -292,9 +306,10 @@ class Store:
             self._position = changes.latest(db)
 
     def _migrate(self) -> None:
-        if not (self.writable and self._absolute.stat().st_mode & 0o222):
+        if self._leave or not (self.writable and self._absolute.stat().st_mode & 0o222):
             with connection.translated(self.path), closing(self._db):
-                self._db, self._copied = connection.in_memory(self._db), True
+                key = self._key if self.encrypted else None
+                self._db, self._copied = connection.in_memory(self._db, self._absolute, key), True
         # With foreign keys on, dropping a table would delete the rows that refer to it.
         self._db.execute("PRAGMA foreign_keys = OFF")
         try:
@@ -304,6 +319,8 @@ class Store:
                         db.execute(step)
                     else:
                         step(db)
+                if not self._copied:
+                    self._claim_site(db)
                 db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 db.execute(f"PRAGMA user_version = {FORMAT}")
         finally:

@@ -134,6 +134,10 @@ def all_of(db: Transaction, person: int | None, *, enrolled: bool = True) -> lis
     return _sound(db, own, person, enrolled)
 
 
+def all_of_sample(db: Transaction, sample: int) -> list[StoredTemplate]:
+    return _sound(db, "t.sample = ?", sample)
+
+
 def read(db: Transaction, ids: Ints) -> list[bytes | Fault | None]:
     """None for one that is gone, and a fault for one that is damaged."""
     wanted = ids.tolist()

@@ -31,8 +31,8 @@ def read_all(db: Transaction) -> list[TokenRow]:
     return [TokenRow(*row) for row in rows]
 
 
-def find_valid(db: Transaction, digest: bytes) -> TokenRow | None:
-    row = db.execute(f"{_SELECT} WHERE hash = ? AND revoked IS NULL", (digest,)).fetchone()
+def find(db: Transaction, digest: bytes) -> TokenRow | None:
+    row = db.execute(f"{_SELECT} WHERE hash = ?", (digest,)).fetchone()
     return row and TokenRow(*row)
 
 

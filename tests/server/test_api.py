@@ -223,8 +223,8 @@ def test_every_route_refuses_a_parameter_that_it_does_not_know(serve, gallery):
     for path, operations in client.get("/openapi.json").json()["paths"].items():
         for method in operations:
             url = re.sub(r"{\w+}", "1", path.replace("{person}", "p0001"))
-            response = client.request(method, f"{url}?dry_run=true", files=files("p0001"))
-            assert (response.status_code, "dry_run" in response.text) == (422, True), (method, path)
+            response = client.request(method, f"{url}?dryrun=true", files=files("p0001"))
+            assert (response.status_code, "dryrun" in response.text) == (422, True), (method, path)
     assert client.delete("/people/p0001?trait=a").status_code == 422
     assert client.post("/people/new?fpir=0.1", files=files("new")).status_code == 422
     assert gallery.people() == toys.people(50)

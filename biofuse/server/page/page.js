@@ -1,6 +1,15 @@
 // The frame: signing in, moving between screens, and noticing when the gallery changes.
 
-import { events, forgetToken, get, keepToken, may, session, token } from "./modules/api.js";
+import {
+  events,
+  get,
+  keepToken,
+  may,
+  session,
+  signOut,
+  token,
+  whySignedOut,
+} from "./modules/api.js";
 import { fill, h, Status } from "./modules/dom.js";
 import { adminScreen } from "./modules/screen-admin.js";
 import { compareScreen } from "./modules/screen-compare.js";
@@ -28,7 +37,7 @@ const SCREENS = new Map([
 const part = (id) => document.getElementById(id);
 const status = new Status();
 const signIn = signInView(enter);
-// A screen is kept while another is shown, so that nothing typed or chosen is lost.
+// By address, so that each applicant and each record has a screen of its own.
 const made = new Map();
 let signedIn = false;
 let seen = null;
@@ -40,47 +49,60 @@ function display(title, view) {
   fill(part("screen"), status.element, view);
 }
 
+/** A screen outlasts a move to another only if it holds unfinished work, and then says nothing. */
+function leave() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  for (const [address, screen] of made) {
+    if (!screen.unsaved?.()) made.delete(address);
+    for (const line of screen.element.querySelectorAll(".status:not(.busy)")) fill(line);
+  }
+}
+
 async function route() {
   if (!signedIn) return;
+  leave();
   const [asked, id = ""] = location.hash.slice(1).split("/");
-  const argument = /^\d+$/.test(id) ? id : null;
+  const argument = /^\d+$/.test(id) ? Number(id) : null;
   const allowed = SCREENS.has(asked) && may(SCREENS.get(asked).role);
   const name = allowed && (argument || asked !== "person") ? asked : "identify";
   const { title, make, under = name } = SCREENS.get(name);
-  if (!made.has(name)) made.set(name, make());
+  const address = `${name}/${argument}`;
+  if (!made.has(address)) made.set(address, make(argument));
+  const screen = made.get(address);
   for (const link of part("screens").children) {
     link.ariaCurrent = link.hash === `#${under}` ? "page" : null;
   }
-  display(title, made.get(name).element);
+  display(title, screen.element);
   part("title").focus();
   try {
-    await made.get(name).show?.(argument);
+    await screen.show?.();
   } catch (error) {
-    status.fail(error);
+    if (screen.element.isConnected) status.fail(error);
   }
 }
 
 async function enter(me) {
-  // Another role must not see what the last one left on its screens.
-  if (session.role !== me.role) made.clear();
   Object.assign(session, me, { known: (await get("traits")).traits });
   const listed = [...SCREENS].filter(([, { role, under }]) => may(role) && !under);
   const link = ([name, { title }]) => h("a", { href: `#${name}` }, title, h("span.count"));
   fill(part("screens"), listed.map(link));
   signedIn = true;
-  seen = null;
   await poll();
   await route();
 }
 
-function askForToken() {
-  if (signedIn || token()) signIn.status.say("Sign in again. Your work on this page is kept.");
-  signedIn = false;
-  forgetToken();
-  fill(part("screens"));
-  fill(part("summary"));
-  part("sign-out").hidden = true;
+/** The page is loaded anew, so that the next holder of a token sees nothing of the last one's. */
+function forgetEverything(why) {
+  made.clear();
+  signOut(why);
+  history.replaceState(null, "", location.pathname);
+  location.reload();
+}
+
+function refused({ detail }) {
+  if (signedIn || token()) return forgetEverything(`You were signed out: ${detail}.`);
   display("Sign in", signIn.element);
+  signIn.status.say(whySignedOut(), "warn");
   signIn.focus();
 }
 
@@ -95,7 +117,8 @@ async function poll() {
     if (seen === JSON.stringify(now)) return;
     seen = JSON.stringify(now);
     session.traits = now.traits;
-    events.dispatchEvent(new Event("changed"));
+    for (const one of document.querySelectorAll(".follows"))
+      one.dispatchEvent(new Event("changed"));
   } catch (error) {
     if (error.status !== 401) fill(part("summary"), "No answer from the service");
   }
@@ -106,12 +129,8 @@ async function keepPolling() {
   setTimeout(keepPolling, POLL_MILLISECONDS);
 }
 
-part("sign-out").onclick = () => {
-  forgetToken();
-  made.clear();
-  location.reload();
-};
-events.addEventListener("refused", askForToken);
+part("sign-out").onclick = () => forgetEverything("");
+events.addEventListener("refused", refused);
 addEventListener("hashchange", route);
 addEventListener("beforeunload", (event) => {
   if ([...made.values()].some((screen) => screen.unsaved?.())) event.preventDefault();

@@ -10,6 +10,7 @@ from biofuse.server.routes import (
     monitoring,
     records,
     searching,
+    sites,
 )
 
 
@@ -40,6 +41,6 @@ router = APIRouter(
         }.items()
     },
 )
-for _part in (searching, enrolling, examining, records, administration, monitoring):
+for _part in (searching, enrolling, examining, records, administration, sites, monitoring):
     for _own in _part.ROUTERS:
         router.include_router(_own)

@@ -1,20 +1,20 @@
 """The audit trail, tokens, and copies of the gallery."""
 
 import io
-import os
 import zipfile
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from typing import Annotated, Any, BinaryIO, Literal
+from dataclasses import astuple, dataclass, fields
+from itertools import chain, islice
+from typing import Annotated, Any, Literal
 
-from fastapi import Query, Response
+from fastapi import Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 
 from biofuse.records.audit import AuditCheck, AuditEntry
 from biofuse.records.tokens import Token
-from biofuse.server.routes.arguments import Limit, Served, for_role
+from biofuse.samples.manifest import sheet_row
+from biofuse.server.downloads import attachment, sent_file
+from biofuse.server.routes.arguments import Limit, Offset, Served, for_role
 
 _admin = for_role("admin")
 ROUTERS = (_admin,)
@@ -33,20 +33,65 @@ class AuditPage:
     last: int
 
 
+@dataclass
+class LatestEntries:
+    entries: list[AuditEntry]
+    total: int
+
+
 def _download(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
+
+
+def _filters(
+    person: Annotated[str | None, Query(description="Only about this id, uid or name")] = None,
+    actor: Annotated[str | None, Query(description="A user, or a token's name")] = None,
+    action: str | None = None,
+    since: Annotated[str | None, Query(description="A date or a time in ISO 8601")] = None,
+    until: Annotated[str | None, Query(description="A time, or a date with its end")] = None,
+) -> dict[str, Any]:
+    about = (
+        int(person[:19])
+        if person and person.isascii() and person.isdecimal() and len(person) < 32
+        else person
+    )
+    return {"person": about, "actor": actor, "action": action, "since": since, "until": until}
+
+
+_Filters = Annotated[dict[str, Any], Depends(_filters)]
 
 
 @_admin.get("/audit")
 def audit(
     gallery: Served,
-    person: Annotated[int | None, Query(description="Only about this id")] = None,
+    filters: _Filters,
     after: Annotated[int, Query(ge=0, description="Start after the entry with this number")] = 0,
     limit: Limit = 100,
 ) -> AuditPage:
     """Entries of the audit trail, oldest first."""
-    entries = islice(gallery.audit.entries(person=person, after=after), limit)
+    entries = islice(gallery.audit.entries(after=after, **filters), limit)
     return AuditPage(list(entries), gallery.audit.count())
+
+
+@_admin.get("/audit/latest")
+def latest_audit(
+    gallery: Served, filters: _Filters, offset: Offset = 0, limit: Limit = 50
+) -> LatestEntries:
+    """A page of the audit trail, newest first."""
+    page = gallery.audit.page(offset=offset, limit=limit, **filters)
+    return LatestEntries(list(page), page.total)
+
+
+@_admin.get("/audit/sheet", **_download("text/csv"))
+def audit_sheet(gallery: Served, filters: _Filters) -> Response:
+    """What `biofuse audit --csv` prints."""
+    titles = [field.name for field in fields(AuditEntry)]
+    rows = (sheet_row(astuple(entry)) for entry in gallery.audit.entries(**filters))
+    lines = chain(["\ufeff" + sheet_row(titles)], rows)
+    chunks = iter(lambda: "".join(islice(lines, 1000)), "")
+    return StreamingResponse(
+        chunks, headers=attachment(gallery, "audit", "csv"), media_type="text/csv"
+    )
 
 
 @_admin.get("/audit/verify")
@@ -80,10 +125,7 @@ def revoke_token(id: int, gallery: Served, force: bool = False) -> Token:
 @_admin.post("/backup", **_download("application/octet-stream"))
 def backup(gallery: Served) -> Response:
     """A checked copy of the gallery, which is encrypted if the gallery is."""
-    file = gallery.backup_file()
-    size = os.fstat(file.fileno()).st_size
-    headers = {**_named("backup.db"), "Content-Length": str(size)}
-    return StreamingResponse(_chunks(file), headers=headers, media_type="application/octet-stream")
+    return sent_file(gallery.backup_file(), attachment(gallery, "backup", "db"))
 
 
 @_admin.post("/export", **_download("application/zip"))
@@ -93,13 +135,8 @@ def export(gallery: Served, format: Literal["iso", "ansi", "biofuse"] = "iso") -
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in gallery.exported_files(format=format):
             archive.writestr(name, data)
-    return Response(buffer.getvalue(), headers=_named("export.zip"), media_type="application/zip")
-
-
-def _named(file: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{file}"'}
-
-
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    with file:
-        yield from iter(lambda: file.read(2**20), b"")
+    return Response(
+        buffer.getvalue(),
+        headers=attachment(gallery, f"export-{format}", "zip"),
+        media_type="application/zip",
+    )

@@ -31,6 +31,7 @@ def enroll(
     ] = False,
     min_quality: Annotated[int, Query(ge=0, le=100, description="A poorer sample fails")] = 0,
     record: Annotated[int | None, Query(description="Their id, if several have this name")] = None,
+    new: Annotated[bool, Query(description="Another person than any who has this name")] = False,
     column: Annotated[str | None, Query(description="A manifest's column of ids")] = None,
     reference: Annotated[str | None, Query(description="Their value in that column")] = None,
 ) -> Response:
@@ -48,6 +49,10 @@ def enroll(
     if column == RECORD or (record and gallery.records.show(record).name != person_name(person)):
         raise InputError(f"`record` must be the id of someone named {person}")
     who = record or Who(person, Reference(column, reference) if column and reference else None)
+    if new:
+        if record or column:
+            raise InputError("`new` is for someone who has no record")
+        who = Who(person, Reference(RECORD, ""))
     report = gallery.enroll(
         {who: uploads.separately(form.files)},
         dpi=dpi,

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import Query, Request
+from fastapi import Query, Request, Response
 from pydantic import BaseModel, ConfigDict
 
+from biofuse.errors import NotFound
 from biofuse.records.people import Record
 from biofuse.records.review import Review
 from biofuse.server.jobs import Job
+from biofuse.server.refusals import refusal
 from biofuse.server.routes.arguments import Limit, Offset, Search, Served, for_role
 
 ROUTERS = _enroll, _admin = for_role("enroll"), for_role("admin")
@@ -59,10 +61,21 @@ def records(
     return RecordPage(list(page), page.total)
 
 
-@_enroll.get("/records/{id}")
-def record(id: int, gallery: Served) -> Record:
-    """One person's record, by their id."""
-    return gallery.records.show(id)
+@_enroll.get("/records/{id}", response_model=Record)
+def record(id: int, gallery: Served) -> Record | Response:
+    """One person's record, by their id. If it was merged away, the 404 has `merged_into`."""
+    try:
+        return gallery.records.show(id)
+    except NotFound as error:
+        return refusal(404, str(error), merged_into=gallery.records.merged_into(id))
+
+
+@_admin.delete("/records/{id}")
+def erase(id: int, gallery: Served) -> dict[str, int]:
+    """Erase a person for good."""
+    if not gallery.remove(id):
+        raise NotFound(f"#{id} is not in the gallery")
+    return {"removed": id}
 
 
 @_admin.patch("/records/{id}")

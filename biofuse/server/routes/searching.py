@@ -7,8 +7,8 @@ from fastapi import Depends, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from biofuse.errors import InputError
-from biofuse.samples.names import person_name
 from biofuse.search.answers import DecisionAlone, Identification
+from biofuse.search.exchange import Step
 from biofuse.search.options import Options
 from biofuse.search.parameters import DEFAULT_FPIR
 from biofuse.server import uploads
@@ -62,16 +62,22 @@ Chosen = Annotated[Options, Depends(_options)]
 
 
 def _enrolled_name(gallery: Served, person: str) -> str:
-    if person not in gallery:
+    if (name := str(gallery.records.claimed(person))) not in gallery:
         raise HTTPException(404, f"{person} is not enrolled")
-    return person_name(person)
+    return name
 
 
 def _recorded(
-    request: Request, action: str, answer: Identification, claimed: str | None = None
+    request: Request,
+    action: str,
+    answer: Identification,
+    claimed: str | None = None,
+    *,
+    record: bool = True,
 ) -> dict[str, Any]:
     """The answer as the caller may see it, once it is in the audit trail."""
-    request.app.state.gallery.audit.record_search(action, answer, claimed)
+    if record:
+        request.app.state.gallery.audit.record_search(action, answer, claimed)
     if action != "exchange":
         request.app.state.metrics.count(answer)
     return answer.as_dict() if request.state.caller.may("enroll") else _decision_alone(answer)
@@ -143,13 +149,27 @@ def present(request: Request, id: str, files: Files, dpi: Dpi = None) -> dict[st
     trait, sample = files[0]
     if trait == UNKNOWN_TRAIT:
         trait = exchange.step.next_trait or trait
-    step = exchange.present(trait, sample, dpi=dpi)
+    return _stepped(request, id, exchange.present(trait, sample, dpi=dpi))
+
+
+@router.post("/exchanges/{id}/skip")
+def skip(
+    request: Request,
+    id: str,
+    all: Annotated[bool, Query(description="Finish with the samples so far")] = False,
+) -> dict[str, Any]:
+    """The claimant cannot give the trait that was asked for."""
+    exchange = request.app.state.exchanges.get(id, request.state.caller.actor)
+    return _stepped(request, id, exchange.finish() if all else exchange.skip(), is_new=False)
+
+
+def _stepped(request: Request, id: str, step: Step, *, is_new: bool = True) -> dict[str, Any]:
     if step.decision != "present_another":
         request.app.state.exchanges.end(id, request.state.caller.actor)
         if step.identification is not None:
             request.app.state.metrics.count(step.identification)
     found = step.identification
-    answer = None if found is None else _recorded(request, "exchange", found)
+    answer = None if found is None else _recorded(request, "exchange", found, record=is_new)
     return {"id": id, **step.as_dict(), "identification": answer}
 
 

@@ -1,12 +1,13 @@
-// The gallery's health, and copies of it.
+// The gallery's health, and the search for duplicates.
 
 import { recordButton } from "./answer.js";
-import { blob, call, get } from "./api.js";
-import { button, confirmed, facts, h, labelled, own, panel, refill, Status, table } from "./dom.js";
+import { call, get } from "./api.js";
+import { button, facts, h, own, panel, refill, Status, table } from "./dom.js";
 import { traitName } from "./traits.js";
 import { inPageTerms, plural } from "./wording.js";
 
 const DEGENERATE_SHOWN = 50;
+const WATCH_MILLISECONDS = 500;
 const CALIBRATIONS = {
   none: "None, so it cannot identify",
   starting: "The matcher's own",
@@ -49,6 +50,8 @@ export function healthPanel() {
         ["Searching", ready ? "Ready" : h("span.bad", "Not possible now; a search says why")],
         ["Enrolled", plural(info.people, "person", "people")],
         ["Review queue", h("a", { href: "#review" }, plural(info.reviews, "entry", "entries"))],
+        info.site && ["Site", own(info.site)],
+        ["Images", info.keep_images ? "Kept" : "Not kept"],
         ["File", `${info.encrypted ? "Encrypted" : "Not encrypted"}, format ${info.format}`],
       ]),
       rows.length > 0 && table(titles, rows),
@@ -56,49 +59,31 @@ export function healthPanel() {
     );
   }
 
-  const search = () =>
-    status.run("Searching for everyone. In a large gallery this takes long…", async () => {
-      const { pairs, warnings } = await call("POST", "duplicates");
-      await load();
-      const found = `Found ${plural(pairs.length, "pair")} for the review queue.`;
-      return [found, ...warnings.map(inPageTerms)].join(" ");
-    });
-  const duplicates = h("p", button("Search for duplicates", search));
-  return { element: panel("Health", view, duplicates, status.element), load };
-}
-
-export function copiesPanel() {
-  const status = new Status();
-  const formats = { iso: "ISO 19794-2", ansi: "ANSI 378", biofuse: "biofuse's own" };
-  const format = h(
-    "select",
-    Object.entries(formats).map(([value, text]) => h("option", { value }, text)),
-  );
-
-  const download = (route, suffix, query) =>
-    status.run("Copying…", async () => {
-      const href = URL.createObjectURL(await blob("POST", route, query));
-      const name = `biofuse-${route}-${new Date().toISOString().slice(0, 10)}.${suffix}`;
-      h("a", { href, download: name }).click();
-      // The browser goes on reading it after the click.
-      setTimeout(() => URL.revokeObjectURL(href), 600_000);
-      return `The browser is saving ${name}.`;
-    });
-
-  async function exportAll() {
-    const warning = "The file holds everyone's name, fields and templates, and is not encrypted.";
-    if (!(await confirmed("Export everyone?", warning, "Export"))) return;
-    download("export", "zip", { format: format.value });
+  async function watch(started) {
+    let job = started;
+    stop.hidden = false;
+    while (job.state === "running" && view.isConnected) {
+      status.say(
+        `Searched for ${job.done.toLocaleString()} of ${plural(job.total, "person", "people")}…`,
+      );
+      await new Promise((resolve) => setTimeout(resolve, WATCH_MILLISECONDS));
+      job = await get("duplicates/job");
+    }
+    stop.hidden = true;
+    const warnings = job.warnings.map(inPageTerms);
+    if (job.state === "failed") throw new Error(warnings.join(" "));
+    const found =
+      job.state === "done" && `Found ${plural(job.pairs.length, "pair")} for the review queue.`;
+    return [found || "", ...warnings].join(" ");
   }
 
-  return panel(
-    "Backup and export",
-    h("p", "A backup is checked record by record. It is encrypted if the gallery is."),
-    h(
-      "p",
-      button("Download a backup", () => download("backup", "db"), "primary"),
-    ),
-    h("div.row", labelled("Format for other systems", format), button("Export", exportAll)),
-    status.element,
-  );
+  const search = () =>
+    status.run("Starting…", async () => {
+      const job = await get("duplicates/job");
+      const running = job.state === "running";
+      return watch(running ? job : await call("POST", "duplicates", { query: { job: true } }));
+    });
+  const stop = button("Stop", () => call("DELETE", "duplicates/job"), "plain", { hidden: true });
+  const duplicates = h("p.row", button("Search for duplicates", search), stop);
+  return { element: panel("Health", view, duplicates, status.element), load };
 }

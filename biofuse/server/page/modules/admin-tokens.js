@@ -73,5 +73,5 @@ export function tokensPanel() {
     h("div.row", inputs, h("button.primary", "Make a token")),
   );
   const element = panel("Tokens", list, making, secret, status.element);
-  return { element, load, hideSecret: () => fill(secret) };
+  return { element, load };
 }

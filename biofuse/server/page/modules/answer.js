@@ -1,12 +1,14 @@
 // An identification: the answer in plain words, then the reason, then the details.
 
-import { get, may, named } from "./api.js";
+import { call, get, may, named, upload } from "./api.js";
 import { bullets, button, facts, h, own, Status, table } from "./dom.js";
-import { traitName } from "./traits.js";
+import { recordLink } from "./finder.js";
+import { kindOf, traitName } from "./traits.js";
 import { chanceInWords, inPageTerms, qualityInWords, scoresInWords, stopped } from "./wording.js";
 
 const UNDECIDED = {
   uncertain: ["Not sure", "Add another finger or a photo, or ask an examiner to look."],
+  wrong_finger: ["Not sure", "Check which finger was given, and take it again."],
   conflict: ["The samples disagree", "Check that they are all of one person, and take them again."],
   poor_sample: ["Too poor to tell", "Take the sample again."],
   wrong_kind: ["Could not be searched", "Give a trait that is enrolled."],
@@ -14,9 +16,42 @@ const UNDECIDED = {
   matcher_error: ["The search did not finish", "This is not a no. Tell the administrator."],
 };
 
+const SAYS = {
+  supports: "agrees",
+  against: "disagrees",
+  cannot_tell: "cannot tell",
+};
+
+/** Someone who gave another finger than the one named must not be told that they are unknown. */
+export async function allowingForWrongFingers(answer, samples, route = "identify") {
+  const fingers = samples.filter(({ field }) => kindOf(field) === "fingerprint");
+  for (const { file, dpi, field } of answer.cause === "stranger" ? fingers : []) {
+    if (field === "fingerprint") continue;
+    const body = upload([{ file, dpi, field: "fingerprint" }]);
+    if ((await call("POST", route, { body })).decision !== "match") continue;
+    const reason = `${file.name} matches another finger than the ${traitName(field).toLowerCase()}`;
+    return { ...answer, cause: "wrong_finger", reason };
+  }
+  return answer;
+}
+
+function testimony({ samples = [], candidates = [], cause }) {
+  if (cause === "stranger" || !candidates.length || !samples.length) return null;
+  const row = ({ file, trait, quality, says }) => [
+    [own(file), trait && `, ${traitName(trait).toLowerCase()}`],
+    qualityInWords(quality),
+    h(says === "against" ? "strong.bad" : "span", SAYS[says]),
+  ];
+  return table(["Sample", "Quality", "On the closest record, it"], samples.map(row));
+}
+
 function summary(answer, claimed) {
   if (answer.decision === "match") {
-    return ["good", [claimed ? "Yes, this is " : "This is ", own(answer.person)]];
+    const doubted = answer.also?.length || answer.samples?.some(({ says }) => says === "against");
+    return [
+      doubted ? "warn" : "good",
+      [claimed ? "Yes, this is " : "This is ", own(answer.person)],
+    ];
   }
   if (answer.cause === "stranger") {
     return ["no", claimed ? ["No, this is not ", own(claimed)] : "Not enrolled"];
@@ -54,13 +89,11 @@ function details(answer) {
   ];
 }
 
-export const recordOf = (name) => get(named("people", name));
-
 /** It goes to that person's record. */
 export function recordButton(name, text = "Open the record", id = null) {
   const status = new Status();
   const open = async () => {
-    location.hash = `person/${id ?? (await recordOf(name)).id}`;
+    location.hash = `person/${id ?? (await get(named("people", name))).id}`;
   };
   return [button(text, () => status.run("", open)), status.element];
 }
@@ -79,8 +112,9 @@ export function answerView(answer, claimed, ...actions) {
       h(
         "p",
         h("strong", "Also on record as: "),
-        own(answer.also.map((one) => one.person).join(", ")),
+        answer.also.map(({ id, person }) => [recordLink(id, person), " "]),
       ),
+    testimony(answer),
     bullets(warnings.map(inPageTerms)),
     h(
       "div.row",

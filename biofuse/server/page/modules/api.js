@@ -1,16 +1,27 @@
 // Calling the service. The token is kept for this tab only, so it outlasts a reload.
 
-const KEY = "biofuse-token";
+const [KEY, WHY] = ["biofuse-token", "biofuse-signed-out"];
 const ROLES = ["search", "enroll", "admin"];
 
-/** It sends "refused" when the token is not accepted, and "changed" when the gallery changes. */
+/** It sends "refused", with the reason, when the token is not accepted. */
 export const events = new EventTarget();
 export const session = { role: null, actor: null, traits: [], known: [] };
 
 export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
 export const token = () => sessionStorage.getItem(KEY);
 export const keepToken = (secret) => sessionStorage.setItem(KEY, secret);
-export const forgetToken = () => sessionStorage.removeItem(KEY);
+
+export function signOut(why) {
+  sessionStorage.removeItem(KEY);
+  sessionStorage.setItem(WHY, why);
+}
+
+/** It is said once. */
+export function whySignedOut() {
+  const why = sessionStorage.getItem(WHY);
+  sessionStorage.removeItem(WHY);
+  return why;
+}
 
 async function send(method, path, { query = {}, body, json, secret = token() } = {}) {
   const url = new URL(path, document.baseURI);
@@ -28,7 +39,7 @@ async function send(method, path, { query = {}, body, json, secret = token() } =
   if (response.ok) return response;
   const answer = await response.json().catch(() => ({}));
   const refused = response.status === 401 && secret === token();
-  if (refused) events.dispatchEvent(new Event("refused"));
+  if (refused) events.dispatchEvent(new CustomEvent("refused", { detail: answer.detail }));
   const detail = answer.detail ?? `The service answered ${response.status}.`;
   const message = response.status === 413 ? `That is too large: ${detail}` : detail;
   throw Object.assign(new Error(message), { status: response.status, answer });
@@ -42,7 +53,18 @@ export async function call(method, path, options) {
 
 export const get = (path, query) => call("GET", path, { query });
 
-export const blob = async (method, path, query) => (await send(method, path, { query })).blob();
+export const blob = async (path) => (await send("GET", path)).blob();
+
+/** Has the browser save the answer under the name that the service gives. */
+export async function download(method, path, options) {
+  const response = await send(method, path, options);
+  const [, name] = /filename="(.*)"/.exec(response.headers.get("Content-Disposition"));
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  // The browser goes on reading it after the click.
+  setTimeout(() => URL.revokeObjectURL(href), 600_000);
+  return { saving: `The browser is saving ${name}.`, headers: response.headers };
+}
 
 /** A browser would resolve "." and ".." as parts of the address. */
 export function named(route, name) {
@@ -60,7 +82,6 @@ export function upload(samples) {
 
 /** Runs `refresh` when the gallery changes while this element is on show. */
 export function onChange(element, refresh) {
-  events.addEventListener("changed", () => {
-    if (element.isConnected && element.checkVisibility()) refresh();
-  });
+  element.classList.add("follows");
+  element.addEventListener("changed", () => element.checkVisibility() && refresh());
 }

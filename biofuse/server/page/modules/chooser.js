@@ -4,12 +4,13 @@ import { takePhoto } from "./camera.js";
 import { button, h, Status } from "./dom.js";
 
 /** It calls `take(files)`, or `take([photo], "face")` for the camera. */
-export function chooser(text, take, { multiple = true } = {}) {
+export function chooser(text, take, { multiple = true, camera = true } = {}) {
   const status = new Status();
   const input = h("input", { type: "file", multiple });
   const zone = h("label.drop", input, h("span", text));
   const give = (files, trait) => {
     status.say("");
+    if (input.matches(":disabled")) return status.say("Wait for the answer first.", "bad");
     if (files.length > 1 && !multiple) status.say("Give one file at a time here.", "bad");
     else if (files.length) take(files, trait);
   };
@@ -30,5 +31,9 @@ export function chooser(text, take, { multiple = true } = {}) {
       const photo = await takePhoto();
       if (photo) give([photo], "face");
     });
-  return h("div", h("div.chooser", zone, button("Take a photo", photograph)), status.element);
+  return h(
+    "div",
+    h("div.chooser", zone, camera && button("Take a photo", photograph)),
+    status.element,
+  );
 }

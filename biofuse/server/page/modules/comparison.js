@@ -2,7 +2,14 @@
 
 import { call, upload } from "./api.js";
 import { fill, h, latestOnly, own, Status } from "./dom.js";
-import { chanceInWords, inPageTerms, plural, qualityInWords, scoresInWords } from "./wording.js";
+import {
+  chanceInWords,
+  inPageTerms,
+  isPoor,
+  plural,
+  qualityInWords,
+  scoresInWords,
+} from "./wording.js";
 
 const HEADLINES = {
   match: ["good", "These match"],
@@ -28,7 +35,7 @@ export function comparisonArea() {
     if (!isLatest()) return;
     status.say("Comparing…");
     try {
-      const view = await comparisonView(cards, records);
+      const view = comparisonView(await compared(cards, records));
       if (!isLatest()) return;
       status.say("");
       fill(result, view).scrollIntoView({ block: "nearest" });
@@ -41,19 +48,50 @@ export function comparisonArea() {
 }
 
 /** `cards` are chosen files, and `records` are "ID" or "ID/SAMPLE". There are two in all. */
-export async function comparisonView(cards, records) {
+function compared(cards, records) {
   const body = cards.length ? upload(cards) : undefined;
-  const result = await call("POST", "compare", { body, query: { record: records } });
-  const [style, headline] = HEADLINES[result.decision] ?? ["warn", "The matcher cannot decide"];
+  return call("POST", "compare", { body, query: { record: records } });
+}
+
+const verdict = ({ decision }) => HEADLINES[decision] ?? ["warn", "The matcher cannot decide"];
+
+/** Each is [title, cards, records], with no records where there is nothing to compare with. */
+export async function sampleBySample(comparisons) {
+  const results = [];
+  for (const [title, cards, records] of comparisons) {
+    results.push({ title, result: records && (await compared(cards, records)) });
+  }
+  // Whatever does not match comes first, and is the one whose picture is shown.
+  const place = ({ result }) => (result ? Number(result.decision === "match") : 2);
+  results.sort((one, other) => place(one) - place(other));
+  const rows = results.map(({ title, result }, at) => {
+    const [style, words] = result ? verdict(result) : ["muted", "Nothing to compare with"];
+    const line = [title, ": ", h(`strong.${style}`, words)];
+    if (!result) return h("p", line);
+    return h("details", { open: at === 0 }, h("summary", line), sideBySide(result));
+  });
+  const decisions = new Set(results.flatMap(({ result }) => (result ? [result.decision] : [])));
+  const [decision] = decisions.size === 1 ? decisions : ["uncertain"];
+  const split = decisions.has("match") && decisions.has("no_match");
+  const [style, headline] = split ? ["warn", "The samples disagree"] : verdict({ decision });
+  return h(`section.answer.${style}`, { tabIndex: -1 }, h("h2", headline), rows);
+}
+
+function comparisonView(result) {
+  const [style, headline] = verdict(result);
+  return h(`section.answer.${style}`, { tabIndex: -1 }, h("h2", headline), sideBySide(result));
+}
+
+function sideBySide(result) {
   const { stranger_chance: chance, matched_marks: marks, pairs_tried: pairs, samples } = result;
   const sides = samples.map(({ name, quality }) =>
     h("span", own(inPageTerms(name)), h("br"), `Quality ${qualityInWords(quality)}`),
   );
   const alt = `${samples[0].name} beside ${samples[1].name}, with ${plural(marks, "pair")} joined`;
+  const poor = result.decision !== "match" && samples.some(({ quality }) => isPoor(quality));
   return h(
-    `section.answer.${style}`,
-    { tabIndex: -1 },
-    h("h2", headline),
+    "div",
+    poor && h("p.warn", "A sample is too poor to tell. Take it again."),
     h(
       "p",
       chance !== null && chanceInWords(chance),

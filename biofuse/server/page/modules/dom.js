@@ -26,16 +26,32 @@ export const labelled = (text, control) => h("label.field", h("span", text), con
 /** A user's text, isolated so that its writing direction cannot reorder the words around it. */
 export const own = (text) => h("bdi", text);
 
-export const button = (text, onclick, style = "plain", properties = {}) =>
-  h(`button.${style}`, { type: "button", onclick, ...properties }, text);
-
-export function form(onsubmit, ...children) {
-  const submit = (event) => {
-    event.preventDefault();
-    onsubmit();
-  };
-  return h("form", { onsubmit: submit }, children);
+/** Until `action` has ended, the control shows that it cannot be pressed again. */
+async function whileBusy(control, action) {
+  if (control.ariaDisabled) return;
+  control.ariaDisabled = "true";
+  try {
+    await action();
+  } finally {
+    control.ariaDisabled = null;
+  }
 }
+
+export function button(text, action, style = "plain", properties = {}) {
+  const onclick = (event) => whileBusy(event.currentTarget, action);
+  return h(`button.${style}`, { type: "button", onclick, ...properties }, text);
+}
+
+export function form(action, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    whileBusy(event.currentTarget.querySelector("button:not([type])"), action);
+  };
+  return h("form", { onsubmit }, children);
+}
+
+/** Its `disabled` locks every control in it. */
+export const group = (...children) => h("fieldset.group", { role: "none" }, children);
 
 /** On a narrow screen each row becomes a block, with its columns' titles beside the cells. */
 export function table(titles, rows) {
@@ -103,10 +119,9 @@ export function refill(element, data, ...children) {
   (controls.find((one) => label(one) === label(active)) ?? element).focus({ preventScroll: true });
 }
 
-/** A line that says what is going on, or what went wrong. It runs one action at a time. */
+/** A line that says what is going on, or what went wrong. */
 export class Status {
   element = h("p.status", { role: "status" });
-  #running = false;
 
   say(text, style = "") {
     this.element.className = `status ${style}`;
@@ -120,41 +135,38 @@ export class Status {
 
   /** What the action returns is said when it ends. */
   async run(doing, action) {
-    if (this.#running) return;
-    this.#running = true;
-    this.say(doing);
+    this.say(doing, "busy");
     try {
       this.say(await action(), "good");
     } catch (error) {
       this.fail(error);
-    } finally {
-      this.#running = false;
     }
   }
 }
 
-/** Resolves to whether the user agreed. The safe choice has the focus. */
-export function confirmed(question, consequence, verb) {
+/** Resolves to the value of the choice, or to null. Each is [words, value, style]. */
+export function ask(question, text, choices) {
   return new Promise((resolve) => {
+    const choice = ([words, , style], at) => button(words, () => dialog.close(at), style);
+    const cancel = button("Cancel", () => dialog.close(), "plain", { autofocus: true });
     const dialog = h(
       "dialog",
       { "aria-labelledby": "question" },
       h("h2", { id: "question" }, question),
-      h("p", consequence),
-      h(
-        "p.row",
-        button("Cancel", () => dialog.close(), "plain", { autofocus: true }),
-        button(verb, () => dialog.close("yes"), "danger"),
-      ),
+      h("p", text),
+      h("p.row", cancel, choices.map(choice)),
     );
     dialog.onclose = () => {
       dialog.remove();
-      resolve(dialog.returnValue === "yes");
+      resolve(choices[dialog.returnValue]?.[1] ?? null);
     };
     document.body.append(dialog);
     dialog.showModal();
   });
 }
+
+export const confirmed = (question, consequence, verb) =>
+  ask(question, consequence, [[verb, true, "danger"]]);
 
 /** Gives each call a check of whether it is still the latest, so a slow answer can be dropped. */
 export function latestOnly() {

@@ -9,6 +9,9 @@ const TYPING_MILLISECONDS = 150;
 
 export const recordLink = (id, name) => h("a", { href: `#person/${id}` }, own(name));
 
+/** Two people may have one name. */
+export const identified = ({ id, name }) => [own(name), ` (record ${id})`];
+
 export const fieldsInWords = (fields) =>
   Object.entries(fields).map(([name, value]) => h("div", own(name), ": ", own(value)));
 

@@ -2,8 +2,16 @@
 
 import { call, session, upload } from "./api.js";
 import { button, fill, h, labelled, latestOnly, own } from "./dom.js";
-import { traitName, traitSelect } from "./traits.js";
-import { capitalised, inPageTerms, POOR_QUALITY, qualityInWords, sentence } from "./wording.js";
+import { kindOf, traitName, traitSelect } from "./traits.js";
+import {
+  capitalised,
+  inPageTerms,
+  isPoor,
+  POOR_QUALITY,
+  qualityInWords,
+  sentence,
+  unusableInWords,
+} from "./wording.js";
 
 export const dpiInput = () =>
   h("input", { type: "number", min: 100, max: 5000, placeholder: "automatic" });
@@ -11,16 +19,16 @@ export const dpiInput = () =>
 export const dpiIn = (input) => (input.value ? Number(input.value) : null);
 
 export class SampleCard {
-  dpi = null;
   /** What the service found in the file; null until it has answered. */
   parts = null;
   #found = h("div.parts", { "aria-live": "polite" });
   #turn = latestOnly();
 
-  constructor(file, trait, { changed, removed }) {
-    Object.assign(this, { file, trait, changed });
+  /** `separated`, if given, gets the prints of a card or a slap, to take this card's place. */
+  constructor({ file, trait, dpi: given = null }, { changed, removed, separated }) {
+    Object.assign(this, { file, trait, dpi: given, changed, separated });
     this.select = traitSelect(trait, "Not chosen", (chosen) => this.#set({ trait: chosen }));
-    const dpi = dpiInput();
+    const dpi = Object.assign(dpiInput(), { value: given });
     dpi.onchange = () => this.#set({ dpi: dpiIn(dpi) });
     this.resolution = labelled("Resolution, dpi", dpi);
     const remove = button("Remove", removed, "plain", { "aria-label": `Remove ${file.name}` });
@@ -45,7 +53,12 @@ export class SampleCard {
   /** A finger that is enrolled without its name would not be fused with the named ones. */
   get lacksFinger() {
     const unnamed = this.parts.some((part) => part.kind === "fingerprint" && !part.trait);
-    return unnamed && !session.traits.includes("fingerprint");
+    const held = session.traits.filter((trait) => kindOf(trait) === "fingerprint");
+    return unnamed && held.join() !== "fingerprint";
+  }
+
+  get poor() {
+    return this.parts.some((part) => isPoor(part.quality));
   }
 
   get field() {
@@ -56,6 +69,19 @@ export class SampleCard {
     Object.assign(this, values);
     this.checked = this.#assess();
     this.changed();
+  }
+
+  async #separate() {
+    try {
+      const { samples } = await call("POST", "parts", { body: upload([this]) });
+      const part = ({ data, name, trait, dpi }) => {
+        const bytes = Uint8Array.from(atob(data), (one) => one.charCodeAt(0));
+        return { file: new File([bytes], name), trait: trait ?? "", dpi };
+      };
+      if (this.element.isConnected) this.separated(samples.map(part));
+    } catch (error) {
+      this.#found.append(h("p.bad", unusableInWords(this.file, error.message)));
+    }
   }
 
   async #assess() {
@@ -69,8 +95,16 @@ export class SampleCard {
     if (!isLatest()) return;
     this.parts = samples;
     const again = button("Check again", () => this.#set({}));
-    const failure = error && [h("p.bad", sentence(inPageTerms(error.message))), again];
-    fill(this.#found, failure || samples.map(shown));
+    const failure = error && [h("p.bad", unusableInWords(this.file, error.message)), again];
+    const parts = samples.map((part) => shown(this.file, part));
+    const several = this.separated && samples.length > 1;
+    const separate =
+      several &&
+      h(
+        "p",
+        button("Separate the prints", () => this.#separate()),
+      );
+    fill(this.#found, failure || parts, separate);
     this.resolution.hidden = samples.length > 0 && samples.every((part) => part.kind === "face");
     this.element.dispatchEvent(new Event("assessed", { bubbles: true }));
   }
@@ -85,11 +119,10 @@ function inTurn(request) {
   return answer;
 }
 
-function shown({ kind, trait, quality, advice, preview }) {
+function shown(file, { kind, trait, quality, advice, preview }) {
   const usable = kind && quality !== 0;
-  const poor = quality !== null && quality < POOR_QUALITY;
   const name = trait ? traitName(trait) : capitalised(kind ?? "");
-  const todo = inPageTerms(advice) || (poor && "take it again");
+  const todo = inPageTerms(advice) || (isPoor(quality) && "take it again");
   const meter = { min: 0, max: 100, low: POOR_QUALITY, high: 60, optimum: 100, value: quality };
   return h(
     "div.part",
@@ -98,7 +131,7 @@ function shown({ kind, trait, quality, advice, preview }) {
       "div",
       usable ? h("p", `${name}. Quality ${qualityInWords(quality)}.`) : h("p.bad", "Not usable."),
       usable && quality !== null && h("meter", { ...meter, "aria-label": "Quality" }),
-      todo && h(usable ? "p.warn" : "p", sentence(todo)),
+      todo && (usable ? h("p.warn", sentence(todo)) : h("p", unusableInWords(file, advice))),
     ),
   );
 }

@@ -16,7 +16,6 @@ export function compareScreen() {
 
   const panels = sides.map((side) => side.element);
   const element = h("div", h("div.columns", panels), area.element);
-  const show = () => Promise.all(sides.map((side) => side.refresh()));
-  onChange(element, show);
-  return { element, show };
+  onChange(element, () => Promise.allSettled(sides.map((side) => side.refresh())));
+  return { element };
 }

@@ -1,45 +1,33 @@
 // Enrolling one person. Nothing is stored while anything about them is suspect, unless asked.
 
-import { recordButton, recordOf } from "./answer.js";
+import { recordButton } from "./answer.js";
 import { call, get, may, named, upload } from "./api.js";
-import { comparisonView } from "./comparison.js";
+import { sampleBySample } from "./comparison.js";
 import {
   bullets,
   button,
   confirmed,
   fill,
   form,
+  group,
   h,
   labelled,
-  latestOnly,
   own,
   panel,
   Status,
 } from "./dom.js";
+import { comparable, mayJoin, NEW, namesakes, traitsOf, whichNamesake } from "./existing-record.js";
 import { FieldsEditor } from "./fields.js";
-import { usual } from "./traits.js";
+import { identified } from "./finder.js";
+import { oneAtATime } from "./one-at-a-time.js";
+import { kindOf } from "./traits.js";
 import { Tray } from "./tray.js";
-import { inPageTerms, plural, SUSPICIONS } from "./wording.js";
+import { inPageTerms, isPoor, plural, SUSPICIONS } from "./wording.js";
+
+const TOO_POOR =
+  "With a poor sample, someone who is enrolled already may not be recognised. Take it again if you can.";
 
 const remarks = (list) => list.map(({ path, reason }) => `${path}: ${inPageTerms(reason)}`);
-
-const existing = (name) =>
-  recordOf(name).then(
-    // The route also takes "#12" for an id.
-    (record) => (record.name === name.normalize() ? record : null),
-    (error) => (error.status === 404 ? null : Promise.reject(error)),
-  );
-
-/** Two people may have one name, and only samples of one trait can tell them apart. */
-function confirmAdding({ name, samples }, cards) {
-  const held = samples.map(({ trait }) => usual(trait));
-  const given = cards.flatMap((card) => [card.field, ...card.traits]).map(usual);
-  const check = given.some((trait) => held.includes(trait))
-    ? "The samples will be checked against that record, and added to it."
-    : "That record has none of these traits, so nothing can show that it is the same person.";
-  const advice = " For someone else, use another name.";
-  return confirmed(["Is this the same ", own(name), "?"], check + advice, "Add to that record");
-}
 
 /** The fields that a record lacks, and a note for each that differs. Enrolling corrects nothing. */
 function newFields(given, held) {
@@ -53,124 +41,144 @@ function newFields(given, held) {
   ];
 }
 
-export function enrollScreen() {
+/** With an id, the samples are for that record. */
+export const enrollScreen = (id) => oneAtATime((startNext) => applicant(id, startNext));
+
+function applicant(id, startNext) {
   const status = new Status();
   const result = h("div");
-  const known = h("p.warn", { role: "status" });
-  const name = h("input", { autocomplete: "off", required: true, oninput: nameChanged });
+  const name = h("input", { autocomplete: "off", required: true });
+  const naming = h("div", !id && labelled("Name or number", name));
   const fields = new FieldsEditor();
-  const tray = new Tray({ changed: forget });
-  const lookUp = latestOnly();
-  // The record that "Add samples" was pressed on. It may be renamed meanwhile.
-  let target = null;
+  const tray = new Tray({ changed });
+  // The record that the samples go to, as the screen shows it; or NEW for a namesake.
+  let [target, suggested, poorAccepted, ended] = [null, false, false, false];
 
-  function forget() {
+  /** A warning, and the choices that it offers, hold only for what was on the screen then. */
+  function changed() {
     fill(result);
     status.say("");
+    poorAccepted = false;
   }
 
-  async function nameChanged() {
-    const isLatest = lookUp();
-    forget();
-    const typed = name.value.trim();
-    const page = typed && (await get("people", { search: typed, limit: 50 }).catch(() => null));
-    const taken = page?.people?.includes(typed);
-    const words = " has a record already. The samples will be added to it.";
-    if (isLatest()) fill(known, taken && [own(typed), words]);
-  }
-
-  function startOver() {
-    tray.clear();
-    fields.set({});
-    name.value = "";
-    target = null;
-    nameChanged();
+  function direct(record) {
+    target = record;
+    const undo = () => {
+      [target, suggested] = [null, false];
+      fill(naming, labelled("Name or number", name));
+      changed();
+      name.focus();
+    };
+    const whom =
+      record === NEW ? ["Another ", own(name.value)] : ["Adding to ", identified(record)];
+    fill(naming, h("p.row", h("strong", whom), !id && button("Change", undo)));
   }
 
   /** The screen is locked meanwhile, so that the name and the samples stay one person's. */
-  const submit = (person, choices) =>
+  const submit = (strict = true) =>
     status.run("Enrolling…", async () => {
       let focus = document.activeElement;
-      element.inert = true;
+      inputs.disabled = samples.disabled = true;
+      fill(result);
       try {
         const cards = await tray.ready();
         const unnamed = cards.find((card) => card.lacksFinger);
         focus = unnamed?.select ?? focus;
         if (unnamed) throw new Error(`Choose which finger ${unnamed.file.name} shows.`);
-        const view = await enroll(person, cards, choices);
+        const view = (await agreed(cards)) && (await enroll(cards, strict));
         focus = view ? fill(result, view).firstChild : focus;
       } finally {
-        element.inert = false;
+        inputs.disabled = samples.disabled = ended;
         focus.focus();
       }
     });
 
-  async function enroll(typed, cards, { strict = true, agreed = false } = {}) {
-    if (!typed) throw new Error("Give the person's name.");
-    const chosen = typed === target?.name;
-    const record = chosen ? await get(`records/${target.id}`) : await existing(typed);
-    if (record && !(agreed || chosen || (await confirmAdding(record, cards)))) return null;
-    const person = record?.name ?? typed;
-    const [added, kept] = newFields(fields.changes(), record?.fields ?? {});
+  async function agreed(cards) {
+    if (!(target || name.value.trim())) throw new Error("Give the person's name.");
+    if (cards.some((card) => card.poor)) {
+      poorAccepted ||= await confirmed("Enroll a poor sample?", TOO_POOR, "Use it anyway");
+      if (!poorAccepted) return false;
+    }
+    const others = target ? [] : await namesakes(name.value.trim());
+    const chosen = others.length ? await whichNamesake(others) : target;
+    if (others.length && !chosen) return false;
+    if (chosen) direct(chosen === NEW ? NEW : await get(`records/${chosen.id}`));
+    return !target?.id || mayJoin(target, cards, { suggested });
+  }
+
+  async function enroll(cards, strict) {
+    const person = target?.name ?? name.value.trim();
+    const [added, kept] = newFields(fields.changes(), target?.fields ?? {});
     const body = upload(cards);
     body.append("fields", JSON.stringify(added));
-    const report = await call("POST", named("people", person), {
-      body,
-      query: { strict, record: record?.id },
-    }).catch((error) => (error.answer?.refused ? error.answer : Promise.reject(error)));
-    if (report.refused.length) return refusal(person, report, cards);
-    startOver();
+    const query = { strict, record: target?.id, new: !target?.id };
+    const report = await call("POST", named("people", person), { body, query }).catch((error) =>
+      error.answer?.refused ? error.answer : Promise.reject(error),
+    );
+    if (report.refused.length) return refusal(report, cards);
+    ended = true;
     return stored(person, { ...report, warnings: [...report.warnings, ...kept] });
   }
 
-  function stored(person, { added, held, failures, suspects, warnings }) {
+  function stored(person, report) {
+    const { added, held, failures, suspects, warnings, unchecked, quality, records } = report;
+    const poor = quality.some((one) => isPoor(one.quality));
+    const doubted = failures.length || suspects.length || unchecked || poor;
+    const next = id
+      ? h("a", { href: "#enroll" }, "Next person")
+      : button("Next person", startNext, "primary");
     return h(
-      `section.answer.${failures.length ? "warn" : "good"}`,
+      `section.answer.${doubted ? "warn" : "good"}`,
       { tabIndex: -1 },
-      h("h2", own(person), " is enrolled"),
+      h("h2", own(person), " is enrolled", Boolean(doubted) && ", with doubts"),
       h(
         "p",
         added ? `Stored ${plural(added, "sample")}.` : "The record had these samples already.",
+        (poor || unchecked > 0) && " It could not be ruled out that they have another record.",
         suspects.length > 0 && " The record waits in the review queue.",
         held > 0 && ` ${plural(held, "sample")} will not be searched until it is accepted there.`,
       ),
       bullets([...remarks(failures), ...warnings.map(inPageTerms)]),
-      h(
-        "div.row",
-        button("Next person", () => tray.focus(), "primary"),
-        recordButton(person),
-      ),
+      h("p.row", next, recordButton(person, undefined, records[0] ?? target?.id)),
     );
   }
 
-  function refusal(person, { suspects, failures }, cards) {
-    const anyway = button(
-      "Enroll anyway, for review",
-      () => submit(person, { strict: false, agreed: true }),
-      "danger",
-    );
+  async function refusal({ suspects, failures }, cards) {
     return h(
       "section.answer.warn",
       { tabIndex: -1 },
       h("h2", "Not enrolled yet"),
       h("p", "Nothing has been stored. Check this first:"),
-      suspects.map((suspect) => suspicion(suspect, cards)),
+      await Promise.all(suspects.map((suspect) => suspicion(suspect, cards))),
       bullets(remarks(failures)),
       h("p", "Correct the samples or the name and enroll again, or go on as it is."),
-      h("p", anyway),
+      h(
+        "p",
+        button("Enroll anyway, for review", () => submit(false), "danger"),
+      ),
     );
   }
 
-  function suspicion({ cause, other, reason }, cards) {
+  async function suspicion({ cause, other_id: otherId, reason }, cards) {
+    const other = otherId && (await get(`records/${otherId}`).catch(() => null));
     const view = h("div");
+    const kinds = other ? other.samples.map(({ trait }) => kindOf(trait)) : [];
+    const against = (card) => {
+      const [trait, more] = traitsOf(card);
+      if (!kinds.includes(kindOf(trait))) return null;
+      const same =
+        !more && cause !== "duplicate" && other.samples.some((one) => one.trait === trait);
+      return [same ? `${other.id}/${trait}` : other.id];
+    };
     const compare = async () => {
-      const { id } = await recordOf(other);
-      const views = await Promise.allSettled(cards.map((card) => comparisonView([card], [id])));
-      if (!views.some(({ value }) => value)) throw views[0].reason;
-      fill(
-        view,
-        views.map(({ value }) => value),
-      ).firstChild.focus();
+      const comparisons = cards.map((card) => [own(card.file.name), [card], against(card)]);
+      fill(view, await sampleBySample(comparisons)).firstChild.focus();
+    };
+    const join = () => {
+      direct(other);
+      // A duplicate has matched already, if perhaps with another finger.
+      suggested = cause !== "duplicate" || comparable(other, cards.flatMap(traitsOf));
+      return submit();
     };
     return h(
       "div.card",
@@ -179,48 +187,36 @@ export function enrollScreen() {
       other &&
         h(
           "div.row",
-          button(["Same person: add to ", own(other)], () => submit(other, { agreed: true })),
-          may("admin") && button("Compare", () => status.run("Comparing…", compare)),
-          recordButton(other, "Open that record"),
+          !id && button(["Same person: add to ", identified(other)], join),
+          may("admin") &&
+            cards.some(against) &&
+            button("Compare", () => status.run("Comparing…", compare)),
+          recordButton(other.name, "Open that record", other.id),
         ),
       view,
     );
   }
 
-  const element = h(
-    "div.columns",
-    panel("Samples", tray.element),
+  const samples = group(tray.element);
+  const inputs = group(
+    naming,
+    fields.element,
     h(
-      "div",
-      panel(
-        "Person",
-        form(
-          () => submit(name.value.trim()),
-          labelled("Name or number", name),
-          known,
-          fields.element,
-          h("p.row", h("button.primary", "Enroll"), button("Clear", startOver)),
-        ),
-        status.element,
-      ),
-      result,
+      "p.row",
+      h("button.primary", "Enroll"),
+      button("Clear", () => startNext().show()),
     ),
   );
-
-  /** With an id, the samples are for that person's record. */
-  async function show(id) {
-    tray.picker.refresh();
-    if (!id) return;
-    history.replaceState(null, "", "#enroll");
-    const record = await get(`records/${id}`);
-    if (tray.cards.length && name.value.trim() !== record.name) {
-      status.say("Finish or clear this enrollment first.", "bad");
-      return;
-    }
-    name.value = record.name;
-    target = record;
-    nameChanged();
-  }
-
-  return { element, show, unsaved: () => tray.cards.length > 0 };
+  inputs.oninput = changed;
+  const element = h(
+    "div.columns",
+    panel("Samples", samples),
+    h("div", panel("Person", form(submit, inputs), status.element), result),
+  );
+  return {
+    element,
+    focus: () => tray.focus(),
+    show: async () => id && direct(await get(`records/${id}`)),
+    unsaved: () => !ended && (tray.cards.length > 0 || Boolean(name.value) || fields.edited),
+  };
 }

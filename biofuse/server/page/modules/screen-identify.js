@@ -1,81 +1,83 @@
 // Identify, or verify a claimed name, from all of one claimant's samples at once.
 
-import { answerView } from "./answer.js";
+import { allowingForWrongFingers, answerView } from "./answer.js";
 import { call, named, upload } from "./api.js";
-import { button, fill, form, h, labelled, latestOnly, panel, Status } from "./dom.js";
+import { ask, button, fill, form, group, h, labelled, panel, Status } from "./dom.js";
+import { oneAtATime } from "./one-at-a-time.js";
 import { Tray } from "./tray.js";
 
-export function identifyScreen() {
+export const identifyScreen = () => oneAtATime(attempt);
+
+/** From its search on, nothing in it changes unless the user says that it is the same person. */
+function attempt(startNext) {
   const status = new Status();
   const result = h("div");
-  const claim = h("input", { autocomplete: "off", oninput: dropAnswer });
   const submit = h("button.primary", "Identify");
-  const tray = new Tray({ adding, changed: forget });
-  const turn = latestOnly();
-  // The name that was claimed in the attempt that has ended, or null while one goes on.
-  let ended = null;
+  const oninput = () => fill(submit, claim.value.trim() ? "Verify" : "Identify");
+  const claim = h("input", { autocomplete: "off", oninput });
+  const claiming = group(labelled("The name that they claim, if any", claim));
+  const tray = new Tray({ given, changed: () => status.say("") });
+  const samples = group(tray.element);
+  let answer = null;
 
-  /** After a search, a new file is taken to be the next claimant's. */
-  function adding() {
-    if (ended === null) return;
-    tray.clear();
-    if (claim.value.trim() === ended) claim.value = "";
+  function lock(locked) {
+    tray.chosen.disabled = claiming.disabled = locked;
   }
 
-  function forget() {
-    ended = null;
-    dropAnswer();
-  }
-
-  function dropAnswer() {
-    turn();
+  function reopen() {
+    answer = null;
     fill(result);
-    status.say("");
-    fill(submit, claim.value.trim() ? "Verify" : "Identify");
-  }
-
-  function startOver() {
-    tray.clear();
-    claim.value = "";
-    forget();
-  }
-
-  const thenChoose = (action) => () => {
-    action();
+    lock(false);
     tray.focus();
-  };
+  }
+
+  async function given(files) {
+    if (!answer) return tray.add(files);
+    const settled = answer.decision === "match" || (answer.cause === "stranger" && !claim.value);
+    const choices = [
+      ["The same person's", "same"],
+      ["The next person's", "next"],
+    ];
+    const text = "The same person keeps the other files, and the name that they claim.";
+    const whose = settled ? "next" : await ask("Whose is this file?", text, choices);
+    if (whose === "next") startNext().add(files);
+    if (whose !== "same") return;
+    reopen();
+    tray.add(files);
+  }
 
   async function search() {
-    const cards = await tray.ready();
-    const isLatest = turn();
-    const claimed = claim.value.trim();
-    const route = claimed ? named("verify", claimed) : "identify";
-    ended = claimed;
-    const answer = await call("POST", route, { body: upload(cards) });
-    if (!isLatest()) return;
-    // This answer asks for one more sample of the same person.
-    if (answer.cause === "uncertain") ended = null;
-    const next = button("Next person", thenChoose(startOver), "primary");
-    const more = !answer.person && button("Add a sample of this person", thenChoose(forget));
-    fill(result, answerView(answer, claimed, next, more)).firstChild.focus();
+    lock(true);
+    samples.disabled = true;
+    try {
+      const [cards, claimed] = [await tray.ready(), claim.value.trim()];
+      const route = claimed ? named("verify", claimed) : "identify";
+      if (!element.isConnected) return;
+      const first = await call("POST", route, { body: upload(cards) });
+      answer = element.isConnected ? await allowingForWrongFingers(first, cards, route) : first;
+      const next = button("Next person", startNext, "primary");
+      const same = button("Same person: change or add something", reopen);
+      fill(result, answerView(answer, claimed, next, same)).firstChild.focus();
+    } finally {
+      samples.disabled = false;
+      lock(Boolean(answer));
+    }
   }
 
+  const asking = form(
+    () => status.run("Searching…", search),
+    claiming,
+    h("p.row", submit, button("Clear", startNext)),
+  );
   const element = h(
     "div.columns",
-    panel("Samples of one person", tray.element),
-    h(
-      "div",
-      panel(
-        "Who is this?",
-        form(
-          () => status.run("Searching…", search),
-          labelled("The name that they claim, if any", claim),
-          h("p.row", submit, button("Clear", thenChoose(startOver))),
-        ),
-        status.element,
-      ),
-      result,
-    ),
+    panel("Samples of one person", samples),
+    h("div", panel("Who is this?", asking, status.element), result),
   );
-  return { element, show: () => tray.picker.refresh() };
+  return {
+    element,
+    focus: () => tray.focus(),
+    add: (files) => tray.add(files),
+    unsaved: () => !answer && tray.cards.length > 0,
+  };
 }

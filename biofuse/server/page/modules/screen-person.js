@@ -1,7 +1,7 @@
 // One person's record: their fields, samples and history, and every correction.
 
 import { blob, call, get, may, named, onChange } from "./api.js";
-import { auditTable } from "./audit.js";
+import { auditList } from "./audit.js";
 import {
   button,
   confirmed,
@@ -18,36 +18,35 @@ import {
   table,
 } from "./dom.js";
 import { FieldsEditor } from "./fields.js";
-import { finder } from "./finder.js";
+import { finder, identified, recordLink } from "./finder.js";
 import { traitName } from "./traits.js";
-import { POOR_QUALITY, plural, qualityInWords, when } from "./wording.js";
+import { FOR_GOOD, isPoor, plural, qualityInWords, SUSPICIONS, when } from "./wording.js";
 
-const FOR_GOOD = "It is erased for good, and cannot be brought back.";
-const [AUDIT_PAGE, HISTORY_SHOWN] = [1000, 100];
-
-export function personScreen() {
+export function personScreen(id) {
   const status = new Status();
-  const [about, samples, picture, history] = [h("div"), h("div"), h("div"), h("div")];
+  const [about, samples, picture, gone] = [h("div"), h("div"), h("div"), h("div")];
+  const history = auditList(() => ({ person: id }));
   const name = h("input", { autocomplete: "off", required: true });
   const fields = new FieldsEditor();
   const mergeButton = (other) =>
-    other.id === record?.id ? own(other.name) : button(own(other.name), () => merge(other));
+    other.id === id ? identified(other) : button(identified(other), () => merge(other));
   const others = finder("Find their other record", mergeButton, { size: 5, whenTyped: true });
   const turn = latestOnly();
   let record = null;
   // What the form was filled from. A refresh must not overwrite what is being typed.
   let editing = null;
 
-  async function load(id, { refill: refillForm }) {
+  async function load(refillForm = false) {
     const isLatest = turn();
-    const loaded = await get(`records/${id}`).catch((error) => {
-      if (!isLatest()) return null;
-      content.hidden = true;
-      throw error.status === 404 ? new Error("This record has been erased or merged.") : error;
-    });
+    const loaded = await get(`records/${id}`).catch((error) =>
+      error.status === 404 ? error.answer : Promise.reject(error),
+    );
     if (!isLatest()) return;
+    if (may("admin")) history.load().catch((error) => status.fail(error));
+    content.hidden = !loaded.id;
+    if (!loaded.id) return showGone(loaded);
+    if (loaded.samples.length < record?.samples.length) fill(picture);
     record = loaded;
-    content.hidden = false;
     if (refillForm) {
       editing = record;
       name.value = record.name;
@@ -55,8 +54,15 @@ export function personScreen() {
       fill(picture);
     }
     showRecord();
-    const entries = may("admin") ? await historyOf(id) : [];
-    if (isLatest()) refill(history, entries, auditTable(entries));
+  }
+
+  function showGone({ merged_into: into }) {
+    editing = null;
+    fill(content);
+    const onward = into
+      ? recordLink(into, "Open the record that it was merged into")
+      : h("a", { href: "#people" }, "Back to People");
+    fill(gone, panel(`Record ${id} has been ${into ? "merged" : "erased"}`, h("p", onward)));
   }
 
   function showRecord() {
@@ -65,30 +71,47 @@ export function personScreen() {
       ["Enrolled", when(record.created)],
       ["Changed", when(record.changed)],
     ];
-    const details = facts([...listed, ["Record", record.id], ...times]);
-    refill(about, record, h("h2", own(record.name)), details);
-    const titles = ["Trait", "Quality", "File", ...(may("admin") ? ["Actions"] : [])];
+    const details = facts([
+      ...listed,
+      ["Record", id],
+      ["uid", record.uid],
+      record.site && ["Site", own(record.site)],
+      ...times,
+    ]);
+    const suspected = record.suspected.map((cause) =>
+      h("p.warn", `${SUSPICIONS[cause]}. `, h("a", { href: "#review" }, "It waits for review.")),
+    );
+    refill(about, record, h("h2", own(record.name)), suspected, details);
+    const titles = ["Trait", "Quality", "File", "Stored", ...(may("admin") ? ["Actions"] : [])];
     const rows = record.samples.map((sample) => sampleRow(sample).slice(0, titles.length));
     const add = h("a", { href: `#enroll/${record.id}` }, "Add samples");
     refill(samples, [record.id, record.samples], table(titles, rows), h("p", add));
   }
 
-  function sampleRow({ id, trait, quality, file, enrolled }) {
-    const what = `${traitName(trait)}, sample ${id}`;
+  function sampleRow({ id: sample, trait, quality, file, enrolled, held, created, image }) {
+    const what = `${traitName(trait)}, sample ${sample}`;
     const same = record.samples.filter((other) => other.trait === trait);
     const action = (verb, act) => button(verb, act, "plain", { "aria-label": `${verb}: ${what}` });
     const all = plural(same.length, `${traitName(trait).toLowerCase()} sample`);
-    const poor = quality !== null && quality < POOR_QUALITY;
+    const poor = isPoor(quality);
     return [
-      [traitName(trait), !enrolled && " (only calibrates)"],
+      [
+        traitName(trait),
+        held
+          ? h("div.warn", "Suspect: not searched until reviewed")
+          : !enrolled && " (only calibrates)",
+      ],
       h(poor ? "span.warn" : "span", qualityInWords(quality), poor && "; take it again"),
       own(file ?? "uploaded"),
+      when(created),
       h(
         "div.row",
-        enrolled && trait !== "face" && action("Show", () => draw(id, what)),
-        action("Remove", () => removePart(`samples/${id}`, what)),
+        (enrolled || held) &&
+          (image || trait !== "face") &&
+          action("Show", () => draw(sample, what)),
+        action("Remove", () => removePart(`samples/${sample}`, what)),
         same.length > 1 &&
-          same[0].id === id &&
+          same[0].id === sample &&
           action("Remove this trait", () => removePart(named("traits", trait), all)),
       ),
     ];
@@ -96,9 +119,7 @@ export function personScreen() {
 
   const draw = (sample, what) =>
     status.run("Drawing…", async () => {
-      const { id } = record;
-      const png = await blob("GET", `records/${id}/samples/${sample}/picture`);
-      if (id !== record.id) return;
+      const png = await blob(`records/${id}/samples/${sample}/picture`);
       const src = URL.createObjectURL(png);
       const onload = () => URL.revokeObjectURL(src);
       const image = h("img", { src, onload, alt: `The minutiae of ${what}` });
@@ -108,8 +129,13 @@ export function personScreen() {
 
   const correct = (done, request, refillForm = false) =>
     status.run("Saving…", async () => {
-      await request();
-      await load(record.id, { refill: refillForm });
+      try {
+        await request();
+      } catch (error) {
+        await load();
+        throw error;
+      }
+      await load(refillForm);
       return done;
     });
 
@@ -117,29 +143,27 @@ export function personScreen() {
     const renamed = name.value === editing.name ? {} : { name: name.value.trim() };
     const request = () =>
       call("PATCH", `records/${record.id}`, { json: { ...renamed, fields: fields.changes() } });
-    correct("Saved.", request, true);
+    return correct("Saved.", request, true);
   }
 
   async function removePart(path, what) {
     if (!(await confirmed(`Remove ${what}?`, FOR_GOOD, "Remove"))) return;
     fill(picture);
-    correct(`Removed ${what}.`, () => call("DELETE", `records/${record.id}/${path}`));
+    await correct(`Removed ${what}.`, () => call("DELETE", `records/${record.id}/${path}`));
   }
 
   async function merge(other) {
-    const question = ["Merge ", own(other.name), " into ", own(record.name), "?"];
-    const outcome = "This record gets the other's samples and fields. The other name is erased.";
+    const question = ["Merge ", identified(other), " into ", identified(record), "?"];
+    const outcome = `This record gets the other's samples and fields, and the other name is erased. ${FOR_GOOD}`;
     if (!(await confirmed(question, outcome, "Merge"))) return;
     await correct("Merged.", () => call("POST", `records/${record.id}/merge/${other.id}`), true);
     others.clear();
   }
 
   async function erase() {
-    const { id, name: confirmedName } = record;
-    if (!(await confirmed(["Erase ", own(confirmedName), "?"], FOR_GOOD, "Erase"))) return;
-    status.run("Erasing…", async () => {
-      // The route takes a name, which someone else may have been given meanwhile.
-      await call("DELETE", named("people", (await get(`records/${id}`)).name));
+    if (!(await confirmed(["Erase ", identified(record), "?"], FOR_GOOD, "Erase"))) return;
+    await status.run("Erasing…", async () => {
+      await call("DELETE", `records/${id}`);
       editing = null;
       location.hash = "people";
     });
@@ -158,7 +182,6 @@ export function personScreen() {
         panel("Erase", button("Erase this person", erase, "danger")),
       ),
     ),
-    panel("History", history),
   ];
   const content = h(
     "div",
@@ -166,28 +189,10 @@ export function personScreen() {
     panel("Samples", samples, picture),
     corrections,
   );
-  const element = h("div", h("div.sticky", status.element), content);
-  onChange(content, () => load(record.id, { refill: false }).catch((error) => status.fail(error)));
-
-  function show(id) {
-    content.hidden = true;
-    status.say("");
-    others.clear();
-    return load(id, { refill: !(unsaved() && editing.id === Number(id)) });
-  }
-
+  content.hidden = true;
+  const trail = may("admin") && panel("History", history.element);
+  const element = h("div", h("div.sticky", status.element), gone, content, trail);
+  onChange(element, () => load().catch((error) => status.fail(error)));
   const unsaved = () => Boolean(editing) && (name.value !== editing.name || fields.edited);
-
-  return { element, show, unsaved };
-}
-
-/** The latest entries. The route gives the oldest first. */
-async function historyOf(person) {
-  let entries = [];
-  for (let page = null; !page || page.length === AUDIT_PAGE; ) {
-    const after = entries.at(-1)?.number;
-    page = (await get("audit", { person, after, limit: AUDIT_PAGE })).entries;
-    entries = [...entries, ...page].slice(-HISTORY_SHOWN);
-  }
-  return entries;
+  return { element, show: () => load(!unsaved()), unsaved };
 }

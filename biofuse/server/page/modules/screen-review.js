@@ -1,11 +1,11 @@
 // The review queue: what enrollments and searches for duplicates have suspected.
 
 import { call, get, may, onChange } from "./api.js";
-import { comparisonArea } from "./comparison.js";
+import { sampleBySample } from "./comparison.js";
 import { button, confirmed, fill, h, own, pager, refill, Status } from "./dom.js";
-import { fieldsInWords, recordLink } from "./finder.js";
-import { sampleSelect } from "./sides.js";
-import { plural, SUSPICIONS, when } from "./wording.js";
+import { fieldsInWords, identified, recordLink } from "./finder.js";
+import { kindOf, traitName } from "./traits.js";
+import { FOR_GOOD, plural, SUSPICIONS, when } from "./wording.js";
 
 const SIZE = 20;
 
@@ -31,9 +31,13 @@ export function reviewScreen() {
 
   const settle = (done, path, query) =>
     status.run("Saving…", async () => {
-      await call("POST", path, { query });
+      const said = await call("POST", path, { query }).then(
+        () => done,
+        (error) =>
+          error.status === 404 ? "Someone else has settled that." : Promise.reject(error),
+      );
       await load();
-      return done;
+      return said;
     });
 
   function actions({ id, person, person_id: personId, other, other_id: otherId, held }) {
@@ -42,17 +46,21 @@ export function reviewScreen() {
         const whom = [own(person), other && [" and ", own(other)]];
         const outcome = [whom, ": this leaves the queue."];
         if (!(await confirmed(`${text}?`, outcome, "Settle"))) return;
-        settle("Settled.", `review/${id}/dismiss`);
+        await settle("Settled.", `review/${id}/dismiss`);
       });
     const merge = (keep, kept, gone) =>
-      button(["Same person: keep ", own(kept)], async () => {
-        const outcome = ["The name ", own(gone), " is erased, and its samples and fields move."];
+      button(["Same person: keep ", identified({ id: keep, name: kept })], async () => {
+        const outcome = [
+          "The name ",
+          own(gone),
+          ` is erased, and its samples and fields move. ${FOR_GOOD}`,
+        ];
         if (!(await confirmed(["Merge into ", own(kept), "?"], outcome, "Merge"))) return;
-        settle("Merged.", `review/${id}/merge`, { keep });
+        await settle("Merged.", `review/${id}/merge`, { keep });
       });
     const reject = button("Erase the held samples", async () => {
-      if (!(await confirmed("Erase the held samples?", "It cannot be undone.", "Erase"))) return;
-      settle("Erased.", `review/${id}/reject`);
+      if (!(await confirmed("Erase the held samples?", FOR_GOOD, "Erase"))) return;
+      await settle("Erased.", `review/${id}/reject`);
     });
     if (held.length) return [dismiss("Accept the held samples"), reject];
     if (!other) return dismiss("Nothing is wrong now");
@@ -61,15 +69,39 @@ export function reviewScreen() {
   }
 
   function entry(review) {
-    const { cause, person, person_id: personId, other, other_id: otherId, created } = review;
+    const { cause, person, person_id: personId, other, other_id: otherId, created, lost } = review;
     const view = h("div");
-    const compare = () => status.run("", () => examine(view, personId, otherId ?? personId));
+    const both = () =>
+      Promise.all([personId, otherId ?? personId].map((id) => get(`records/${id}`)));
+    const examine = async () => {
+      const records = await both();
+      const about = (record) => h("div", h("h3", identified(record)), fieldsInWords(record.fields));
+      const verdicts = await sampleBySample(comparisons(review, ...records));
+      fill(view, other && h("div.columns", records.map(about)), verdicts);
+    };
+    const compare = button("Compare", () => status.run("Comparing…", examine), "primary", {
+      hidden: true,
+    });
+    const offer = (records) => {
+      compare.hidden = !comparisons(review, ...records).some(([, , pair]) => pair);
+    };
+    if (may("admin")) both().then(offer, () => null);
     return h(
       "section.panel",
       h("h2", recordLink(personId, person), other && [" and ", recordLink(otherId, other)]),
       h("p", `${SUSPICIONS[cause] ?? cause}. `, h("span.muted", when(created))),
+      lost &&
+        h(
+          "p",
+          "Not kept, from ",
+          own(lost.site ?? "a site"),
+          ": ",
+          own(lost.field ?? "name"),
+          " = ",
+          own(lost.value ?? "removed"),
+        ),
       view,
-      may("admin") && h("div.row", button("Compare", compare, "primary"), actions(review)),
+      may("admin") && h("div.row", compare, actions(review)),
     );
   }
 
@@ -77,20 +109,25 @@ export function reviewScreen() {
   return { element, show: () => load() };
 }
 
-/** The two records' most alike samples, with a way to choose others. */
-async function examine(view, ...ids) {
-  const area = comparisonArea();
-  const records = await Promise.all(ids.map((id) => get(`records/${id}`)));
-  const sides = records.map((record) => sampleSelect(record, compare));
-
-  function compare() {
-    const chosen = sides.map(({ select }) => select.value);
-    return area.compare([], chosen);
+/** What an entry is about: each held sample, or each trait of a pair, or one finger given twice. */
+function comparisons({ cause, held }, one, other) {
+  const traits = ({ samples }) => new Set(samples.filter((s) => s.enrolled).map((s) => s.trait));
+  const theirs = traits(other);
+  const like = (trait) => theirs.has(trait) && `${other.id}/${trait}`;
+  if (held.length) {
+    const samples = one.samples.filter(({ id }) => held.includes(id));
+    return samples.map(({ id, trait }) => [
+      `${traitName(trait)}, held sample ${id}`,
+      [],
+      like(trait) && [`${one.id}/${id}`, like(trait)],
+    ]);
   }
-
-  const columns = sides.map((side, at) =>
-    h("div", side.element, fieldsInWords(records[at].fields)),
-  );
-  fill(view, h("div.columns", columns), area.element);
-  await compare();
+  if (one.id === other.id)
+    return cause === "same_finger" ? [["The most alike", [], [one.id, one.id]]] : [];
+  const anyOfKind = (trait) => [...theirs].some((one) => kindOf(one) === kindOf(trait)) && other.id;
+  return [...traits(one)].map((trait) => {
+    const against = like(trait) || anyOfKind(trait);
+    const title = [traitName(trait), against === other.id && ", against any of the other's"];
+    return [title, [], against && [`${one.id}/${trait}`, against]];
+  });
 }

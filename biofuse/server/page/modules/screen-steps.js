@@ -1,85 +1,124 @@
 // Step-by-step identification: the service asks for one trait at a time, until it is sure.
 
-import { answerView } from "./answer.js";
-import { call, upload } from "./api.js";
+import { allowingForWrongFingers, answerView } from "./answer.js";
+import { call, session, upload } from "./api.js";
 import { chooser } from "./chooser.js";
-import { button, fill, h, labelled, panel, Status } from "./dom.js";
+import { bullets, button, fill, group, h, labelled, own, panel, Status } from "./dom.js";
+import { oneAtATime } from "./one-at-a-time.js";
 import { dpiIn, dpiInput } from "./sample.js";
 import { TraitPicker, traitName } from "./traits.js";
-import { inPageTerms, stopped } from "./wording.js";
+import { inPageTerms, isPoor, qualityInWords, sentence, unusableInWords } from "./wording.js";
 
-export function stepsScreen() {
+export const stepsScreen = () => oneAtATime(exchange);
+
+function exchange(startNext) {
   const status = new Status();
   const picker = new TraitPicker();
   const request = h("h2", { tabIndex: -1 });
-  const progress = h("p");
+  const [given, progress, result] = [h("div"), h("div"), h("div")];
   const dpi = dpiInput();
-  const result = h("div");
-  const take = ([file], trait) => status.run("Searching…", () => present(file, trait));
-  const asking = h(
-    "section.panel",
-    { hidden: true },
-    request,
-    progress,
+  const samples = [];
+  let [id, ended] = [null, false];
+
+  const take = ([file], trait) => {
+    const sample = { file, field: trait ?? picker.value, dpi: dpiIn(dpi) };
+    dpi.value = "";
+    samples.push(sample);
+    return advance("", { body: upload([sample]) }, sample);
+  };
+  const controls = group(
     picker.element,
     labelled("Resolution of the next file, dpi", dpi),
     chooser("Drop the file here, or choose it", take, { multiple: false }),
+    h(
+      "p.row",
+      button("Skip: they cannot give it", () => advance("/skip")),
+      button("Finish now", () => advance("/skip", { query: { all: true } })),
+    ),
   );
-  const begin = button("Start", () => status.run("Starting…", start), "primary");
-  let exchange = null;
+  const asking = h("section.panel", { hidden: true }, request, progress, controls);
+  const start = () => status.run("Starting…", async () => follow(await call("POST", "exchanges")));
+  const begin = button("Start", () => (id ? startAgain() : start()), "primary");
 
-  async function start() {
-    if (exchange) await call("DELETE", `exchanges/${exchange}`);
-    fill(result);
-    follow(await call("POST", "exchanges"));
+  function startAgain() {
+    if (!ended) call("DELETE", `exchanges/${id}`).catch(() => null);
+    return startNext().start();
   }
 
-  async function present(file, trait) {
-    const field = trait ?? (picker.value || "sample");
-    const body = upload([{ file, field, dpi: dpiIn(dpi) }]);
-    dpi.value = "";
-    try {
-      follow(await call("POST", `exchanges/${exchange}`, { body }));
-    } catch (error) {
-      if (error.status !== 404) throw error;
-      end();
-      throw new Error("Too much time has passed, so the samples were forgotten. Start again.");
-    }
+  const advance = (path, options, sample) =>
+    status.run("Searching…", async () => {
+      controls.disabled = true;
+      list();
+      try {
+        await follow(await call("POST", `exchanges/${id}${path}`, options), sample);
+      } catch (error) {
+        if (error.status === 413) throw new Error(unusableInWords(sample.file, error.message));
+        if (error.status !== 404) throw error;
+        end();
+        throw new Error("Too much time has passed, so the samples were forgotten. Start again.");
+      } finally {
+        controls.disabled = false;
+        if (!ended) request.focus();
+      }
+    });
+
+  function list() {
+    const line = ({ file, field, outcome }) => [`${traitName(field)}, `, own(file.name), outcome];
+    fill(given, bullets(samples.map(line)));
   }
 
   function end() {
-    exchange = null;
-    asking.hidden = true;
+    ended = asking.hidden = true;
     fill(begin, "Start with the next person");
   }
 
-  function follow({ id, decision, next_trait: next, presented, identification: answer }) {
-    if (decision !== "present_another") {
+  async function follow(step, sample) {
+    const { next_trait: next, presented, identification: answer } = step;
+    id = step.id;
+    if (sample) sample.outcome = outcomeOf(sample, answer);
+    list();
+    if (step.decision !== "present_another") {
       end();
-      if (!answer) throw new Error("Nobody is enrolled yet.");
-      fill(result, answerView(answer)).firstChild.focus();
+      if (!answer)
+        throw new Error(session.traits.length ? "No sample was given." : "Nobody is enrolled yet.");
+      const used = element.isConnected
+        ? samples.filter(({ field }) => presented.includes(field))
+        : [];
+      fill(result, answerView(await allowingForWrongFingers(answer, used))).firstChild.focus();
       return;
     }
-    exchange = id;
     asking.hidden = false;
+    picker.allow(step.wanted);
     picker.choose(next);
     picker.mark(presented);
     fill(begin, "Start again");
     fill(request, `Give this next: ${traitName(next)}`).focus();
-    const failed = answer?.decision === "failed";
-    fill(
-      progress,
-      failed && h("span.bad", `That was not used. ${stopped(inPageTerms(answer.reason))} `),
-      presented.length > 0 && `Not sure yet from: ${presented.map(traitName).join(", ")}. `,
-      "If they cannot give it, choose another in the picture.",
-    );
+    fill(progress, h("p", presented.length > 0 && "Not sure yet. ", "Or choose another below."));
   }
 
   const about = "Most people are found from their first sample. Others are asked for one more.";
   const element = h(
     "div.columns",
-    panel("One sample at a time", h("p", about), h("p", begin), status.element),
+    panel("One sample at a time", h("p", about), h("p", begin), given, status.element),
     h("div", asking, result),
   );
-  return { element, show: () => picker.refresh() };
+  const unsaved = () => !ended && samples.length > 0;
+  return { element, start, focus: () => begin.focus(), unsaved };
+}
+
+function outcomeOf({ file, field }, answer) {
+  if (answer.decision === "failed") {
+    return h("div.bad", `That was not used. ${unusableInWords(file, answer.reason)}`);
+  }
+  const quality = answer.quality[field] ?? null;
+  const warning = answer.warnings?.findLast((text) => text.startsWith(`${file.name}: `));
+  const advice = inPageTerms(
+    warning?.split(" of 100: ").at(-1) ?? answer.reason ?? "take it again",
+  );
+  const poor = isPoor(quality) || answer.cause === "poor_sample";
+  return h(
+    poor ? "div.warn" : "div",
+    `Quality ${qualityInWords(quality)}. `,
+    poor && sentence(advice),
+  );
 }

@@ -3,14 +3,14 @@
 import { get, may } from "./api.js";
 import { chooser } from "./chooser.js";
 import { button, fill, h, labelled, own, panel } from "./dom.js";
-import { finder } from "./finder.js";
+import { finder, identified } from "./finder.js";
 import { SampleCard } from "./sample.js";
 import { traitName } from "./traits.js";
 
 /** Its value is what the route takes: "ID" for whichever sample is most alike, or "ID/SAMPLE". */
-export function sampleSelect({ id, name, samples }, onchange) {
+function sampleSelect({ id, name, samples }, onchange) {
   const options = samples
-    .filter(({ enrolled }) => enrolled)
+    .filter(({ enrolled, held }) => enrolled || held)
     .map((one) => h("option", { value: `${id}/${one.id}` }, `${traitName(one.trait)} (${one.id})`));
   const select = h("select", { onchange }, h("option", { value: id }, "The most alike"), options);
   return { select, element: labelled(["Sample of ", own(name)], select) };
@@ -30,12 +30,15 @@ export class Side {
       people.clear();
       select.focus();
     };
-    const people = finder("Or someone enrolled", (one) => button(own(one.name), pick(one)), {
+    const people = finder("Or someone enrolled", (one) => button(identified(one), pick(one)), {
       size: 5,
       whenTyped: true,
     });
     const take = ([file], trait = "") => {
-      const card = new SampleCard(file, trait, { changed, removed: () => this.#set(null, null) });
+      const card = new SampleCard(
+        { file, trait },
+        { changed, removed: () => this.#set(null, null) },
+      );
       this.#set(card, null, h("ul.cards", card.element));
     };
     const files = chooser("Drop a file here, or choose it", take, { multiple: false });
@@ -46,13 +49,16 @@ export class Side {
     return this.#select?.value;
   }
 
-  /** Drops someone who has been erased or merged meanwhile. */
+  /** Drops a person or a sample that has been erased meanwhile. */
   async refresh() {
     const chosen = this.record;
     if (!chosen) return;
-    await get(`records/${chosen.split("/")[0]}`).catch((error) => {
-      if (error.status === 404 && chosen === this.record) this.#set(null, null);
-    });
+    const record = await get(`records/${chosen.split("/")[0]}`).catch((error) =>
+      error.status === 404 ? null : Promise.reject(error),
+    );
+    const offered = [...(this.#select?.options ?? [])].slice(1).map(({ value }) => value);
+    const held = record?.samples.map(({ id }) => `${record.id}/${id}`) ?? [];
+    if (chosen === this.record && offered.some((one) => !held.includes(one))) this.#set(null, null);
   }
 
   #set(card, select, view) {

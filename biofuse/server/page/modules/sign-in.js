@@ -2,6 +2,7 @@
 
 import { call, keepToken } from "./api.js";
 import { form, h, labelled, panel, Status } from "./dom.js";
+import { sentence } from "./wording.js";
 
 /** `signedIn` gets the caller's role and actor. */
 export function signInView(signedIn) {
@@ -12,7 +13,7 @@ export function signInView(signedIn) {
     const secret = input.value.trim();
     const me = await call("GET", "me", { secret }).catch((error) => {
       input.select();
-      throw error.status === 401 ? new Error("That token is wrong, or has been revoked.") : error;
+      throw error.status === 401 ? new Error(sentence(error.message)) : error;
     });
     keepToken(secret);
     input.value = "";

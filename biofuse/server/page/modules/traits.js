@@ -21,6 +21,8 @@ const declared = (trait) =>
 /** A gallery may spell a trait another way, and the service takes both as one. */
 export const usual = (trait) => declared(trait)?.name ?? trait;
 
+export const kindOf = (trait) => declared(trait)?.kind ?? trait;
+
 export const traitName = (trait) => NAMES[trait] ?? capitalised(usual(trait).replaceAll("_", " "));
 
 /** Vague names, such as a thumb of either hand, are offered only where the gallery has them. */
@@ -45,13 +47,14 @@ export class TraitPicker {
   #caption = h("span");
   #picture = h("div.hands", h("span.palm.left", "Left"), h("span.palm.right", "Right"));
   #others = h("div.chips");
-  element = h("fieldset", h("legend", "The next file shows: ", this.#caption));
+  element = h("fieldset.picker", h("legend", "The next file shows: ", this.#caption));
 
   constructor() {
     this.#picture.append(...PICTURED.map((trait) => this.#choice(trait, `label.spot.${trait}`)));
     this.element.append(this.#picture, this.#others);
     this.element.onchange = () => this.choose(this.value);
-    this.refresh();
+    this.#others.append(...["", ...unpictured()].map((one) => this.#choice(one, "label.chip")));
+    this.choose("");
   }
 
   get value() {
@@ -71,16 +74,11 @@ export class TraitPicker {
     }
   }
 
-  /** Follows the gallery's own traits. */
-  refresh() {
-    const chosen = this.value;
-    const traits = ["", ...unpictured()];
-    if (this.#others.children.length === traits.length) return;
-    fill(
-      this.#others,
-      traits.map((trait) => this.#choice(trait, "label.chip")),
-    );
-    this.choose(chosen);
+  /** No other can be chosen. */
+  allow(traits) {
+    for (const input of this.element.elements) {
+      input.disabled = !traits.map(usual).includes(input.value);
+    }
   }
 
   #choice(trait, selector) {

@@ -1,40 +1,50 @@
 // One person's files, gathered before anything is sent to be stored or searched.
 
 import { chooser } from "./chooser.js";
-import { h } from "./dom.js";
+import { group, h } from "./dom.js";
 import { SampleCard } from "./sample.js";
 import { TraitPicker, traitInName } from "./traits.js";
 
 export class Tray {
   cards = [];
-  picker = new TraitPicker();
+  #picker = new TraitPicker();
   #list = h("ul.cards", { "aria-label": "Chosen files" });
+  /** The files so far, without the place to add more. */
+  chosen = group(this.#list);
 
-  /** `adding` runs before files are added, and `changed` after every change. */
-  constructor({ adding = () => null, changed }) {
+  /** `changed` runs after every change. New files go to `given`, which by default adds them. */
+  constructor({ changed, given = (samples) => this.add(samples) }) {
     this.changed = changed;
-    const take = (files, trait) => {
-      adding();
-      for (const file of files) {
-        this.#add(file, trait ?? this.picker.value);
-        // A choice is for one file only, so that it cannot mislabel the next.
-        this.picker.choose("");
-      }
-      changed();
+    const take = (files, shown) => {
+      // A choice is for one file only, so that it cannot mislabel the next.
+      const trait = (file, at) => shown || (!at && this.#picker.value) || traitInName(file.name);
+      const samples = files.map((file, at) => ({ file, trait: trait(file, at) }));
+      this.#picker.choose("");
+      given(samples);
     };
     this.#list.addEventListener("assessed", () => this.#mark());
-    this.element = h(
-      "div",
-      this.picker.element,
-      chooser("Drop files here, or choose them", take),
-      this.#list,
-    );
+    const files = chooser("Drop files here, or choose them", take);
+    this.element = h("div", this.#picker.element, files, this.chosen);
   }
 
-  clear() {
-    this.cards = [];
-    this.#list.replaceChildren();
-    this.#mark();
+  add(samples) {
+    for (const sample of samples) {
+      const removed = () => {
+        this.cards = this.cards.filter((other) => other !== card);
+        card.element.remove();
+        this.#mark();
+        this.focus();
+        this.changed();
+      };
+      const separated = (parts) => {
+        removed();
+        this.add(parts);
+      };
+      const card = new SampleCard(sample, { changed: this.changed, removed, separated });
+      this.cards.push(card);
+      this.#list.append(card.element);
+    }
+    this.changed();
   }
 
   /** The cards, once all are checked. It throws if there is none, or if one cannot be used. */
@@ -54,21 +64,7 @@ export class Tray {
     this.element.querySelector("input[type=file]").focus();
   }
 
-  #add(file, trait) {
-    const removed = () => {
-      this.cards = this.cards.filter((other) => other !== card);
-      card.element.remove();
-      this.#mark();
-      this.focus();
-      this.changed();
-    };
-    const handlers = { changed: this.changed, removed };
-    const card = new SampleCard(file, trait || traitInName(file.name), handlers);
-    this.cards.push(card);
-    this.#list.append(card.element);
-  }
-
   #mark() {
-    this.picker.mark(this.cards.filter((card) => card.usable).flatMap((card) => card.traits));
+    this.#picker.mark(this.cards.filter((card) => card.usable).flatMap((card) => card.traits));
   }
 }

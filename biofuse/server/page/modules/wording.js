@@ -5,6 +5,7 @@ const PHRASES = [
   [/(?<![\w/-])(right|left)_(thumb|index|middle|ring|little|slap)(?![\w/-]|\.\w)/g, "$1 $2"],
   [/\bis --dpi right/g, "is its resolution right"],
   [/\b(set|give|use|with|leave out) --dpi/g, "$1 the resolution under the file"],
+  [/that sample, or it is degenerate.*/g, "that sample"],
   [/--dpi/g, "the resolution"],
   [/`biofuse merge` joins/g, "Merge joins"],
   [/run `biofuse calibrate`/g, "ask the administrator to calibrate it"],
@@ -39,7 +40,10 @@ export function chanceInWords(chance) {
   return `About 1 stranger in ${rounded.toLocaleString()} would do this well.`;
 }
 
+export const FOR_GOOD = "This cannot be undone.";
+
 export const POOR_QUALITY = 35;
+export const isPoor = (quality) => quality !== null && quality < POOR_QUALITY;
 
 export function qualityInWords(quality) {
   if (quality === null) return "not measured";
@@ -60,4 +64,23 @@ export const SUSPICIONS = {
   same_finger: "One finger was given as two",
   incomplete: "A file could not be used",
   unchecked: "Could not be checked for duplicates",
+  lost_value: "Two sites changed the same thing",
+  unmerged: "Was merged with someone whom another site has erased",
 };
+
+const AS_IMAGE = "Scan the finger or take a photo, and save it as PNG or JPEG";
+
+/** What is wrong with a file that cannot be used, and what to do. */
+export function unusableInWords(file, message) {
+  if (/\.pdf$/i.test(file.name)) return `This is a PDF document, not a picture. ${AS_IMAGE}.`;
+  if (/too large|megapixels/.test(message)) {
+    return `This file is too large. ${AS_IMAGE}, at a lower resolution.`;
+  }
+  if (/not an? .*image|cannot be decoded|is empty/.test(message)) {
+    return `This file is not a picture, or is damaged. ${AS_IMAGE}.`;
+  }
+  if (/no (fingerprint|face) found|blank|minutiae \(0,/.test(message)) {
+    return "No fingerprint or face can be seen in this picture. Take it again.";
+  }
+  return sentence(inPageTerms(message));
+}

@@ -7,59 +7,17 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from selenium.common import WebDriverException
 from selenium.webdriver import ActionChains, Keys
 
 import biofuse
 from tests import browsers
+from tests.browsers import both_widths
 from tests.servers import TOKEN
 
 pytestmark = pytest.mark.slow
-both_widths = pytest.mark.parametrize("width", [browsers.DESKTOP, browsers.PHONE])
 
 NAME = "<img src=x onerror=alert(1)> Zoë/#?"
 FIELD = "</td><script>alert(2)</script>"
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    with browsers.chromium(tmp_path_factory.mktemp("profile")) as started:
-        yield started
-
-
-def sign_in(page, address):
-    """By the link that `biofuse serve` prints."""
-    page.driver.get(f"{address}/#token={TOKEN}")
-    page.shows("role admin")
-    page.driver.get("about:blank")
-
-
-@pytest.fixture
-def visit(driver, serve):
-    """Each service has a new port, so the browser keeps nothing from another test."""
-
-    def start(width=browsers.DESKTOP, path="", **limits):
-        page = browsers.Page(driver, width)
-        page.client = serve(**limits)
-        if "token" not in limits:
-            sign_in(page, page.client.base_url)
-        driver.get(f"{page.client.base_url}/{path}")
-        return page
-
-    yield start
-    driver.get("about:blank")
-    driver.get_log("browser")
-
-
-@pytest.fixture
-def prints(fixtures):
-    return lambda folder, trait="right_index": fixtures / "prints" / folder / f"{trait}.png"
-
-
-@pytest.fixture
-def enrolled(gallery, fixtures):
-    gallery.enroll(fixtures / "prints/enroll")
-    return gallery
 
 
 def test_axe_core_is_at_hand():
@@ -84,7 +42,7 @@ def test_enrolling(visit, gallery, prints, tmp_path, width):
     page.choose(shutil.copy(prints("enroll/ada", "left_index"), tmp_path / "second.png"))
     page.shows("Left index. Quality")
     page.choose(broken)
-    page.shows("Not usable")
+    page.shows("This file is not a picture")
     assert len(page.all("li.card")) == 3
     page.click("Add a field")
     page.press("note", Keys.TAB, FIELD)
@@ -102,8 +60,8 @@ def test_enrolling(visit, gallery, prints, tmp_path, width):
     assert [one.trait for one in record.samples] == ["right_index", "left_index"]
     assert record.fields == {"note": FIELD}
 
+    page.click("Next person")
     page.choose(prints("probes/ada"))
-    page.lacks("is enrolled")
     page.type("Name", "again\n")
     page.shows("May be enrolled already")
     page.click("Compare")
@@ -122,6 +80,7 @@ def test_adding_to_a_record_asks_first_and_keeps_its_fields(visit, gallery, prin
     page = visit(path="#enroll")
     page.choose(prints("enroll/ben", "left_index"))
     page.type("Name", "ada\n")
+    page.click("Add to ada")
     page.shows("nothing can show that it is the same person")
     page.click("Cancel")
     page.click("Clear")
@@ -130,7 +89,7 @@ def test_adding_to_a_record_asks_first_and_keeps_its_fields(visit, gallery, prin
     page.click("ada")
     page.type("Name", "half typed")
     page.click("Add samples")
-    page.shows("ada has a record already")
+    page.shows("Adding to ada")
     page.choose(prints("probes/ada"))
     page.click("Add a field")
     page.press("Born", Keys.TAB, "2011")
@@ -145,17 +104,12 @@ def test_adding_to_a_record_asks_first_and_keeps_its_fields(visit, gallery, prin
 
 def test_a_slow_check_cannot_mix_two_people(visit, gallery, prints):
     page = visit(path="#enroll")
-    page.driver.execute_script(
-        """const real = fetch, held = new Promise((resolve) => { window.release = resolve; });
-        fetch = (url, ...rest) => (/quality/.test(url) ? held : Promise.resolve())
-          .then(() => real(url, ...rest));"""
-    )
+    page.hold("quality")
     page.choose(prints("enroll/ada"))
     page.type("Name", "ada\n")
     page.shows("Enrolling")
-    with pytest.raises(WebDriverException):
-        page.find("button", "Clear").click()
-    page.driver.execute_script("release()")
+    assert not page.find("button", "Clear").is_enabled()
+    page.release()
     page.shows("ada is enrolled")
     assert gallery.identify(prints("probes/ada")).person == "ada"
 
@@ -170,6 +124,7 @@ def test_a_resolution_is_one_files_own(visit, gallery, prints, tmp_path):
     assert page.control("Resolution", 1).get_property("value") == ""
     page.type("Name", "ada\n")
     page.shows("ada is enrolled")
+    page.click("Next person")
     page.choose(prints("enroll/ben"))
     assert page.control("Resolution").get_property("value") == ""
     page.click("Clear")
@@ -193,17 +148,16 @@ def test_identifying_and_verifying(visit, enrolled, prints, width):
     assert len(page.all("li.card")) == 1
     page.click("Identify")
     page.shows("Not enrolled")
-    page.click("Add a sample of this person")
+    page.click("Same person")
     page.choose(prints("probes/stranger", "left_index"))
     assert len(page.all("li.card")) == 2
     page.type("The name that they claim", "ben\n")
     page.shows("No, this is not ben")
+    page.click("Same person")
     page.type("The name that they claim", "nobody\n")
     page.shows("nobody is not enrolled")
-    page.type("The name that they claim", "cy")
+    page.click("Clear")
     page.choose(prints("probes/ben"))
-    assert len(page.all("li.card")) == 1
-    assert page.control("The name that they claim").get_property("value") == "cy"
     page.type("The name that they claim", "ben\n")
     page.shows("Yes, this is ben")
 
@@ -282,7 +236,7 @@ def test_tokens_roles_and_administration(visit, enrolled, prints, tmp_path, widt
     downloads = {"behavior": "allow", "downloadPath": str(tmp_path / "saved")}
     page.driver.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
     page.type("Token", "wröng\n")
-    page.shows("That token is wrong")
+    page.shows("That token is wrong.")
     page.check("sign-in")
     page.type("Token", TOKEN + "\n")
     page.go("Admin")
@@ -307,6 +261,7 @@ def test_tokens_roles_and_administration(visit, enrolled, prints, tmp_path, widt
     assert not page.all("button", "Open the record")
 
     enrolled.tokens.revoke(NAME)
+    page.shows("You were signed out: that token was revoked")
     page.type("Token", enrolled.tokens.add("desk", "enroll")[1] + "\n")
     page.go("People")
     page.click("ada")
@@ -451,7 +406,7 @@ def test_a_face_from_the_camera_and_a_wsq_preview(serve, gallery, data, face_mod
         tmp_path / "profile", *camera, f"use-file-for-fake-video-capture={video}"
     ) as driver:
         page = browsers.Page(driver)
-        sign_in(page, address := serve().base_url)
+        page.sign_in(address := serve().base_url)
         driver.get(f"{address}/#enroll")
         page.click("Take a photo")
         page.click("Take the photo")

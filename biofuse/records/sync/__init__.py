@@ -1,0 +1,1 @@
+"""Joining galleries. States are merged, so neither order nor repetition matters."""
