@@ -85,11 +85,11 @@ def compare_groups(
     for kind in next(iter(decisions.values())):
         present = filter(None, (own[kind] for own in decisions.values()))
         judged = [one for one in present if len(one.names) >= parameters.FEWEST_IN_GROUP]
-        p_values[kind] = None
+        found = [f_test(judged, paired=False, rng=rng).p_value] if len(judged) > 1 else []
         if len(judged) == 2:
-            p_values[kind] = difference(judged[0], judged[1], paired=False).p_value
-        elif len(judged) > 2:
-            p_values[kind] = f_test(judged, paired=False, rng=rng).p_value
+            # Alone, either test rejects too often for some small groups.
+            found.append(difference(judged[0], judged[1], paired=False).p_value)
+        p_values[kind] = max(found, default=None)
     return Groups(
         rates={
             name: {kind: rate(one, level=level) if one else None for kind, one in own.items()}
