@@ -333,6 +333,11 @@ class Gallery:
         Options(fpir=fpir, miss_budget=miss_budget)
         pairs = DuplicateSearch(self._state, fpir, miss_budget).run(watch, again=again)
         pairs.warnings += refit_after_pairs(self._state.store, self._state.runners) if pairs else ()
+        if split := self._state.snapshot().split_traits():
+            pairs.warnings += (
+                f"people who have no matcher of {', '.join(split)} in common were not compared; "
+                "`biofuse reextract --matcher` gives everyone the same",
+            )
         return pairs
 
     def warm_up(self) -> None:

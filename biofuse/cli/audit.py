@@ -7,7 +7,7 @@ import click
 
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
-from biofuse.cli.output import INCOMPLETE, say, say_json
+from biofuse.cli.output import INCOMPLETE, complain, say, say_json
 from biofuse.records.audit import AuditCheck, AuditEntry
 from biofuse.text import plural
 
@@ -42,11 +42,14 @@ def command(
         if verify or head:
             _conclude(opened.audit.verify(head), as_json)
             return
+        entry = None
         for entry in islice(opened.audit.entries(after=after, **filters), limit):
             if as_json:
                 say_json(entry.as_dict())
             else:
                 say(_line(entry))
+    if entry is None and (filters["action"] or filters["actor"]):
+        complain("No entry matches. Actions and actors are spelled as `biofuse audit` lists them.")
 
 
 def _line(entry: AuditEntry) -> str:

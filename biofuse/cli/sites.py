@@ -8,8 +8,9 @@ from pathlib import Path
 import click
 
 from biofuse.cli import options
-from biofuse.cli.keys import KEY_FILE, open_gallery, read_key
+from biofuse.cli.keys import KEY_FILE, given_key, open_gallery, read_key
 from biofuse.cli.output import INCOMPLETE, complain, say_either
+from biofuse.errors import InputError
 from biofuse.records.sync.deliveries import Sync
 from biofuse.text import plural
 
@@ -80,8 +81,14 @@ def sync(gallery: Path, other: Path, dry_run: bool, key: str | None, as_json: bo
     It is all or nothing, and OTHER is only read. New people are searched for, and duplicates are
     queued for review. The exit status is 1 if something has not arrived.
     """
-    with open_gallery(gallery, create=not dry_run) as opened:
+    is_new = not gallery.exists()
+    # A mistyped name must not turn an encrypted delivery into a plain file.
+    if is_new and (dry_run or (key and not given_key())):
+        raise InputError(f"no gallery at {gallery}; start one with `biofuse settings --create`")
+    with open_gallery(gallery, create=is_new) as opened:
         report = opened.sync(other, key=key, dry_run=dry_run)
+    if is_new:
+        complain(f"There was no gallery at {gallery}, so one was made.")
     for line in (*report.gaps, *report.warnings):
         complain(f"Warning: {line}")
     say_either(as_json, report.as_dict(), *_in_words(report, other, dry_run))

@@ -13,7 +13,7 @@ from biofuse.errors import GalleryError, MatcherError
 from biofuse.index.snapshot import Snapshot
 from biofuse.index.state import GalleryState
 from biofuse.search.parameters import DEFAULT_FPIR
-from biofuse.search.probe import Probe, ProbeSample, stored_samples
+from biofuse.search.probe import Probe, ProbeSample, extract, stored_samples
 from biofuse.search.search import Search
 from biofuse.storage import duplicates, images, people, reviews
 from biofuse.text import plural
@@ -67,8 +67,16 @@ def _across_matchers(
         return
     for person in due:
         again = list(_presented_anew(state, snapshot, person))
-        checked.unchecked += not all(again)
-        if not (samples := list(filter(None, again))):
+        samples = list(filter(None, again))
+        wanted = [
+            (sample, snapshot.index(m).runner)
+            for sample in samples
+            for m in snapshot.modalities
+            if m.trait == sample.trait and not m.is_refiner
+        ]
+        extract(wanted)
+        checked.unchecked += not (all(again) and all(s.template(r.spec) for s, r in wanted))
+        if not any(sample.template(runner.spec) for sample, runner in wanted):
             continue
         excluded = (person, *snapshot.told_apart(person))
         request = replace(request_for_duplicates(DEFAULT_FPIR), excluded=excluded)

@@ -19,7 +19,7 @@ from biofuse.index.snapshot import Snapshot
 from biofuse.index.state import GalleryState
 from biofuse.search.options import Request
 from biofuse.search.parameters import DEFAULT_FPIR
-from biofuse.search.probe import Probe, ProbeSample, enrolled_probe
+from biofuse.search.probe import Probe, ProbeSample, enrolled_probe, extract
 from biofuse.search.search import Search
 from biofuse.storage import templates
 
@@ -105,12 +105,14 @@ class SampleCheck:
         runners = {
             snapshot.index(m).runner for m in snapshot.modalities if m.spec in best.extractions
         }
-        again = [
-            ProbeSample(one.trait, one.name, one.sample)
+        wanted = [
+            (ProbeSample(one.trait, one.name, one.sample), runner)
             for runner in runners
             for one in best.readings(runner)
             if one.sample
         ]
+        extract(wanted)
+        again = [sample for sample, runner in wanted if sample.template(runner.spec)]
         also = Search(Probe("resized", again)).run(snapshot, request).answer.also if again else ()
         return [other.id for other in also]
 

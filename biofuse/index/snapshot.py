@@ -133,6 +133,15 @@ class Snapshot:
             self._holders[ids] = int(np.count_nonzero(self._holding(ids)))
         return self._holders[ids]
 
+    def split_traits(self) -> list[str]:
+        """Those of which no one matcher has everyone, as after a sync between unlike sites."""
+        return [
+            trait
+            for trait in self.traits
+            for own in [[modality for modality in self.modalities if modality.trait == trait]]
+            if max(self.holders([modality]) for modality in own) < self.holders(own)
+        ]
+
     def everyone(self) -> Everyone:
         if self._everyone is None:
             self._everyone = Everyone(np.flatnonzero(self._holding(self._members)))

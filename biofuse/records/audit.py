@@ -122,7 +122,7 @@ class AuditTrail:
             audit.ACTOR.reset(earlier)
 
     def record_search(
-        self, action: str, answer: Identification, claimed: str | None = None
+        self, action: str, answer: Identification, claimed: Person | None = None
     ) -> None:
         """The service calls this for each answer. It does nothing in a read-only gallery."""
         if not self._state.store.writable:
@@ -208,8 +208,8 @@ def _filter(
 def _records_of(db: Transaction, person: Person) -> list[int]:
     """Their own and those merged into it."""
     if isinstance(person, str) and not people.named(db, person):
-        if person[:1] == "#" and person[1:].isdecimal():
-            person = int(person[1:20])
+        if (digits := person.removeprefix("#")).isdecimal() and len(digits) < 32:
+            person = int(digits[:19])
         elif people.is_uid(person):
             person = next(iter(uids.holders(db, [person.lower()])), person)
     id_ = min(max(person, 0), 2**63 - 1) if isinstance(person, int) else require_person(db, person)

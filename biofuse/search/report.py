@@ -236,6 +236,14 @@ class Reporter:
     def _warnings(self, filling: Filling, verdict: Verdict) -> Iterator[str]:
         if verdict.fault == "reading":
             yield f"{self._probe.label}: {_other_reading(filling, verdict)[1]}"
+        if verdict.fault and filling.request.claimed is None and not filling.request.policy.every:
+            snapshot = self._snapshot
+            reached = snapshot.holders(index.modality for _, index in self._paired)
+            if (everyone := snapshot.holders(snapshot.modalities)) > reached:
+                yield (
+                    f"{everyone - reached:,} of {everyone:,} people were not compared, since they "
+                    "have enrolled none of these traits"
+                )
         if verdict.unchecked:
             yield (
                 f"{_in_words(filling, verdict.unchecked)} does not support the best candidate, and "

@@ -47,7 +47,7 @@ class StoredSample:
 
     @property
     def name(self) -> str:
-        return str(self.path) if self.path else f"an uploaded sample of {self.person}"
+        return str(self.path) if self.path else f"an uploaded or synced sample of {self.person}"
 
 
 def names(

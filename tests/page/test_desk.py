@@ -202,3 +202,44 @@ def test_a_supervisor_traces_an_erasure_and_joins_sites(visit, enrolled, tmp_pat
     page.shows("Found 0 pairs")
     page.check("supervisor")
     assert "ben" not in enrolled
+
+
+def test_claims_that_are_shared_false_or_unknown(visit, enrolled, prints):
+    enrolled.records.rename("ben", "Ann Lee")
+    sent = {"right_index": prints("probes/stranger").read_bytes()}
+    page = visit()
+    page.client.post("/people/Ann Lee?new=true", files=sent)
+    page.choose(prints("probes/ada"))
+    page.type("The name", "nobody\n")
+    page.shows("nobody is not enrolled")
+    page.choose(prints("probes/ben"))
+    page.click("The next person's")
+    page.until(lambda: not page.all("dialog") and "nobody is not" not in page.text)
+    page.type("The name", "ann lee\n")
+    page.shows("Yes, this is Ann Lee (record 2)")
+    page.click("Same person")
+    page.type("The name", "cy\n")
+    page.shows("No, this is not cy")
+    page.click("Next person")
+    page.choose(prints("probes/stranger", "left_index"))
+    page.click("Identify")
+    page.shows("1 of 4 people were not compared")
+    page.find(".answer.warn")
+
+
+def test_a_new_trait_is_confirmed_and_its_outcome_waits_to_be_seen(visit, gallery, prints):
+    gallery.enroll({"ada": {"right_index": prints("enroll/ada")}})
+    page = visit(path="#enroll/1")
+    page.choose(prints("probes/ada"), prints("probes/ada", "left_index"))
+    page.hold("people/")
+    page.click("Enroll")
+    page.shows("nothing to check these against: left index")
+    page.click("Add them")
+    page.go("People")
+    page.release()
+    page.until(lambda: len(gallery.records.show(1).samples) == 3)
+    page.shows("Left index")
+    page.driver.back()
+    page.shows("Stored 2 samples")
+    page.driver.execute_script("location.hash = 'enroll/99'")
+    page.shows("Back to People")

@@ -80,3 +80,16 @@ def test_wsq_has_the_resolution_that_its_container_states(data):
 def test_noise_and_blank_images_show_no_ridges(shape):
     noise = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     assert [len(resolution.survey(grey, 500).places) for grey in (noise, 0 * noise)] == [0, 0]
+
+
+def test_a_resized_print_is_a_suspect_at_enrollment(gallery, data):
+    first = sorted((data / "fingerprints/crossmatch").glob("*_1.tif"))[:8]
+    gallery.enroll({file.stem: file for file in first})
+    others = []
+    for file in first:
+        image = Image.open(file.with_name(file.name.replace("_1.tif", "_2.tif")))
+        resized = image.resize((int(0.76 * image.width), int(0.76 * image.height)))
+        report = gallery.enroll({"again": np.asarray(resized)}, strict=True)
+        assert report.refused, file.name
+        others.append(report.refused[0].other == file.stem)
+    assert sum(others) >= 4

@@ -60,6 +60,10 @@ def test_the_value_that_lost_is_shown_for_review(site):
     assert hq.sync(north.path).lost_values == 1
     (entry,) = hq.review.pending()
     assert {entry.lost["value"], hq.records.show("ann").fields["town"]} == {"Bergen", "Molde"}
+    assert north.sync(hq.path).lost_values == 1
+    hq.review.dismiss(entry.id)
+    hq.sync(north.path)
+    assert hq.review.pending().total == 0
 
 
 def test_a_duplicate_is_queued_and_its_settlement_travels(site):
@@ -242,7 +246,14 @@ def test_a_programme_on_the_command_line(cli, tmp_path, monkeypatch, known_tail)
     assert "north" in cli("settings", north, "--create", "--site", "north").stdout
     cli("enroll", north, toys.write(tmp_path / "in", toys.people(3)), "--matcher", "toy")
     mark = json.loads(cli("changes", north, stick, "--json").stdout)["mark"]
+    assert (cli("sync", hq, stick).exit_code, hq.exists()) == (2, False)
+    cli("settings", hq, "--create")
     assert "3 people added" in cli("sync", hq, stick).stdout
+    monkeypatch.delenv("BIOFUSE_CHANGES_KEY")
+    assert "--changes-key-file" in cli("sync", hq, stick).stderr
+    cli("changes", north, plain := tmp_path / "plain", "--plain")
+    assert "name the gallery first" in cli("sync", plain, hq).stderr
+    monkeypatch.setenv("BIOFUSE_CHANGES_KEY", KEY)
     cli("remove", north, "p0001")
     assert cli("changes", north, stick, "--since", mark).exit_code == 2
     cli("changes", north, tmp_path / "second", "--since", mark)
@@ -264,3 +275,14 @@ def test_over_http(site):
         data = {"fields": json.dumps({"key": KEY})}
         assert client.post("/sync", files=file, data=data).json()["added"] == 1
     assert {file.name for file in hq.path.parent.iterdir()} == {"hq.db", "north.db"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keep_images", [False, True])
+def test_duplicates_are_found_across_matchers(site, fixtures, keep_images):
+    hq, north = site("hq"), site("north")
+    hq.enroll(fixtures / "prints/enroll")
+    north.enroll(fixtures / "prints/probes", matchers=["sourceafis"], keep_images=keep_images)
+    assert hq.sync(north.path).duplicates == 2
+    assert {(one.person, one.other) for one in hq.review.pending()} == {("ada",) * 2, ("ben",) * 2}
+    assert "no matcher" in hq.duplicates().warnings[0]

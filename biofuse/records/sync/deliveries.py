@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from biofuse.errors import GalleryError, InputError
+from biofuse.errors import GalleryBusy, GalleryError, InputError
 from biofuse.index.state import GalleryState
 from biofuse.records.sync import reading
 from biofuse.records.sync.marks import Mark, Received
@@ -67,7 +67,10 @@ def bring_in(state: GalleryState, path: Path, key: str | None, *, dry_run: bool)
     """All or nothing. The other file is only read."""
     if not path.is_file():
         raise InputError(f"no gallery or file of changes at {path}")
-    with closing(Store(path, key=key, leave=True)) as source:
+    with state.store.reading() as db:
+        if sites.header(db):
+            raise InputError(f"{state.store.path} is a file of changes; name the gallery first")
+    with closing(_opened(path, key)) as source:
         with source.reading() as other:
             header = _header(other, path)
         if path.samefile(state.store.path):
@@ -84,6 +87,8 @@ def bring_in(state: GalleryState, path: Path, key: str | None, *, dry_run: bool)
 def write_changes(state: GalleryState, path: Path, since: str | None, key: str | None) -> Changes:
     """As a gallery that holds only the records that have changed, each of them whole."""
     store, start = state.store, Mark.parse(since) if since else None
+    if start and start.site == "0":
+        start = None  # A read-only file of an older format has no history.
     if path.exists():
         raise InputError(f"{path} exists; name a new file")
     with (
@@ -106,6 +111,23 @@ def write_changes(state: GalleryState, path: Path, since: str | None, key: str |
     if store.encrypted or not store.key:
         state.record_reading("changes", f"wrote {plural(people, 'person', 'people')} to {marks[1]}")
     return Changes(mark=marks[1], people=people, samples=samples, encrypted=key is not None)
+
+
+def _opened(path: Path, key: str | None) -> Store:
+    """The advice that fits one's own gallery does not fit another site's file."""
+    try:
+        return Store(path, key=key, leave=True)
+    except GalleryBusy:
+        raise
+    except GalleryError as error:
+        problem = str(error).partition("; ")[0]
+        if "key" in str(error).removeprefix(str(path)):
+            raise GalleryError(f"{problem}; give its own key with --changes-key-file") from None
+        if "format" in problem.removeprefix(str(path)):
+            raise
+        raise GalleryError(
+            f"{problem}; if it is incomplete, have its site write it again"
+        ) from None
 
 
 @contextmanager

@@ -44,6 +44,8 @@ def read_shared(db: Transaction, person: int) -> Shared:
         if version.counter >= 0:
             state.values[key] = Value(version, *texts.get(key, (key, None)))
     state.created = records.read_creation(db, person)
+    lost = (row for row in reviews.of_person(db, person) if row.cause == "lost_value")
+    state.waiting = [one for row in lost if (one := reviews.detail(db, row.id))]
     return state
 
 
@@ -75,5 +77,5 @@ def checksum(db: Transaction, *marks: str) -> str:
         settled = [(*one[:3], sorted(one.samples)) for one in verdicts(db, person)]
         details = [(one.dpi, images.has(db, one.id)) for one in state.samples.values()]
         stored = [vars(one) | {"data": 0} for one in templates.all_of(db, person, enrolled=False)]
-        digest.update(repr((state.content, settled, details, stored)).encode())
+        digest.update(repr((state.content, state.waiting, settled, details, stored)).encode())
     return digest.hexdigest()

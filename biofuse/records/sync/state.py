@@ -38,6 +38,8 @@ class Shared:
     created: int | None = None
     #: The values that two sites changed without knowing of each other, and that did not win.
     lost: list[Value] = field(default_factory=list)
+    #: Those that wait for review at its site, as `Review.lost`.
+    waiting: list[dict[str, str | None]] = field(default_factory=list)
 
     @property
     def content(self) -> tuple[object, ...]:

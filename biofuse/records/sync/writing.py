@@ -9,6 +9,7 @@ from biofuse import progress
 from biofuse.records.sync import reading
 from biofuse.records.sync.samples import SampleCopier
 from biofuse.records.sync.state import Shared, joined
+from biofuse.samples.names import folded
 from biofuse.storage import (
     audit,
     duplicates,
@@ -96,6 +97,11 @@ class Joiner:
         )
         records.take_creation(db, person, record.created)
         self._queue(person, record, old)
+        # Only with the news of that change, and never where it could be an erased person's.
+        for lost in () if record.erased else incoming.waiting:
+            key = folded(lost["field"] or "")
+            if record.values.get(key) != before.values.get(key):
+                self.counts["lost_values"] += reviews.add_lost(db, person, lost)
         if is_new or gained or corrected or record.uids.keys() != before.uids.keys():
             people.mark_changed(db, person)
             self.counts["added" if is_new else "changed"] += 1

@@ -71,7 +71,7 @@ def _recorded(
     request: Request,
     action: str,
     answer: Identification,
-    claimed: str | None = None,
+    claimed: str | int | None = None,
     *,
     record: bool = True,
 ) -> dict[str, Any]:
@@ -104,10 +104,16 @@ def identify(
 
 @router.post("/verify/{person:path}", response_model=Identification, openapi_extra=uploads.BODY)
 def verify(
-    request: Request, person: str, gallery: Served, options: Chosen, files: Files, dpi: Dpi = None
+    request: Request,
+    person: str,
+    gallery: Served,
+    options: Chosen,
+    files: Files,
+    dpi: Dpi = None,
+    record: Annotated[int | None, Query(description="Their id; the name is then not used")] = None,
 ) -> Response:
     """Whether the claimant is this person. Here `fpir` is the 1:1 false-match rate."""
-    claimed = _enrolled_name(gallery, person)
+    claimed = _enrolled_name(gallery, person) if record is None else gallery.records.show(record).id
     answer = gallery.verify(claimed, uploads.one_attempt(files), options, dpi=dpi)
     return JSONResponse(_recorded(request, "verify", answer, claimed))
 

@@ -13,6 +13,7 @@ from biofuse.server.routes.arguments import Served, for_role
 
 _admin = for_role("admin")
 ROUTERS = (_admin,)
+_KEY_OPTION = " with --changes-key-file"
 
 
 class ChangesRequest(BaseModel):
@@ -32,8 +33,11 @@ class ChangesRequest(BaseModel):
 )
 def changes(gallery: Served, wanted: ChangesRequest | None = None) -> Response:
     """What `biofuse changes` writes. Its mark is in the header `X-Biofuse-Mark`."""
+    wanted = wanted or ChangesRequest()
+    if not (wanted.key or wanted.plain or gallery.encrypted):
+        raise InputError("the gallery has no key, so give one for the file")
     with gallery._passing_file() as path:
-        report = gallery.changes(path, **(wanted or ChangesRequest()).model_dump())
+        report = gallery.changes(path, **wanted.model_dump())
         file = path.open("rb")
     headers = attachment(gallery, f"changes-{report.mark}", "db")
     return sent_file(file, headers | {"X-Biofuse-Mark": report.mark})
@@ -55,5 +59,5 @@ def sync(
         try:
             return gallery.sync(path, key=(form.fields or {}).get("key"), dry_run=dry_run)
         except BiofuseError as error:
-            error.args = (str(error).replace(str(path), file.name),)
+            error.args = (str(error).replace(str(path), file.name).removesuffix(_KEY_OPTION),)
             raise

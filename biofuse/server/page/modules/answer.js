@@ -2,7 +2,7 @@
 
 import { call, get, may, named, upload } from "./api.js";
 import { bullets, button, facts, h, own, Status, table } from "./dom.js";
-import { recordLink } from "./finder.js";
+import { identified, recordLink } from "./finder.js";
 import { kindOf, traitName } from "./traits.js";
 import { chanceInWords, inPageTerms, qualityInWords, scoresInWords, stopped } from "./wording.js";
 
@@ -16,6 +16,7 @@ const UNDECIDED = {
   matcher_error: ["The search did not finish", "This is not a no. Tell the administrator."],
 };
 
+const PARTLY = / people were not compared/;
 const SAYS = {
   supports: "agrees",
   against: "disagrees",
@@ -23,12 +24,12 @@ const SAYS = {
 };
 
 /** Someone who gave another finger than the one named must not be told that they are unknown. */
-export async function allowingForWrongFingers(answer, samples, route = "identify") {
+export async function allowingForWrongFingers(answer, samples, route = "identify", query = {}) {
   const fingers = samples.filter(({ field }) => kindOf(field) === "fingerprint");
   for (const { file, dpi, field } of answer.cause === "stranger" ? fingers : []) {
     if (field === "fingerprint") continue;
     const body = upload([{ file, dpi, field: "fingerprint" }]);
-    if ((await call("POST", route, { body })).decision !== "match") continue;
+    if ((await call("POST", route, { body, query })).decision !== "match") continue;
     const reason = `${file.name} matches another finger than the ${traitName(field).toLowerCase()}`;
     return { ...answer, cause: "wrong_finger", reason };
   }
@@ -47,11 +48,20 @@ function testimony({ samples = [], candidates = [], cause }) {
 
 function summary(answer, claimed) {
   if (answer.decision === "match") {
+    const whom = answer.id
+      ? identified({ id: answer.id, name: answer.person })
+      : own(answer.person);
     const doubted = answer.also?.length || answer.samples?.some(({ says }) => says === "against");
-    return [
-      doubted ? "warn" : "good",
-      [claimed ? "Yes, this is " : "This is ", own(answer.person)],
-    ];
+    return [doubted ? "warn" : "good", [claimed ? "Yes, this is " : "This is ", whom]];
+  }
+  const unsupported = answer.samples
+    ? answer.samples.every(({ says }) => says !== "supports")
+    : Object.keys(answer.quality).length === 1;
+  if (claimed && answer.cause === "conflict" && unsupported) {
+    return ["no", ["No, this is not ", own(claimed)]];
+  }
+  if (answer.cause === "stranger" && answer.warnings?.some((text) => PARTLY.test(text))) {
+    return ["warn", "Not found, but not everyone was compared", "Add another trait."];
   }
   if (answer.cause === "stranger") {
     return ["no", claimed ? ["No, this is not ", own(claimed)] : "Not enrolled"];
@@ -112,7 +122,7 @@ export function answerView(answer, claimed, ...actions) {
       h(
         "p",
         h("strong", "Also on record as: "),
-        answer.also.map(({ id, person }) => [recordLink(id, person), " "]),
+        answer.also.map(({ id, person }) => [recordLink(id, person), ` (record ${id}) `]),
       ),
     testimony(answer),
     bullets(warnings.map(inPageTerms)),

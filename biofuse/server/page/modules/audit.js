@@ -14,6 +14,7 @@ import {
   Status,
   table,
 } from "./dom.js";
+import { namesakes } from "./existing-record.js";
 import { recordLink } from "./finder.js";
 import { plural, when } from "./wording.js";
 
@@ -86,9 +87,12 @@ export function auditPanel() {
   const list = auditList(() => applied);
 
   async function apply() {
-    const before = applied;
+    const [before, typed] = [applied, person.value.trim()];
+    // A name may be a number, which the service would take for a record's.
+    const [named, namesake] = typed ? await namesakes(typed) : [];
+    if (namesake) throw new Error(`Several have that name. Give #${named.id} or #${namesake.id}.`);
     applied = {
-      person: person.value.trim(),
+      person: named?.id ?? typed,
       actor: actor.value.trim(),
       action: action.value,
       since: time(since, "00:00"),
@@ -115,7 +119,7 @@ export function auditPanel() {
     () => status.run("", apply),
     h(
       "div.row",
-      labelled("About: name, record or uid", person),
+      labelled("About: name, #record or uid", person),
       labelled("By: token's name or user", actor),
       labelled("Action", action),
       labelled("From", since),

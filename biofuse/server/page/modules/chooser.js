@@ -10,7 +10,11 @@ export function chooser(text, take, { multiple = true, camera = true } = {}) {
   const zone = h("label.drop", input, h("span", text));
   const give = (files, trait) => {
     status.say("");
-    if (input.matches(":disabled")) return status.say("Wait for the answer first.", "bad");
+    if (input.matches(":disabled"))
+      return status.say(
+        "No file can be added now. Wait for the answer, and press Next person.",
+        "bad",
+      );
     if (files.length > 1 && !multiple) status.say("Give one file at a time here.", "bad");
     else if (files.length) take(files, trait);
   };

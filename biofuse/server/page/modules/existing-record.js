@@ -31,6 +31,8 @@ export function comparable(record, traits) {
   return traits.some((trait) => held.some((other) => alike(usual(trait), other)));
 }
 
+const listed = (traits) => [...new Set(traits.map(traitName))].join(", ").toLowerCase();
+
 export const traitsOf = (card) => card.parts.map(({ trait, kind }) => trait ?? kind);
 
 /**
@@ -40,15 +42,20 @@ export const traitsOf = (card) => card.parts.map(({ trait, kind }) => trait ?? k
 export async function mayJoin(record, cards, { suggested }) {
   const body = upload(cards);
   const checked = comparable(record, cards.flatMap(traitsOf));
-  const answer = checked && (await call("POST", named("verify", `#${record.id}`), { body }));
-  if (answer.decision === "match") return true;
+  const query = { record: record.id };
+  const answer = checked && (await call("POST", named("verify", record.name), { body, query }));
+  if (answer.decision === "match") {
+    const others = cards.flatMap(traitsOf).filter((trait) => !comparable(record, [trait]));
+    const doubt = `The record has nothing to check these against: ${listed(others)}.`;
+    const advice = " Add them only if you took them from the same person.";
+    return !others.length || confirmed("Add new traits too?", doubt + advice, "Add them");
+  }
   if (["stranger", "conflict"].includes(answer.cause)) {
     throw new Error(`These samples do not match ${record.name}'s, so nothing was stored.`);
   }
   const why = checked ? "The samples cannot tell" : "That record has none of these traits";
   const doubt = `${why}, so nothing can show that it is the same person.`;
-  const traits = [...new Set(record.samples.map(({ trait }) => traitName(trait)))].join(", ");
-  const advice = ` Take one that it has: ${traits.toLowerCase()}.`;
+  const advice = ` Take one that it has: ${listed(record.samples.map(({ trait }) => trait))}.`;
   if (suggested) throw new Error(doubt + advice);
   return confirmed(["Add to ", identified(record), " unchecked?"], doubt + advice, "Add unchecked");
 }

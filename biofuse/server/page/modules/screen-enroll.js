@@ -54,6 +54,9 @@ function applicant(id, startNext) {
   // The record that the samples go to, as the screen shows it; or NEW for a namesake.
   let [target, suggested, poorAccepted, ended] = [null, false, false, false];
 
+  // An outcome that came while another screen was shown.
+  let unseen = false;
+
   /** A warning, and the choices that it offers, hold only for what was on the screen then. */
   function changed() {
     fill(result);
@@ -94,6 +97,8 @@ function applicant(id, startNext) {
     });
 
   async function agreed(cards) {
+    if (id) await show();
+    if (ended) return false;
     if (!(target || name.value.trim())) throw new Error("Give the person's name.");
     if (cards.some((card) => card.poor)) {
       poorAccepted ||= await confirmed("Enroll a poor sample?", TOO_POOR, "Use it anyway");
@@ -116,7 +121,7 @@ function applicant(id, startNext) {
       error.answer?.refused ? error.answer : Promise.reject(error),
     );
     if (report.refused.length) return refusal(report, cards);
-    ended = true;
+    [ended, unseen] = [true, !element.isConnected];
     return stored(person, { ...report, warnings: [...report.warnings, ...kept] });
   }
 
@@ -197,6 +202,19 @@ function applicant(id, startNext) {
     );
   }
 
+  /** A record that has gone has a screen of its own, which says where to go on. */
+  async function show() {
+    unseen = false;
+    if (!id || ended) return;
+    try {
+      direct(await get(`records/${id}`));
+    } catch (error) {
+      if (error.status !== 404) throw error;
+      ended = true;
+      if (element.isConnected) location.replace(`#person/${id}`);
+    }
+  }
+
   const samples = group(tray.element);
   const inputs = group(
     naming,
@@ -216,7 +234,7 @@ function applicant(id, startNext) {
   return {
     element,
     focus: () => tray.focus(),
-    show: async () => id && direct(await get(`records/${id}`)),
-    unsaved: () => !ended && (tray.cards.length > 0 || Boolean(name.value) || fields.edited),
+    show,
+    unsaved: () => (ended ? unseen : tray.cards.length > 0 || Boolean(name.value) || fields.edited),
   };
 }

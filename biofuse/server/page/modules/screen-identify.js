@@ -19,21 +19,23 @@ function attempt(startNext) {
   const tray = new Tray({ given, changed: () => status.say("") });
   const samples = group(tray.element);
   let answer = null;
+  // Whether these files have been sent, with or without an answer.
+  let sent = false;
 
   function lock(locked) {
     tray.chosen.disabled = claiming.disabled = locked;
   }
 
   function reopen() {
-    answer = null;
+    [answer, sent] = [null, false];
     fill(result);
     lock(false);
     tray.focus();
   }
 
   async function given(files) {
-    if (!answer) return tray.add(files);
-    const settled = answer.decision === "match" || (answer.cause === "stranger" && !claim.value);
+    if (!sent) return tray.add(files);
+    const settled = answer?.decision === "match" || (answer?.cause === "stranger" && !claim.value);
     const choices = [
       ["The same person's", "same"],
       ["The next person's", "next"],
@@ -51,10 +53,9 @@ function attempt(startNext) {
     samples.disabled = true;
     try {
       const [cards, claimed] = [await tray.ready(), claim.value.trim()];
-      const route = claimed ? named("verify", claimed) : "identify";
       if (!element.isConnected) return;
-      const first = await call("POST", route, { body: upload(cards) });
-      answer = element.isConnected ? await allowingForWrongFingers(first, cards, route) : first;
+      sent = true;
+      answer = await answerFor(cards, claimed);
       const next = button("Next person", startNext, "primary");
       const same = button("Same person: change or add something", reopen);
       fill(result, answerView(answer, claimed, next, same)).firstChild.focus();
@@ -80,4 +81,24 @@ function attempt(startNext) {
     add: (files) => tray.add(files),
     unsaved: () => !answer && tray.cards.length > 0,
   };
+}
+
+/** A name that several people have is a claim to be any of them. The service lists their ids. */
+async function answerFor(cards, claimed) {
+  const route = claimed ? named("verify", claimed) : "identify";
+  const asked = async (query) => {
+    const first = await call("POST", route, { body: upload(cards), query });
+    return allowingForWrongFingers(first, cards, route, query);
+  };
+  try {
+    return await asked({});
+  } catch (error) {
+    const answers = [];
+    for (const [, record] of claimed ? error.message.matchAll(/(?:may be|or|,) #(\d+)/g) : []) {
+      answers.push(await asked({ record }));
+    }
+    if (!answers.length) throw error;
+    const open = ({ cause }) => !["stranger", "conflict"].includes(cause);
+    return answers.find(({ cause }) => !cause) ?? answers.find(open) ?? answers[0];
+  }
 }

@@ -9,6 +9,8 @@ import { FOR_GOOD, plural, SUSPICIONS, when } from "./wording.js";
 
 const SIZE = 20;
 
+const linked = (id, name) => [recordLink(id, name), ` (record ${id})`];
+
 export function reviewScreen() {
   const status = new Status();
   const list = h("div");
@@ -55,7 +57,14 @@ export function reviewScreen() {
           own(gone),
           ` is erased, and its samples and fields move. ${FOR_GOOD}`,
         ];
-        if (!(await confirmed(["Merge into ", own(kept), "?"], outcome, "Merge"))) return;
+        if (
+          !(await confirmed(
+            ["Merge into ", identified({ id: keep, name: kept }), "?"],
+            outcome,
+            "Merge",
+          ))
+        )
+          return;
         await settle("Merged.", `review/${id}/merge`, { keep });
       });
     const reject = button("Erase the held samples", async () => {
@@ -88,7 +97,7 @@ export function reviewScreen() {
     if (may("admin")) both().then(offer, () => null);
     return h(
       "section.panel",
-      h("h2", recordLink(personId, person), other && [" and ", recordLink(otherId, other)]),
+      h("h2", linked(personId, person), other && [" and ", linked(otherId, other)]),
       h("p", `${SUSPICIONS[cause] ?? cause}. `, h("span.muted", when(created))),
       lost &&
         h(
