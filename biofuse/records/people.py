@@ -229,7 +229,11 @@ def merge_people(db: Transaction, keep: int, other: int) -> Record:
 def _rename(db: Transaction, person: int, name: str) -> None:
     if (holders := people.named(db, name)) and person not in holders:
         raise InputError(f"{name} is someone else's name; `biofuse merge` joins two records")
-    for other in people.named_alike(db, name).keys() - {person} if not holders else ():
+    alike = people.named_alike(db, name).keys() - {person}
+    for row in reviews.of_person(db, person):
+        if row.cause == "similar_name" and not alike & {row.person, row.other}:
+            reviews.withdraw(db, row.id)
+    for other in alike if not holders else ():
         reviews.add(db, "similar_name", person, other)
     people.rename(db, person, name)
     audit.record(db, "rename", "renamed", person)

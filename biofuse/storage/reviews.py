@@ -91,6 +91,11 @@ def settle(db: Transaction, id_: int) -> None:
     db.execute(query, (times.now(), id_))
 
 
+def withdraw(db: Transaction, id_: int) -> None:
+    """Its cause has gone, and nobody has given a verdict."""
+    db.execute("DELETE FROM reviews WHERE id = ?", (id_,))
+
+
 def of_person(db: Transaction, person: int) -> list[ReviewRow]:
     """Those that wait."""
     query = f"SELECT {_COLUMNS} FROM reviews WHERE (person = ?1 OR other = ?1) AND settled IS NULL"

@@ -30,12 +30,14 @@ def measures(face: Faces, aligned: Image, photo: Image, length: float) -> dict[s
     right_eye, left_eye, nose = face[4:10].reshape(3, 2)
     eyes = left_eye - right_eye
     offset = (nose - (left_eye + right_eye) / 2) @ eyes / max(float(eyes @ eyes), 1.0)
+    # A block of 8 pixels hides more of a small face.
+    smallness = float(np.clip(parameters.GRADES["size"][-1] / max(face[2], 1), 1, 2))
     return {
         "size": float(face[2]),
         "brightness": float(grey[inner].mean()),
         "contrast": float(grey[inner].std()),
         "sharpness": float(detail.std() / (grey[inner].std() + 1)),
-        "compression": -_blockiness(photo),
+        "compression": -1 - (_blockiness(photo) - 1) * smallness,
         "eyes": float(
             grey[46:58, np.r_[30:46, 66:82]].mean() / (np.median(grey[62:85, 28:84]) + 1)
         ),

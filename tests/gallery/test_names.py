@@ -120,3 +120,13 @@ def test_an_old_name_leaves_the_file(filled, tmp_path, change):
     else:
         filled.records.merge("p0001", "Lovelace")
     assert b"Lovelace" not in filled.path.read_bytes()
+
+
+@pytest.mark.usefixtures("known_tail")
+def test_a_claim_is_read_loosely_and_a_rename_is_checked(gallery):
+    claims = {"Ann Lee": "ann lee", "José Núñez": "Jose Nunez", "O'Neil": "ONeil"}
+    gallery.enroll({name: toys.sample(name, number=0) for name in claims}, matchers=["toy"])
+    for name, claim in claims.items():
+        assert gallery.verify(claim, toys.sample(name)).person == name
+    assert gallery.records.rename("O'Neil", "jose nunez").suspected == ("similar_name",)
+    assert gallery.records.rename("jose nunez", "O'Neil").suspected == ()

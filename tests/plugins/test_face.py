@@ -118,3 +118,11 @@ def test_each_face_of_a_group_is_a_part_with_its_box(face, photos, angle, orient
         assert (part.trait, part.notes) == ("face", [])
     assert sorted(found) == [1, 2]
     assert parts[0].box < parts[1].box
+
+
+def test_a_small_face_in_a_coarse_jpeg_is_poor(data, face_models, tmp_path):
+    for number, folder in enumerate(sorted((data / "faces/lfw").iterdir())[:30]):
+        small = Image.open(min(folder.iterdir())).resize((100, 100))
+        small.save(tmp_path / f"{number}.jpg", quality=8)
+    found = [biofuse.assess_quality(file).quality or 0 for file in tmp_path.glob("*.jpg")]
+    assert sum(quality < 35 for quality in found) >= 27
