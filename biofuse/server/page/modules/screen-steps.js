@@ -93,7 +93,10 @@ function exchange(startNext) {
     picker.mark(presented);
     fill(begin, "Start again");
     fill(request, `Give this next: ${traitName(next)}`).focus();
-    fill(progress, h("p", presented.length > 0 && "Not sure yet. ", "Any trait that is not greyed out will do."));
+    fill(
+      progress,
+      h("p", presented.length > 0 && "Not sure yet. ", "Any trait that is not greyed out will do."),
+    );
   }
 
   const about = "Most people are found from their first sample. Others are asked for one more.";
