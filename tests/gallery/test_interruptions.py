@@ -171,13 +171,18 @@ WRITES = {
 }
 
 
+def as_in_any_run(record):
+    """Without times, and without the ids that are drawn at random for someone new."""
+    samples = [replace(sample, created=None) for sample in record.samples]
+    drawn = {"uid": "", "site": None} if record.name == "new" else {}
+    return replace(record, created=None, changed=None, samples=samples, **drawn)
+
+
 def state_of(path):
     """All that a user can see of a gallery, with the key that opens it."""
     for key in (None, KEY, NEW_KEY):
         with suppress(GalleryError), Gallery(path, key=key) as gallery:
-            records = [
-                replace(r, created=None, changed=None) for r in gallery.records.page(limit=None)
-            ]
+            records = list(map(as_in_any_run, gallery.records.page(limit=None)))
             actions = [
                 e.action for e in gallery.audit.entries() if e.action not in ("backup", "export")
             ]

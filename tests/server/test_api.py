@@ -190,7 +190,7 @@ def test_searches_stay_right_while_people_come_and_go(serve):
         "--phases fuzzing --mode positive",
         # Schemathesis itself fails while it mutates a body with files.
         "--phases fuzzing --mode negative --exclude-path-regex "
-        "^/(identify|verify|faces|quality|compare|exchanges/|people/)",
+        "^/(identify|verify|faces|quality|parts|sync|compare|exchanges/|people/)",
     ],
 )
 def test_schemathesis_finds_no_crash(serve, tmp_path, phase):
