@@ -168,17 +168,18 @@ class AuditTrail:
             names |= {f"token {one.id}": one.name for one in tokens.read_all(db)}
             ids = {id_ for row in rows for id_ in (row.person, row.other) if isinstance(id_, int)}
             names |= people.names(db, ids, enrolled=False)
-        return [
-            AuditEntry(
-                **row._asdict() | shown,
-                actor_name=names.get(row.actor),
-                person_name=names.get(row.person),
-                other_name=names.get(row.other),
-            )
-            for row in rows
-            for hash_ in [row.hash.hex() if isinstance(row.hash, bytes) else ""]
-            for shown in [dict[str, Any](time=times.as_text(row.time), hash=hash_)]
-        ]
+        return [_entry(row, names) for row in rows]
+
+
+def _entry(row: AuditRow, names: dict[Any, str]) -> AuditEntry:
+    hash_ = row.hash.hex() if isinstance(row.hash, bytes) else ""
+    shown: dict[str, Any] = {"time": times.as_text(row.time), "hash": hash_}
+    return AuditEntry(
+        **row._asdict() | shown,
+        actor_name=names.get(row.actor),
+        person_name=names.get(row.person),
+        other_name=names.get(row.other),
+    )
 
 
 def _filter(

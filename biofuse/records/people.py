@@ -101,9 +101,11 @@ class Records:
 
         Anything else is returned as it is. It raises `InputError` if there are several.
         """
+        if isinstance(person, int):
+            return person
         with self._state.store.reading() as db:
-            if isinstance(person, int) or people.meant_by(db, person):
-                return person if isinstance(person, int) else person_name(person)
+            if people.meant_by(db, person):
+                return person_name(person)
         if len(alike := self._directory.named_like(self._state.store, person)) > 1:
             listed = " or ".join(f"#{entry.id}" for entry in alike)
             raise InputError(f"{person} may be {listed}; give an id, or the name as it is written")

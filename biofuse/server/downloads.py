@@ -6,12 +6,17 @@ import os
 import re
 from collections.abc import Iterator
 from datetime import datetime, timezone
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from biofuse.gallery import Gallery
+
+
+def documented_as(media_type: str) -> dict[str, Any]:
+    """The options of a route that answers with a file."""
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
 def attachment(gallery: Gallery, what: str, suffix: str) -> dict[str, str]:

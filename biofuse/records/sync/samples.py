@@ -98,8 +98,8 @@ class SampleImporter(SampleCopier):
                     f"{runner.version}; run `biofuse reextract` where their files are"
                 )
         self._chosen[sample.id] = found = {r: one for r, one in found.items() if one.template}
-        if usable_here := any(not runner.matcher.refines for runner in found):
-            return usable_here
+        if any(not runner.matcher.refines for runner in found):
+            return True
         self.left_out[problem] += 1
         return False
 

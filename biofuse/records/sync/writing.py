@@ -96,12 +96,7 @@ class Joiner:
             person, record
         )
         records.take_creation(db, person, record.created)
-        self._queue(person, record, old)
-        # Only with the news of that change, and never where it could be an erased person's.
-        for lost in () if record.erased else incoming.waiting:
-            key = folded(lost["field"] or "")
-            if record.values.get(key) != before.values.get(key):
-                self.counts["lost_values"] += reviews.add_lost(db, person, lost)
+        self._queue(person, record, incoming, old)
         if is_new or gained or corrected or record.uids.keys() != before.uids.keys():
             people.mark_changed(db, person)
             self.counts["added" if is_new else "changed"] += 1
@@ -194,8 +189,8 @@ class Joiner:
         versions.write(db, person, stand_in | {k: v.version for k, v in record.values.items()})
         return renamed or changed
 
-    def _queue(self, person: int, record: Shared, old: dict[int, Shared]) -> None:
-        db = self._db
+    def _queue(self, person: int, record: Shared, incoming: Shared, old: dict[int, Shared]) -> None:
+        db, before = self._db, old.get(person, Shared())
         undone = {link for link in record.links if record.erased.intersection(link)}
         for state in old.values():
             undone -= {link for link in state.links if state.erased.intersection(link)}
@@ -206,10 +201,16 @@ class Joiner:
                     reviews.settle(db, entry.id)
             reviews.add(db, "unmerged", person, None)
             self.counts["unmerged"] += 1
-        for value in record.lost:
-            site = sites.described(db, value.version.site)
-            lost = {"field": value.title or None, "value": value.text, "site": site}
-            self.counts["lost_values"] += reviews.add_lost(db, person, lost)
+        lost = [
+            {"field": title or None, "value": text, "site": sites.described(db, version.site)}
+            for version, title, text in record.lost
+        ]
+        # Only with the news of that change, and never where it could be an erased person's.
+        for one in () if record.erased else incoming.waiting:
+            key = folded(one["field"] or "")
+            if record.values.get(key) != before.values.get(key):
+                lost.append(one)
+        self.counts["lost_values"] += sum(reviews.add_lost(db, person, one) for one in lost)
 
     def _clear(
         self,

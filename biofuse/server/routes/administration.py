@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from biofuse.records.audit import AuditCheck, AuditEntry
 from biofuse.records.tokens import Token
 from biofuse.samples.manifest import sheet_row
-from biofuse.server.downloads import attachment, sent_file
+from biofuse.server.downloads import attachment, documented_as, sent_file
 from biofuse.server.routes.arguments import Limit, Offset, Served, for_role
 
 _admin = for_role("admin")
@@ -37,10 +37,6 @@ class AuditPage:
 class LatestEntries:
     entries: list[AuditEntry]
     total: int
-
-
-def _download(media_type: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
 def _filters(
@@ -82,7 +78,7 @@ def latest_audit(
     return LatestEntries(list(page), page.total)
 
 
-@_admin.get("/audit/sheet", **_download("text/csv"))
+@_admin.get("/audit/sheet", **documented_as("text/csv"))
 def audit_sheet(gallery: Served, filters: _Filters) -> Response:
     """What `biofuse audit --csv` prints."""
     titles = [field.name for field in fields(AuditEntry)]
@@ -122,13 +118,13 @@ def revoke_token(id: int, gallery: Served, force: bool = False) -> Token:
     return gallery.tokens.revoke(id, force=force)
 
 
-@_admin.post("/backup", **_download("application/octet-stream"))
+@_admin.post("/backup", **documented_as("application/octet-stream"))
 def backup(gallery: Served) -> Response:
     """A checked copy of the gallery, which is encrypted if the gallery is."""
     return sent_file(gallery.backup_file(), attachment(gallery, "backup", "db"))
 
 
-@_admin.post("/export", **_download("application/zip"))
+@_admin.post("/export", **documented_as("application/zip"))
 def export(gallery: Served, format: Literal["iso", "ansi", "biofuse"] = "iso") -> Response:
     """What `biofuse export` writes, as a zip file. It is not encrypted."""
     buffer = io.BytesIO()

@@ -24,11 +24,7 @@ _Record = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}(/.{1,200})?$")
 def quality(gallery: Served, files: Files, dpi: Dpi = None) -> dict[str, list[dict[str, Any]]]:
     """What `biofuse quality --json` prints for each sample, with a small `preview`."""
     assessed = (
-        one
-        for trait, file in files
-        for one in gallery.examine.quality(
-            file, trait=None if trait == UNKNOWN_TRAIT else trait, dpi=dpi
-        )
+        one for t, file in files for one in gallery.examine.quality(file, trait=_known(t), dpi=dpi)
     )
     return {"samples": [{**own.as_dict(), "preview": _url(png)} for own, png in assessed]}
 
@@ -37,13 +33,13 @@ def quality(gallery: Served, files: Files, dpi: Dpi = None) -> dict[str, list[di
 def parts(gallery: Served, files: Files, dpi: Dpi = None) -> dict[str, list[dict[str, Any]]]:
     """The samples that a card or a slap holds, in the form that the other routes take as JSON."""
     found = (
-        part
-        for trait, file in files
-        for part in gallery.examine.parts(
-            file, trait=None if trait == UNKNOWN_TRAIT else trait, dpi=dpi
-        )
+        part for t, file in files for part in gallery.examine.parts(file, trait=_known(t), dpi=dpi)
     )
     return {"samples": list(map(_encoded, found))}
+
+
+def _known(trait: str) -> str | None:
+    return None if trait == UNKNOWN_TRAIT else trait
 
 
 def _encoded(part: Sample) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from biofuse.errors import BiofuseError, InputError
 from biofuse.records.sync.deliveries import Sync
 from biofuse.server import uploads
-from biofuse.server.downloads import attachment, sent_file
+from biofuse.server.downloads import attachment, documented_as, sent_file
 from biofuse.server.routes.arguments import Served, for_role
 
 _admin = for_role("admin")
@@ -26,11 +26,7 @@ class ChangesRequest(BaseModel):
     plain: bool = False
 
 
-@_admin.post(
-    "/changes",
-    response_class=Response,
-    responses={200: {"content": {"application/octet-stream": {}}}},
-)
+@_admin.post("/changes", **documented_as("application/octet-stream"))
 def changes(gallery: Served, wanted: ChangesRequest | None = None) -> Response:
     """What `biofuse changes` writes. Its mark is in the header `X-Biofuse-Mark`."""
     wanted = wanted or ChangesRequest()
