@@ -59,6 +59,11 @@ def test_plugins_use_only_the_public_contract():
     ]
 
 
+def test_the_fingerprint_plugin_does_not_import_that_of_sourceafis():
+    names = imported(ROOT / "plugins" / "biofuse_fingerprint")
+    assert not [name for name in names if name.startswith("biofuse_sourceafis")]
+
+
 def test_every_package_has_a_place_in_the_order():
     assert {path.parent.name for path in ROOT.glob("biofuse/*/__init__.py")} == set(LAYERS) - {
         "gallery"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from biofuse import Calibration, Sample, VectorSpace
 from biofuse_fingerprint import geometry, parameters, templates
 from biofuse_fingerprint.images import scans
+from biofuse_fingerprint.java import importing
 from biofuse_fingerprint.matcher import MinutiaeMatcher
 from biofuse_fingerprint.matching.evidence import PreparedPrint
 from biofuse_fingerprint.matching.scorer import RidgeTemplate, Scorer
@@ -65,7 +66,5 @@ class Fingerprint(MinutiaeMatcher):
 
 def _imported(sample: Sample) -> bytes:
     """A standard record starts Java, whose libraries read every edition."""
-    from biofuse_sourceafis import importing  # It imports this package.
-
     minutiae, native = importing.minutiae_of(sample), sample.data.startswith(templates.NATIVE)
     return sample.data if native else minutiae

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from biofuse import MatcherError
-from biofuse_sourceafis import jars
+from biofuse_fingerprint.java import jars
 
 
 @click.command(help=__doc__)

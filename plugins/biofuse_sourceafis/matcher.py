@@ -10,9 +10,9 @@ import numpy as np
 from biofuse import Calibration, Minutiae, Sample, SampleError
 from biofuse_fingerprint import geometry, parameters, templates
 from biofuse_fingerprint.images import scans
+from biofuse_fingerprint.java import importing, jars, jvm
+from biofuse_fingerprint.java.jvm import HEAP, sourceafis
 from biofuse_fingerprint.matcher import MinutiaeMatcher
-from biofuse_sourceafis import importing, jars, java
-from biofuse_sourceafis.java import HEAP, sourceafis
 
 
 class Template:
@@ -54,7 +54,7 @@ class SourceAfis(MinutiaeMatcher):
     )
 
     def __init__(self) -> None:
-        java.start()
+        jvm.start()
         super().__init__()
 
     def extract(self, sample: Sample) -> Template:

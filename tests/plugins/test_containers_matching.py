@@ -110,7 +110,7 @@ def test_minutiae_that_no_finger_has_are_refused(matcher, template, minutiae, ch
 
 
 def test_sizes_that_would_exhaust_java_are_refused_first(matcher, template, minutiae, monkeypatch):
-    monkeypatch.setattr("biofuse_sourceafis.importing.sourceafis", pytest.fail)
+    monkeypatch.setattr("biofuse_fingerprint.java.importing.sourceafis", pytest.fail)
     record = bytearray(write.minutiae_record("iso2011", [(7, minutiae)]))
     record[8:12], record[15:19] = struct.pack(">I", 2**30 + 15), struct.pack(">I", 2**30)
     with pytest.raises(SampleError, match="does not fit its lengths"):

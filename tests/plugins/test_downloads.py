@@ -11,7 +11,7 @@ import pytest
 
 from biofuse import MatcherError
 from biofuse_face import models
-from biofuse_sourceafis import jars, maven
+from biofuse_fingerprint.java import jars, maven
 
 MODEL = models.Model("org/net", {"net.onnx": hashlib.sha256(b"weights").hexdigest()})
 JAR = "org/slf4j/slf4j-nop/2.0.9/slf4j-nop-2.0.9.jar"

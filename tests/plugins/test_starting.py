@@ -11,8 +11,8 @@ import jpype
 import pytest
 
 from biofuse import Sample
+from biofuse_fingerprint.java import jars, jvm
 from biofuse_fingerprint.matching import compiling
-from biofuse_sourceafis import jars, java
 from biofuse_sourceafis.matcher import SourceAfis
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="uses XDG")]
@@ -57,12 +57,12 @@ def test_templates_that_were_let_go_do_not_fill_javas_heap(fixtures):
     matcher = SourceAfis()
     data = matcher.extract(Sample.read(fixtures / "prints/enroll/ada/left_index.png")).data
     assert not [one for one in gc.callbacks if "jpype" in repr(one)]
-    runtime, before = java.java_class("java.lang.Runtime").getRuntime(), java.HEAP._used()
+    runtime, before = jvm.java_class("java.lang.Runtime").getRuntime(), jvm.HEAP._used()
     for _ in range(12):
         # An array this large goes straight to the old generation, where cached templates end.
-        assert len(jpype.JArray(jpype.JByte)(java._YOUNG_BYTES))
+        assert len(jpype.JArray(jpype.JByte)(jvm._YOUNG_BYTES))
         assert matcher.load(data).java
-    assert runtime.totalMemory() - runtime.freeMemory() < 2 * before + 5 * java._YOUNG_BYTES
+    assert runtime.totalMemory() - runtime.freeMemory() < 2 * before + 5 * jvm._YOUNG_BYTES
 
 
 def test_compiled_code_is_kept_by_its_source_and_needs_no_cache(monkeypatch, tmp_path):

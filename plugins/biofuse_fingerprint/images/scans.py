@@ -16,6 +16,7 @@ from biofuse import Quality, Sample, SampleError
 from biofuse_fingerprint import parameters, templates
 from biofuse_fingerprint.images import resolution
 from biofuse_fingerprint.images.lazy import lazy
+from biofuse_fingerprint.java.importing import wsq_pixels
 
 if TYPE_CHECKING:
     from biofuse_fingerprint.images.network import Features
@@ -141,8 +142,6 @@ def _wsq(sample: Sample) -> tuple[NDArray[np.uint8], float]:
     dpi, (width, height) = sample.given_dpi or across, stored_size(sample)
     square_height = max(1, round(height * across / down))
     _check_size(width * max(height, square_height), dpi)
-    from biofuse_sourceafis.importing import wsq_pixels  # It needs Java, and imports this module.
-
     if len(decoded := wsq_pixels(sample.data)) != width * height or not decoded:
         raise SampleError(_DAMAGED_WSQ, cause="unreadable")
     image = Image.frombytes("L", (width, height), decoded)

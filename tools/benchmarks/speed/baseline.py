@@ -9,8 +9,8 @@ import numpy as np
 
 from biofuse import Sample, workers
 from biofuse.arrays import Floats
+from biofuse_fingerprint.java.jvm import java_class, sourceafis
 from biofuse_fingerprint.templates import split_native
-from biofuse_sourceafis.java import java_class, sourceafis
 
 
 class Scan:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from biofuse import MatcherError, is_short_run
-from biofuse_sourceafis import class_archive, jars
+from biofuse_fingerprint.java import class_archive, jars
 
 _LIBRARIES = ("lib/server/libjvm.so", "lib/server/libjvm.dylib", "bin/server/jvm.dll")
 # Left alone, the space for short-lived objects grows to gigabytes in a busy server. With under

@@ -9,8 +9,8 @@ import cbor2
 
 from biofuse import MatcherError, Sample, SampleError
 from biofuse_fingerprint import geometry, parameters, templates
-from biofuse_sourceafis import jars
-from biofuse_sourceafis.java import java_class, sourceafis
+from biofuse_fingerprint.java import jars
+from biofuse_fingerprint.java.jvm import java_class, sourceafis
 
 _NATIVE_FIELDS = {"version", *templates.FIELDS}
 # The least number that single precision rounds up to a whole turn.

@@ -10,7 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from biofuse import MatcherError, download
-from biofuse_sourceafis import maven
+from biofuse_fingerprint.java import maven
 
 VERSION = "3.18.1"
 FOLDER_VARIABLE = "BIOFUSE_JARS"
