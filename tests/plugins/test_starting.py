@@ -77,3 +77,12 @@ def test_compiled_code_is_kept_by_its_source_and_needs_no_cache(monkeypatch, tmp
     monkeypatch.setenv("XDG_CACHE_HOME", str(package / "__pycache__"))
     monkeypatch.setattr(compiling, "_FOLDER", compiling._cache_folder())
     assert (compiling._FOLDER, compiling.compiled(lambda x: x + 1)(1)) == ("", 2)
+
+
+def test_threads_that_need_java_at_the_same_moment_all_get_it():
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+from biofuse_fingerprint.java import jvm
+print(len(list(ThreadPoolExecutor(8).map(lambda _: jvm.sourceafis("FingerprintImage"), range(8)))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "8\n"
