@@ -9,19 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from biofuse.errors import InputError
-from biofuse.gallery import ByPerson, Gallery, PathLike
+from biofuse.gallery import Gallery
+from biofuse.gallery.base import PathLike
+from biofuse.gallery.enrolling import ByPerson
 from biofuse.samples.attempts import Samples
 from biofuse.samples.delimited import Frame
 from biofuse.search.answers import Identification
-from biofuse.search.options import Options
-
-_DEFAULTS = Options()
+from biofuse.search.options import DEFAULT_OPTIONS, Options
 
 
 def find(
     folder: PathLike | Frame | ByPerson,
     samples: Samples,
-    options: Options = _DEFAULTS,
+    options: Options = DEFAULT_OPTIONS,
     *,
     pattern: str | None = None,
     matchers: Sequence[str] = (),

@@ -21,14 +21,15 @@ LAYERS = [
     "matchers",
     "scores",
     "samples",
-    "engine",
+    "paper",
+    "models",
     "stats",
     "contract",
 ]
 
 
 def imported(folder):
-    for path in folder.rglob("*.py") if folder.is_dir() else [folder.with_suffix(".py")]:
+    for path in folder.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
@@ -44,11 +45,21 @@ def test_imports_point_down_and_never_to_a_plugin(layer):
     ]
 
 
-@pytest.mark.parametrize("layer", ["engine", "stats"])
+@pytest.mark.parametrize("layer", ["paper", "models", "stats"])
 def test_the_numeric_layers_know_numbers_alone(layer):
     assert not {"pathlib", "sqlite3", "click", "PIL", "cv2", "jpype"} & set(
         imported(ROOT / "biofuse" / layer)
     )
+
+
+def test_only_two_files_of_the_search_import_the_papers_methods():
+    importing = {
+        path.relative_to(ROOT / "biofuse").as_posix()
+        for layer in LAYERS[LAYERS.index("gallery") : LAYERS.index("paper")]
+        for path in (ROOT / "biofuse" / layer).rglob("*.py")
+        if "biofuse.paper" in path.read_text("utf-8")
+    }
+    assert importing == {"index/pivots.py", "search/paper_methods.py"}
 
 
 def test_plugins_use_only_the_public_contract():
@@ -65,9 +76,7 @@ def test_the_fingerprint_plugin_does_not_import_that_of_sourceafis():
 
 
 def test_every_package_has_a_place_in_the_order():
-    assert {path.parent.name for path in ROOT.glob("biofuse/*/__init__.py")} == set(LAYERS) - {
-        "gallery"
-    }
+    assert {path.parent.name for path in ROOT.glob("biofuse/*/__init__.py")} == set(LAYERS)
 
 
 def test_only_storage_holds_sql():

@@ -6,7 +6,6 @@ import signal
 import pytest
 
 from biofuse import BiofuseError, Gallery, Options, cluster
-from biofuse.search import parameters
 from tests import toys
 from tests.clusters import started
 
@@ -28,7 +27,8 @@ def answers(gallery):
 
 def sketches_held(dask_worker):
     parts = [getattr(value, "content", None) for value in dask_worker.data.values()]
-    return sum(len(part.ids) for part in parts if type(part).__name__ == "SketchPart")
+    parts = [part for part in parts if type(part).__name__ == "Part"]
+    return sum(len(part.ids) for part in parts if part._pack.__module__.endswith("screen"))
 
 
 def die_at_the_next_screen():
@@ -36,7 +36,6 @@ def die_at_the_next_screen():
 
 
 def test_workers_share_the_index_and_may_be_lost(gallery, tmp_path, monkeypatch):
-    monkeypatch.setattr(parameters, "LISTED", 16)
     enroll(gallery, toys.people(900))
     with (
         started(tmp_path, workers=3) as (client, processes),

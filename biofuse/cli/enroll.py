@@ -10,8 +10,8 @@ from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import INCOMPLETE, complain, report_passed_over, say, say_json, say_table
 from biofuse.cli.target import served, split_arguments
-from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.matchers.registry import registry
+from biofuse.models.parameters import POOR_QUALITY
 from biofuse.samples.attempts import Samples, read_inputs
 from biofuse.samples.manifest import SUFFIXES
 from biofuse.text import plural

@@ -8,8 +8,8 @@ from biofuse.cli.answers import show_all
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.target import served, split_arguments
 from biofuse.cli.tuning import expect_attempts
-from biofuse.engine.methods import NAMES
-from biofuse.engine.parameters import MISS_BUDGET
+from biofuse.index.parameters import MISS_BUDGET
+from biofuse.search.methods import NAMES
 
 
 @click.command("identify")

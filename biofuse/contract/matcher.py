@@ -162,13 +162,6 @@ class Screen(ABC):
         """
         return template
 
-    def prepare_thorough_probe(self, template: Any, reference: Any, templates: int) -> Any:
-        """`prepare_probe` for a second, slower pass that ranks poor samples better.
-
-        If it is overridden, that pass chooses a refiner's shortlist when the first finds no match.
-        """
-        return self.prepare_probe(template, reference, templates)
-
     def warm_up(self) -> None:  # noqa: B027 - optional
         """Slow one-time work, such as compiling. It runs beside the first extraction."""
 

@@ -63,6 +63,10 @@ class Traits:
             return declared
         return Trait(name, kind, single=name != kind)
 
+    def singles(self, kind: str) -> list[Trait]:
+        """Those of a kind that a person has one of each, such as the ten fingers."""
+        return [trait for trait in self if trait.single and trait.kind == kind]
+
     def spellings(self) -> list[str]:
         return [name for trait in self for name in (trait.name, *trait.aliases)]
 

@@ -7,21 +7,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from biofuse.engine.parameters import POOR_QUALITY, UNCERTAIN_FACTOR
-from biofuse.engine.table import Table
-from biofuse.engine.tails import chance_in
 from biofuse.enroll import parameters
 from biofuse.enroll.committing import Applicant
-from biofuse.enroll.duplicates import request_for_duplicates
 from biofuse.enroll.own_samples import OwnSamples
 from biofuse.enroll.results import Suspect
+from biofuse.index.parameters import MISS_BUDGET
 from biofuse.index.snapshot import Snapshot
 from biofuse.index.state import GalleryState
-from biofuse.search.options import Request
-from biofuse.search.parameters import DEFAULT_FPIR
-from biofuse.search.probe import Probe, ProbeSample, enrolled_probe, extract
-from biofuse.search.search import Search
+from biofuse.models.parameters import POOR_QUALITY
+from biofuse.models.tails import chance_in
+from biofuse.search.find_all import Sought, find_all
+from biofuse.search.parameters import DEFAULT_FPIR, UNCERTAIN_FACTOR
+from biofuse.search.probe import enrolled_samples
+from biofuse.search.refusal import resized
+from biofuse.search.table import Table, Wanted
 from biofuse.storage import templates
+from biofuse.text import plural
 
 
 class SampleCheck:
@@ -30,27 +31,30 @@ class SampleCheck:
     def __init__(self, state: GalleryState, people: int, samples: int) -> None:
         self._state, each = state, parameters.FALSE_SUSPECT_CHANCE / max(people, 1)
         self._fpir, self._near = min(DEFAULT_FPIR, each), min(UNCERTAIN_FACTOR * DEFAULT_FPIR, each)
-        quick = samples > parameters.CHECKED_IN_FULL
-        refined = parameters.CHECK_REFINED if quick else math.inf
-        self._request = replace(
-            request_for_duplicates(self._fpir), most_refined=refined, quick=quick
-        )
+        self._in_full = samples <= parameters.CHECKED_IN_FULL
+        refined = math.inf if self._in_full else parameters.MOST_REFINED
+        self._wanted = Wanted(fpir=self._fpir, miss_budget=MISS_BUDGET, most_refined=refined)
         self._poor_added = 0
 
     def search(self, applicant: Applicant) -> str | None:
         """For other records of them. Returns why it is not complete, if it is not."""
         snapshot, name = self._state.snapshot(), applicant.name
         own = snapshot.person(applicant.record) if applicant.record else None
-        request = replace(self._request, excluded=(own,) if own else ())
-        best_first = sorted(applicant.probes, key=lambda sample: -(sample.quality or 0))
-        result = Search(Probe("new", best_first)).run(snapshot, request)
-        found = {other.id: "match" for other in result.answer.also}
-        if result.table and not found:
-            found = dict.fromkeys(self._near_misses(snapshot, result.table), "nearly match")
-        if not (found or self._request.quick):
-            resized = self._at_other_resolutions(snapshot, best_first, request)
-            found = dict.fromkeys(resized, "would, at another resolution, match")
-        self._poor_added += sum(sample.poor for sample in best_first)
+        sought = Sought(list(applicant.probes), (own,) if own else ())
+        (result,) = find_all(snapshot, [sought], self._wanted)
+        found = dict.fromkeys((one.person for one in result.matches), "match")
+        found = found or dict.fromkeys(
+            self._near_misses(snapshot, result.search.table), "nearly match"
+        )
+        if self._in_full and not found:
+            # A print that was resized matches nobody as it is.
+            readings = resized(result.search.pairing.compared)
+            again = find_all(
+                snapshot, [replace(sought, samples=r.samples) for r in readings], self._wanted
+            )
+            matches = (match.person for one in again for match in one.matches)
+            found = dict.fromkeys(matches, "would, at another resolution, match")
+        self._poor_added += sum(sample.poor for sample in sought.samples)
         names = snapshot.names(list(found)[: parameters.MOST_SUSPECTS]) or {}
         applicant.suspects[:0] = [
             Suspect(
@@ -65,10 +69,14 @@ class SampleCheck:
             and id_ not in (one.other_id for one in applicant.suspects if one.cause == "duplicate")
             and (names[id_], None) not in ((one.other, one.other_id) for one in applicant.suspects)
         ]
-        if result.answer.cause == "matcher_error":
-            return result.answer.reason
-        too_poor = result.answer.cause == "poor_sample" and result.table and result.table.people
-        return "their samples are too poor; take them again" if too_poor and not found else None
+        if result.error or found:
+            return result.error
+        if unreached := result.problems.unreached():
+            return (
+                f"the matcher of {plural(unreached, 'person', 'people')} cannot read their samples"
+            )
+        too_poor = result.search.table.people > 0 and result.problems.is_too_poor()
+        return "their samples are too poor; take them again" if too_poor else None
 
     def compare_own(self, applicant: Applicant) -> None:
         """What contradicts the record is held, with whatever came with it and is not confirmed."""
@@ -94,28 +102,6 @@ class SampleCheck:
             reason = f"{name}'s {first} and {second} are one and the same"
             applicant.suspects.append(Suspect(person=name, cause="same_finger", reason=reason))
 
-    @staticmethod
-    def _at_other_resolutions(
-        snapshot: Snapshot, samples: list[ProbeSample], request: Request
-    ) -> list[int]:
-        """A print that was resized matches nobody as it is."""
-        doubted = (s for s in samples if any(e.other_resolutions for e in s.extractions.values()))
-        if not (best := next(doubted, None)):
-            return []
-        runners = {
-            snapshot.index(m).runner for m in snapshot.modalities if m.spec in best.extractions
-        }
-        wanted = [
-            (ProbeSample(one.trait, one.name, one.sample), runner)
-            for runner in runners
-            for one in best.readings(runner)
-            if one.sample
-        ]
-        extract(wanted)
-        again = [sample for sample, runner in wanted if sample.template(runner.spec)]
-        also = Search(Probe("resized", again)).run(snapshot, request).answer.also if again else ()
-        return [other.id for other in also]
-
     def _near_misses(self, snapshot: Snapshot, table: Table) -> Iterator[int]:
         """A poor enrolled sample hides a duplicate. Few records have one, so less is enough."""
         poor = min(self._poor_stored + self._poor_added, table.people)
@@ -126,7 +112,7 @@ class SampleCheck:
                 among_poor <= self._near
                 and all(
                     s.poor
-                    for s in enrolled_probe(snapshot, one.person).samples
+                    for s in enrolled_samples(snapshot, one.person).values()
                     if s.trait in traits
                 )
             ):

@@ -13,8 +13,9 @@ from biofuse.enroll.planning import Plan
 from biofuse.enroll.results import EnrolledQuality, Refusal, Suspect
 from biofuse.errors import DamagedRecord, InputError
 from biofuse.index.parameters import SEGMENTS_A_COMMIT
+from biofuse.matchers.extraction import Extraction
 from biofuse.matchers.faults import Fault
-from biofuse.matchers.runner import Extraction, Runner
+from biofuse.matchers.runner import Runner
 from biofuse.records import fields
 from biofuse.samples.folders import Remark
 from biofuse.samples.patterns import EXPORTED, Who
@@ -197,7 +198,7 @@ class Committer:
         sketch: bytes | Fault | None,
     ) -> None:
         """The next update makes a sketch that failed again, or all if the screen has changed."""
-        same_screen = runner.screen_version == modality.screen_version
+        same_screen = runner.sketcher.version == modality.screen_version
         usable = sketch if same_screen and isinstance(sketch, bytes) and sketch else None
         templates.add(db, sample, modality.id, extraction, usable)
         if not (self.enrolled and same_screen) or isinstance(sketch, Fault):

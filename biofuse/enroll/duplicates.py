@@ -7,26 +7,23 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 import numpy as np
 
 from biofuse import progress, workers
 from biofuse.arrays import Bools, Ints
-from biofuse.engine.adaptive import AdaptiveSearch
-from biofuse.engine.decision import Policy
-from biofuse.engine.parameters import MISS_BUDGET
 from biofuse.enroll import parameters
-from biofuse.enroll.nearby import Nearby
+from biofuse.enroll.originals import presented_anew
 from biofuse.enroll.results import Duplicate, Duplicates
 from biofuse.errors import GalleryBusy, MatcherError
 from biofuse.index.state import GalleryState
 from biofuse.index.update import bring_up_to_date
 from biofuse.matchers.runner import Runners
-from biofuse.search.options import Options, Request
-from biofuse.search.parameters import DEFAULT_FPIR, PROBES_A_PASS
-from biofuse.search.probe import enrolled_probe
-from biofuse.search.search import Result, Search, screen_ahead
+from biofuse.search.find_all import Found, Sought, find_all
+from biofuse.search.pairing import as_any_trait
+from biofuse.search.parameters import DEFAULT_FPIR
+from biofuse.search.probe import enrolled_samples
+from biofuse.search.table import Wanted
 from biofuse.storage import audit, changes, duplicates, modalities, reviews
 from biofuse.storage.people import exists, names
 from biofuse.storage.store import Store
@@ -35,11 +32,6 @@ from biofuse.text import plural
 _log = logging.getLogger(__name__)
 #: It is told how many people are done, of how many, and may raise to end the run.
 Watch = Callable[[int, int], object]
-
-
-def request_for_duplicates(fpir: float, miss_budget: float = MISS_BUDGET) -> Request:
-    method, policy = AdaptiveSearch(miss_budget, candidates=0), Policy(fpir=fpir, every=True)
-    return Request(Options(top=1), method, policy, most_refined=parameters.DUPLICATES_REFINED)
 
 
 def refit_after_pairs(store: Store, runners: Runners) -> tuple[str, ...]:
@@ -60,10 +52,11 @@ class DuplicateSearch:
 
     def __init__(self, state: GalleryState, fpir: float | None, miss_budget: float) -> None:
         self._state, self._store, self._snapshot = state, state.store, state.snapshot()
-        self._everyone = self._snapshot.everyone().people
+        self._everyone = self._snapshot.everyone
         each = DEFAULT_FPIR if fpir is None else fpir / max(len(self._everyone), 1)
-        self._request = request_for_duplicates(each, miss_budget)
-        self._nearby = Nearby(self._snapshot, miss_budget)
+        self._wanted = Wanted(
+            fpir=each, miss_budget=miss_budget, most_refined=parameters.MOST_REFINED
+        )
         matchers = {
             (str(m.spec), m.version, m.trait * bool(pairs), pairs)
             for m in state.modalities()
@@ -73,6 +66,7 @@ class DuplicateSearch:
         self._pairs: list[duplicates.Pair] = []
         self._failures: list[str] = []
         self._warnings: list[str] = []
+        self._partly_searched = 0
 
     def run(
         self, watch: Watch | None = None, *, only: Ints | None = None, again: bool = False
@@ -85,13 +79,19 @@ class DuplicateSearch:
             if only is None
             else np.intersect1d(self._everyone, only)
         )
-        later = np.zeros(self._everyone.max(initial=0) + 1, bool)
-        later[due] = True
+        is_due = np.zeros(self._everyone.max(initial=0) + 1, bool)
+        is_due[due] = True
+        # Only vectors gain by large blocks, and an interruption loses the blocks under way.
+        opened = [self._snapshot.opened(modality) for modality in self._snapshot.modalities]
+        by_vectors = all(one.calibrated and one.index is one.vectors for one in opened)
+        step = (
+            parameters.BLOCK if by_vectors else parameters.BLOCK_WITHOUT_VECTORS
+        ) * workers.CORES
         with progress.bar("Searching", len(due), "people") as bar, self._saving() as save:
-            for people, shortlists in self._steps(due, later):
+            for start in range(0, len(due), step):
                 if watch:
-                    watch(int(due.searchsorted(people[0])), len(due))
-                save(people, self._search(shortlists))
+                    watch(start, len(due))
+                save(self._search(people := due[start : start + step], is_due))
                 bar.update(len(people))
         return self._report(len(due), only)
 
@@ -106,45 +106,30 @@ class DuplicateSearch:
                 duplicates.start_again(db, self._settings)
         return np.empty(0, np.int64)
 
-    def _steps(self, due: Ints, later: Bools) -> Iterator[tuple[list[int], dict[int, Ints | None]]]:
-        """People in order, and the few of them who need a search, with any shortlist."""
-        size, cores = parameters.BLOCK, workers.CORES
-        for start in range(0, len(due), size * cores):
-            people = due[start : start + size * cores]
-            shortlists: dict[int, Ints | None] = dict.fromkeys(people.tolist())
-            if self._nearby.usable:
-                shortlists = self._shortlists(
-                    np.split(people, range(size, len(people), size)), later
-                )
-            cuts = people.searchsorted(sorted(shortlists)[PROBES_A_PASS::PROBES_A_PASS])
-            for step in map(np.ndarray.tolist, np.split(people, cuts)):
-                yield step, {person: shortlists[person] for person in step if person in shortlists}
-
-    def _shortlists(self, blocks: list[Ints], later: Bools) -> dict[int, Ints | None]:
-        found: dict[int, Ints | None] = {}
-        workers.share_out(
-            lambda at: found.update(self._nearby.shortlists(blocks[at], later)), len(blocks)
-        )
-        return found
-
-    def _search(self, shortlists: dict[int, Ints | None]) -> dict[int, Result]:
-        snapshot, people = self._snapshot, list(shortlists)
-        searches = [Search(enrolled_probe(snapshot, person)) for person in people]
-        if not self._nearby.usable:
-            screen_ahead(snapshot, searches, self._request)
-        results: dict[int, Result] = {}
+    def _search(self, people: Ints, is_due: Bools) -> dict[int, Found]:
+        """A block of them on each core."""
+        snapshot, blocks = self._snapshot, np.array_split(people, workers.CORES)
+        results: dict[int, Found] = {}
 
         def search(at: int) -> None:
-            excluded = (person := people[at], *snapshot.told_apart(person))
-            request = replace(self._request, excluded=excluded, shortlist=shortlists[person])
-            results[person] = searches[at].run(snapshot, request)
+            block = blocks[at].tolist()
+            found = find_all(snapshot, list(map(self._sought, block)), self._wanted, is_due)
+            results.update(zip(block, found, strict=True))
 
-        safe = all(snapshot.index(m).runner.matcher.thread_safe for m in snapshot.modalities)
-        workers.share_out(search, len(people), wanted=safe)
-        return {person: results[person] for person in people}
+        safe = all(snapshot.opened(m).runner.matcher.thread_safe for m in snapshot.modalities)
+        workers.share_out(search, len(blocks), wanted=safe)
+        return dict(sorted(results.items()))
+
+    def _sought(self, person: int) -> Sought:
+        """A sample that lacks a matcher of its kind is extracted anew, to reach its people."""
+        samples = enrolled_samples(self._snapshot, person)
+        for id_, sample in samples.items():
+            if any(not sample.template(m.spec) for _, m in as_any_trait(self._snapshot, [sample])):
+                sample.sample = presented_anew(self._state, id_, sample)
+        return Sought(list(samples.values()), (person, *self._snapshot.told_apart(person)))
 
     @contextmanager
-    def _saving(self) -> Iterator[Callable[[list[int], dict[int, Result]], None]]:
+    def _saving(self) -> Iterator[Callable[[dict[int, Found]], None]]:
         """What has been found is written every so often, and when the run ends in any way."""
         searched, saved, since = list[int](), len(self._pairs), time.monotonic()
 
@@ -155,9 +140,8 @@ class DuplicateSearch:
             searched.clear()
             saved, since = len(self._pairs), time.monotonic()
 
-        def save(people: list[int], results: dict[int, Result]) -> None:
-            failed = {person for person, one in results.items() if not self._take(person, one)}
-            searched.extend(person for person in people if person not in failed)
+        def save(results: dict[int, Found]) -> None:
+            searched.extend(person for person, one in results.items() if self._take(person, one))
             if time.monotonic() - since > parameters.COMMIT_SECONDS:
                 write()
 
@@ -166,18 +150,19 @@ class DuplicateSearch:
         finally:
             write(last=True)
 
-    def _take(self, person: int, result: Result) -> bool:
+    def _take(self, person: int, found: Found) -> bool:
         """False if the search failed."""
-        answer = result.answer
-        for match in result.verdict.also if result.verdict else ():
-            scores = next(c.scores for c in answer.candidates if c.id == match.person)
+        for match in found.matches:
             first, second = sorted((person, match.person))
+            scores = found.search.scores_of(match)
             self._pairs.append(duplicates.Pair(first, second, match.evidence, scores))
-        if answer.cause == "matcher_error":
-            self._failures.append(answer.reason or "")
-        elif result.verdict:
-            self._warnings += answer.warnings
-        return answer.cause != "matcher_error"
+        if found.error:
+            self._failures.append(found.error)
+        elif found.problems.unreached():
+            self._partly_searched += 1
+        else:
+            self._warnings += found.problems.search_warnings(found.search)
+        return not found.error
 
     def _write(self, searched: list[int], pairs: list[duplicates.Pair], last: bool) -> None:
         with self._store.recording() as db:
@@ -213,14 +198,21 @@ class DuplicateSearch:
                 if len(own := names(db, ids)) == 2 and ids[1] not in reviews.told_apart(db, ids[0])
             ]
         found = Duplicates(sorted(named, key=lambda p: (-p.evidence, p.first, p.second)))
-        notices = [notice for m in snapshot.modalities if (notice := snapshot.index(m).notice)]
+        notices = [notice for m in snapshot.modalities if (notice := snapshot.opened(m).notice)]
         if warned := [warning for warning in self._warnings if warning not in notices]:
             notices.append(f"{plural(len(warned), 'warning')} in all, such as: {warned[0]}")
+        if self._partly_searched:
+            notices.append(
+                f"{plural(self._partly_searched, 'person', 'people')} could be compared only with "
+                "those who share their matcher; `biofuse reextract --matcher` gives everyone the "
+                "same"
+            )
         if failures:
             notices.append(f"{summary}: {failures[0]}")
         if found and not self._store.writable:
             notices.append("the gallery is read-only, so the pairs were not queued for review")
         found.warnings, found.failed, found.searched = tuple(notices), len(failures), searched
+        found.partly_searched = self._partly_searched
         _log.info("searched for %d people, and has %d pairs", searched, len(found))
         return found
 

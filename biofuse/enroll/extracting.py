@@ -16,9 +16,10 @@ from biofuse.enroll import parameters
 from biofuse.enroll.planning import Plan, PlannedSample
 from biofuse.errors import SampleError, UnreadableSample
 from biofuse.matchers import bundles
+from biofuse.matchers.extraction import Extraction
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.registry import Spec, registry
-from biofuse.matchers.runner import Extraction, Runner, Runners
+from biofuse.matchers.runner import Runner, Runners
 from biofuse.samples.folders import Remark
 from biofuse.samples.patterns import Who
 from biofuse.storage import images, people, sites, templates
@@ -39,7 +40,7 @@ class NewSample:
     extends: int | None = None
     replaces: int | None = None
     extractions: dict[Runner, Extraction] = field(default_factory=dict)
-    #: Its bytes, until every matcher has seen them, unless the check may read them again.
+    #: Its bytes, which the check may give to the matchers of other traits.
     sample: Sample | None = None
     #: The same, if the gallery is to keep them.
     image: Sample | None = None
@@ -51,9 +52,9 @@ class NewSample:
 
     def sketch(self) -> None:
         self.sketches = {
-            runner: runner.stored_sketch(runner.load(extraction.template))
+            runner: runner.sketcher.stored_sketch(runner.load(extraction.template))
             for runner, extraction in self.extractions.items()
-            if runner.screen_version is not None
+            if runner.sketcher.version is not None
         }
 
 
@@ -91,11 +92,8 @@ class Extractor:
         """Those worth storing, in order. Refiners come second, and build on the matchers' work."""
         sizes = (self.runners[s].matcher.batch_size for own in plan.specs.values() for s in own)
         matched = self._collect(self._submit(plan), max(sizes, default=0))
-        for new in self._collect(self._submit_to_refiners(new, plan) for new in matched):
-            if not any(one.other_resolutions for one in new.extractions.values()):
-                new.sample = None
-            if self._accept(new):
-                yield new
+        refined = self._collect(self._submit_to_refiners(new, plan) for new in matched)
+        yield from filter(self._accept, refined)
 
     def _collect(self, jobs: Iterable[_Job], batch: int = 0) -> Iterator[NewSample]:
         ahead = workers.ahead(self.executor) + batch

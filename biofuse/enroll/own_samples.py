@@ -6,14 +6,14 @@ import math
 from collections.abc import Iterator, Sequence
 
 from biofuse.contract.traits import comparable
-from biofuse.engine.evidence import Evidence
-from biofuse.engine.parameters import RARITY_MARGIN
 from biofuse.enroll import parameters
 from biofuse.index.state import GalleryState
 from biofuse.matchers.registry import registry
+from biofuse.models.evidence import Evidence
+from biofuse.models.parameters import RARITY_MARGIN
+from biofuse.search.pairs import PairScorer
 from biofuse.search.parameters import DEFAULT_FPIR
 from biofuse.search.probe import ProbeSample, stored_samples
-from biofuse.search.scoring import PairScorer
 from biofuse.storage import templates
 
 

@@ -21,8 +21,9 @@ WRONG_DIRECTION = 0.2
 MOST_CHECKED_SINGLY = 5000
 #: The chance that a run of many new people suspects even one of them wrongly.
 FALSE_SUSPECT_CHANCE = 0.05
-#: Samples in a run up to which a refiner gets its whole shortlist; and its candidates above that.
-CHECKED_IN_FULL, CHECK_REFINED = 100, 8
+#: Samples in a run up to which a refiner gets its whole shortlist, and a print is read again at
+#: other resolutions.
+CHECKED_IN_FULL = 100
 #: People whom one person is suspected of duplicating, at most.
 MOST_SUSPECTS = 3
 #: People in a run after which the thresholds are fitted, so that the rest are checked by them.
@@ -38,12 +39,11 @@ SAME_PERSON_MARGIN = 2.5
 
 #: Share of pairs that `duplicates` may lose by giving up.
 DUPLICATES_MISS_BUDGET = 0.005
-#: People whose codes pass over the gallery together, and the templates that each gets from that.
-BLOCK, NEAREST = 128, 2048
-#: Seconds that one person's search takes, however short their shortlist.
-SEARCH_SECONDS = 5e-3
+#: People whom one core searches for between two reports of progress: where their codes pass over
+#: the gallery together, and elsewhere.
+BLOCK, BLOCK_WITHOUT_VECTORS = 64, 8
 #: People below which every run searches for everyone, since their thresholds still change.
 SEARCHED_ANEW_BELOW = 256
-#: Candidates refined for each person by `duplicates`. On MINEX, it then finds as many pairs as
-#: `identify` does with its whole shortlist, since a pair has two chances.
-DUPLICATES_REFINED = 16
+#: Candidates refined for each person of a larger run. On MINEX, `duplicates` then finds as many
+#: pairs as `identify` does with its whole shortlist, since a pair has two chances.
+MOST_REFINED = 16

@@ -113,7 +113,7 @@ def _told(
                 return next((s for s in specs if str(s) in bundles.matchers(sample.data)), None)
             if is_code or Path(sample.name).suffix.lower() not in IMAGE_SUFFIXES:
                 runner = matcher_for(sample, specs, runners)
-                if runner.extract(sample).template:
+                if runner.extractor.extract(sample).template:
                     return runner.spec
     return None
 

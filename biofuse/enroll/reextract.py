@@ -17,12 +17,13 @@ from pathlib import Path
 from biofuse import progress, workers
 from biofuse.contract.sample import Sample
 from biofuse.enroll import parameters
+from biofuse.enroll.originals import read_original, with_parts
 from biofuse.enroll.results import Enrollment
 from biofuse.errors import SampleError
 from biofuse.index.update import forget_drifted_scores
+from biofuse.matchers.extraction import Extraction
 from biofuse.matchers.registry import Spec, registry
-from biofuse.matchers.runner import Extraction, Runner, Runners
-from biofuse.matchers.unpacking import split
+from biofuse.matchers.runner import Runner, Runners
 from biofuse.samples.folders import Remark
 from biofuse.storage import audit, erasure, images, modalities, people, templates
 from biofuse.storage.modalities import Modality
@@ -198,7 +199,7 @@ class Reextractor:
         for stored in samples:
             with self._store.reading() as db:
                 kept = images.read(db, stored.id)
-            files = filter(None, (_read(path, stored) for path in self._files(stored)))
+            files = filter(None, (read_original(path, stored) for path in self._files(stored)))
             if sample := kept or next(files, None):
                 with self._store.reading() as db:
                     template = templates.of_sample(db, stored.id, base.id) if base else None
@@ -225,27 +226,6 @@ class Reextractor:
             self._parts[stored.trait] = found = {}
             for path in self._moved.values():
                 with suppress(SampleError):
-                    for part in _with_parts(Sample.read(path, dpi=stored.dpi), stored.trait):
+                    for part in with_parts(Sample.read(path, dpi=stored.dpi), stored.trait):
                         found[hashlib.sha256(part.data).digest()] = path
         yield self._parts[stored.trait].get(stored.digest)
-
-
-def _read(path: Path | None, stored: StoredSample) -> Sample | None:
-    """None unless the file is, or holds, the very sample that was enrolled."""
-    try:
-        whole = Sample.read(path, dpi=stored.dpi) if path else None
-    except SampleError:
-        return None
-    for sample in _with_parts(whole, stored.trait) if whole else ():
-        if hashlib.sha256(sample.data).digest() == stored.digest:
-            return sample
-    return None
-
-
-def _with_parts(whole: Sample, trait: str) -> Iterator[Sample]:
-    """The gallery does not record what the file was named as, so each name is tried."""
-    yield whole
-    for named in (None, trait, *(one.name for one in registry().traits if one.several)):
-        sample = whole.copy()
-        sample.path, sample.trait = whole.path, named
-        yield from split(sample).parts

@@ -29,6 +29,8 @@ class Duplicates(list[Duplicate]):
     warnings: tuple[str, ...] = ()
     #: People whose search failed, so that a pair with them may be missing.
     failed: int = 0
+    #: People who could be compared only with those who share their matcher.
+    partly_searched: int = 0
     #: People whom this run searched for. An earlier one had done the others.
     searched: int = 0
 

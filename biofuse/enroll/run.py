@@ -22,7 +22,8 @@ from biofuse.errors import BiofuseError, GalleryBusy, InputError
 from biofuse.index.drift import refuse_if_drifted
 from biofuse.index.state import GalleryState
 from biofuse.index.update import bring_up_to_date, contradiction, forget_drifted_scores
-from biofuse.matchers.runner import Extraction, Runner
+from biofuse.matchers.extraction import Extraction
+from biofuse.matchers.runner import Runner
 from biofuse.samples.folders import Remark
 from biofuse.samples.patterns import Who
 from biofuse.search.probe import ProbeSample

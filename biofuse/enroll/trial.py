@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from biofuse.engine.models import is_contradicted
-from biofuse.engine.parameters import FEWEST_GENUINE
 from biofuse.enroll import parameters
 from biofuse.errors import MatcherError
 from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runner
 from biofuse.matchers.starting import starting_model
+from biofuse.models.calibration import is_contradicted
+from biofuse.models.parameters import FEWEST_GENUINE
 from biofuse.storage import people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store

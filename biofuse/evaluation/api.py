@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from biofuse import cluster
-from biofuse.engine.methods import method_name
 from biofuse.errors import InputError
 from biofuse.evaluation.presets import PRESETS
 from biofuse.evaluation.protocol import Settings
 from biofuse.samples.attempts import one_or_several
 from biofuse.samples.delimited import Frame
 from biofuse.scores.bssr1 import matcher_folders
+from biofuse.search.methods import method_name
 from biofuse.search.options import Options
 
 if TYPE_CHECKING:

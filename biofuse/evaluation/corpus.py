@@ -9,26 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
-from biofuse.contract.matcher import Calibration, ScreenCalibration
+from biofuse.contract.matcher import Calibration, ScreenCalibration, VectorSpace
 from biofuse.contract.traits import ANY_KIND
 from biofuse.errors import InputError
 from biofuse.evaluation import parameters
+from biofuse.evaluation.refiners import Refiner
 from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
 from biofuse.scores.table import ScoreTable, Side, check_size
 from biofuse.text import plural
 
 #: A person's samples of a trait are numbered. The first is their template, and the rest probes.
 TEMPLATE = 0
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Refiner:
-    name: str
-    #: Laid out like its modality's, and NaN outside each probe's shortlist.
-    scores: Floats
-    acquired: Bools
-    calibration: Calibration | None
-    shortlist_size: int
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,6 +41,11 @@ class Modality:
     screen_calibration: ScreenCalibration | None = None
     #: The screen's values, laid out like `scores`.
     screen: Floats | None = None
+    #: The plugin's own, and by sample and person the bits of the code as ±1; NaN if there is none.
+    vector_space: VectorSpace | None = None
+    vectors: Floats | None = None
+    #: As its runner has it.
+    in_bulk: bool = False
     #: By sample and person; NaN where it is not measured.
     quality: Floats | None = None
     refiners: tuple[Refiner, ...] = ()

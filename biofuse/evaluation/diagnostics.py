@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from biofuse.arrays import Bools, Floats
-from biofuse.engine.pseudo import LpNorm
-from biofuse.engine.ratios import Line
 from biofuse.evaluation import parameters, trials
 from biofuse.evaluation.corpus import TEMPLATE, Corpus
 from biofuse.evaluation.protocol import Settings, Split
 from biofuse.evaluation.recorded import RecordedGallery
 from biofuse.evaluation.tracing import Tracer
+from biofuse.models.ratios import Line
+from biofuse.paper.pseudo import LpNorm
 
 DISCARDED = np.linspace(0, 0.5, 26)
 
@@ -48,8 +48,8 @@ def _distributions(tracer: Tracer) -> dict[str, dict[str, Any]]:
             guide = channel.pivots.guide(LpNorm)
             distances = np.array([guide.distances(row[guide.rows]) for row in scores])
             kinds["PIΦ pseudo-score"] = (distances, guide.model.ratio)
-        if modality.screen is not None and (model := tracer.gallery.index(modality).screen_model):
-            kinds["screen"] = modality.screen[rows][:, columns], model.ratio
+        if modality.screen is not None and (screen := tracer.gallery.opened(modality).screen):
+            kinds["screen"] = modality.screen[rows][:, columns], screen.guide.ratio
         found[modality.name] = {
             kind: _histograms(values, mates) | {"slope": line.slope, "intercept": line.intercept}
             for kind, (values, line) in kinds.items()

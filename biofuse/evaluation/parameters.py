@@ -22,8 +22,8 @@ TIMED_MEMBERS, TIMED_STRANGERS = 16, 4
 TIMING_REPLICATES = 2000
 #: The p-value below which the verdict calls a difference real.
 SIGNIFICANT = 0.05
-#: Times a search's shortlist that a refiner scores, since each split enrolls only some people.
-SHORTLIST_MARGIN = 1.25
+#: Pairs on which a refiner is tried before the searches begin.
+REFINER_TRIAL = 16
 #: The false-match rate at which error-versus-discard curves count false non-matches.
 DISCARD_FMR = 1e-3
 #: Attempts are also tried with one sample, two, and so on up to this many.

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofuse.arrays import Bools, Ints
-from biofuse.engine.pivots import pivot_count
 from biofuse.errors import InputError
 from biofuse.evaluation import parameters
 from biofuse.evaluation.corpus import TEMPLATE, Corpus
+from biofuse.models.pivot_choice import pivot_count
 from biofuse.text import plural
 
 

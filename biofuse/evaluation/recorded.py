@@ -1,4 +1,7 @@
-"""One split's gallery: a real one, whose matchers look up the scores that were recorded."""
+"""One split's gallery: a real one, whose matchers replay the recorded scores, vectors and screen.
+
+So its indexes and its searches are those of `identify`, and cannot differ from them.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +18,17 @@ import numpy as np
 from biofuse.arrays import Floats, Ints
 from biofuse.contract.matcher import Matcher, Quality, Screen
 from biofuse.contract.sample import Sample
-from biofuse.engine.parameters import FEWEST_GENUINE
 from biofuse.errors import InputError
-from biofuse.evaluation.corpus import TEMPLATE, Corpus, Modality, Refiner
+from biofuse.evaluation.corpus import TEMPLATE, Corpus, Modality
 from biofuse.evaluation.protocol import Settings, Split
-from biofuse.index.modality import ModalityIndex
+from biofuse.evaluation.refiners import Refiner
+from biofuse.index.modality import OpenModality
 from biofuse.index.state import GalleryState
 from biofuse.index.update import bring_up_to_date
+from biofuse.matchers.extraction import Extraction
 from biofuse.matchers.registry import Spec, registry
-from biofuse.matchers.runner import Extraction
+from biofuse.models.parameters import FEWEST_GENUINE
 from biofuse.search.probe import Probe, ProbeSample
-from biofuse.search.search import Search
 from biofuse.storage import modalities, people, templates
 
 
@@ -32,8 +36,6 @@ class _RecordedMatcher(Matcher):
     """A template is a sample's number and its person's."""
 
     version = "1"
-    source: Modality | Refiner
-    index_sample: int | None
 
     def extract(self, sample: Sample) -> Any:
         return self.load(sample.data)
@@ -45,9 +47,28 @@ class _RecordedMatcher(Matcher):
         return np.array([person for _, person in templates], dtype=np.int64)
 
     def score(self, probe: Any, template: Any) -> float:
-        return float(self.score_many(probe, self.pack([template]))[0])
+        return float(np.asarray(self.score_many(probe, self.pack([template])))[0])
+
+
+class _RecordedRefiner(_RecordedMatcher):
+    source: Refiner
 
     def score_many(self, probe: Any, packed: Ints) -> Floats:
+        return self.source.scores(probe, packed)
+
+
+class _RecordedModality(_RecordedMatcher):
+    source: Modality
+    index_sample: int | None
+    #: The people whom it is asked about are added to this.
+    asked: list[Ints]
+
+    def vector(self, template: Any) -> Floats:
+        assert self.source.vectors is not None
+        return self.source.vectors[template]
+
+    def score_many(self, probe: Any, packed: Ints) -> Floats:
+        self.asked.append(packed)
         if probe[0] == TEMPLATE and self.index_sample:
             return self.source.scores[self.index_sample, packed, probe[1]]
         return self.source.scores[probe][packed]
@@ -79,6 +100,8 @@ class RecordedGallery:
         self.modalities = [
             m for m in corpus.modalities if m.acquired[TEMPLATE, split.enrolled].any()
         ]
+        #: The people whom its matchers have scored, in order.
+        self.asked: list[Ints] = []
         self._specs = {
             own.name: Spec(f"recorded-{at:03}-{uuid.uuid4().hex}")
             for at, own in enumerate(own for m in self.modalities for own in m.with_refiners)
@@ -100,37 +123,45 @@ class RecordedGallery:
             gallery._build(calibrated)
             yield gallery
 
-    def index(self, modality: Modality) -> ModalityIndex:
+    def opened(self, modality: Modality) -> OpenModality:
         spec = self._specs[modality.name]
-        return self.snapshot.index(next(m for m in self.snapshot.modalities if m.spec == spec))
+        return self.snapshot.opened(next(m for m in self.snapshot.modalities if m.spec == spec))
 
     def id_of(self, person: int) -> int | None:
         """None if they are not enrolled."""
         return self._ids.get(person)
 
-    def search(self, sample: int, person: int) -> Search:
-        """For one attempt."""
+    def probe(self, sample: int, person: int) -> Probe:
+        """Of one attempt. It begins a new record of the people who are `asked` about."""
+        self.asked.clear()
         samples = [ProbeSample(t, t, extractions=own) for t, own in self._samples(sample, person)]
-        return Search(Probe("recorded", samples))
+        return Probe("recorded", samples)
 
     def _matchers(self, settings: Settings) -> Iterator[type[Matcher]]:
         for modality in self.modalities:
-            screen = None if modality.screen is None else _RecordedScreen(modality)
-            own: dict[Modality | Refiner, dict[str, Any]] = {modality: {"screen": screen}}
+            name, space = self._specs[modality.name].name, modality.vector_space
+            if space and modality.vectors is not None:
+                space = replace(space, length=modality.vectors.shape[-1], whitened=True)
+            shared = {"kind": modality.kind, "cost": modality.seconds_per_score}
+            own = {
+                "name": name,
+                "source": modality,
+                "calibration": modality.calibration if settings.starting_calibration else None,
+                "screen": None if modality.screen is None else _RecordedScreen(modality),
+                "vector_space": space,
+                "index_sample": self.split.index_sample,
+                "asked": self.asked,
+            }
+            yield type("Recorded", (_RecordedModality,), shared | own)
             for refiner in modality.refiners:
-                base = self._specs[modality.name].name
-                own[refiner] = {"refines": base, "shortlist_size": refiner.shortlist_size}
-            for source, particular in own.items():
-                stated = settings.starting_calibration or source is not modality
-                common = {
-                    "name": self._specs[source.name].name,
-                    "kind": modality.kind,
-                    "cost": modality.seconds_per_score,
-                    "calibration": source.calibration if stated else None,
-                    "source": source,
-                    "index_sample": self.split.index_sample,
+                own = {
+                    "name": self._specs[refiner.name].name,
+                    "source": refiner,
+                    "calibration": refiner.calibration,
+                    "refines": name,
+                    "shortlist_size": refiner.shortlist_size,
                 }
-                yield type("Recorded", (_RecordedMatcher,), common | particular)
+                yield type("Recorded", (_RecordedRefiner,), shared | own)
 
     def _samples(self, sample: int, person: int) -> Iterator[tuple[str, dict[Spec, Extraction]]]:
         """By trait, with every matcher's template or failure."""
@@ -155,6 +186,8 @@ class RecordedGallery:
             outside = np.setdiff1d(split.training_gallery, split.enrolled).tolist()
             stored += [(TEMPLATE, person, False) for person in outside]
             stored += [(sample, person, False) for sample, person in split.training]
+        for modality in self.modalities:
+            runners[self._specs[modality.name]].in_bulk = modality.in_bulk
         ids: dict[int, int] = {}
         with store.sole_writer():
             with store.writing() as db:
@@ -185,7 +218,7 @@ class RecordedGallery:
         self.snapshot = self._state.snapshot()
         self._ids = {person: ids[person] for person in split.enrolled.tolist()}
         for modality in self.modalities:
-            if not self.index(modality).modality.model:
+            if not self.opened(modality).stored.model:
                 genuine = modality.scores[
                     split.training.samples, split.training.people, split.training.people
                 ]

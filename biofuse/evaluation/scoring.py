@@ -19,31 +19,22 @@ from biofuse.contract.matcher import Matcher, Quality
 from biofuse.contract.sample import load, name_of
 from biofuse.errors import MatcherError, SampleError
 from biofuse.evaluation import parameters
-from biofuse.evaluation.corpus import TEMPLATE, Corpus, Modality, Refiner
+from biofuse.evaluation.corpus import TEMPLATE, Corpus, Modality
 from biofuse.evaluation.images import Images
+from biofuse.evaluation.refiners import Place, Refiner
+from biofuse.matchers.extraction import Extraction
 from biofuse.matchers.faults import Fault
 from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
 from biofuse.matchers.registry import registry
-from biofuse.matchers.runner import Extraction, JoinedSketches, Runner
+from biofuse.matchers.runner import Runner
+from biofuse.matchers.sketching import JoinedSketches
 from biofuse.matchers.starting import as_similarities, screen_as_similarities
-from biofuse.search.parameters import SHORTLIST_PER_ROOT
 from biofuse.storage.cache import Cache
 from biofuse.text import plural
 
-#: A sample's number among a person's, and that person's.
-Place = tuple[int, int]
-
 
 class Scoring:
-    def __init__(
-        self,
-        images: Images,
-        cache: Cache,
-        executor: Executor | None,
-        shortlists: float = parameters.SHORTLIST_MARGIN,
-    ) -> None:
-        """`shortlists` is how many times a search's shortlist the refiners score."""
-        self._shortlists = shortlists
+    def __init__(self, images: Images, cache: Cache, executor: Executor | None) -> None:
         self._images, self._cache, self._executor = images, cache, executor
         samples = 1 + max(number for files in images.files.values() for number, _ in files)
         self._shape = (samples, len(images.people))
@@ -81,8 +72,7 @@ class Scoring:
             self._notes.append(
                 f"Left out of {names[runner]} as copies of others: {plural(copies, 'file')}."
             )
-        thorough = bool(refiners) and len(self._images.runners) == 1
-        tables = self._score(names[runner], runner, templates, None, thorough)
+        tables = self._score(names[runner], runner, templates)
         stored = self._cache.get(self._key(runner, "cost"))
         return Modality(
             name=names[runner],
@@ -97,31 +87,34 @@ class Scoring:
             calibration=as_similarities(runner.matcher),
             screen_calibration=screen_as_similarities(runner.matcher),
             screen=tables[1] if runner.matcher.screen else None,
+            vector_space=runner.sketcher.space,
+            vectors=self._vectors(runner, templates) if runner.sketcher.space else None,
+            in_bulk=runner.in_bulk,
             quality=quality if np.isfinite(quality).any() else None,
-            refiners=tuple(self._refiner(names[r], trait, r, templates, tables) for r in refiners),
+            refiners=tuple(self._refiner(names[r], trait, r, templates) for r in refiners),
         )
 
-    def _refiner(
-        self, name: str, trait: str, runner: Runner, base: dict[Place, bytes], tables: Floats
-    ) -> Refiner:
-        """It scores each probe's mate, and those that the screen or the matcher ranks highest."""
-        extracted = self._extract(name, trait, runner, base)
-        templates = {place: e.template for place, e in extracted.items() if e.template}
-        people = self._shape[1]
-        size = min(runner.matcher.shortlist_size, SHORTLIST_PER_ROOT * people**0.5)
-        wanted = np.broadcast_to(np.eye(people, dtype=bool), tables.shape[1:]).copy()
-        # Where there is a screen, it chooses most of a search's shortlist.
-        for table, share in zip(tables[::-1], (1, 0.25), strict=False):
-            count = self._shortlists * size * share
-            best = np.argsort(-table, axis=2, kind="stable")[:, :, : 1 + math.ceil(count)]
-            np.put_along_axis(wanted, best, True, axis=2)
-        return Refiner(
+    def _refiner(self, name: str, trait: str, runner: Runner, base: dict[Place, bytes]) -> Refiner:
+        templates = np.full(self._shape, None)
+        for place, extraction in self._extract(name, trait, runner, base).items():
+            templates[place] = extraction.template or None
+        refiner = Refiner(
             name=name,
-            scores=self._score(name, runner, templates, wanted)[0],
-            acquired=self._mask(templates),
+            runner=runner,
+            templates=templates,
             calibration=as_similarities(runner.matcher),
             shortlist_size=runner.matcher.shortlist_size,
         )
+        refiner.check()
+        return refiner
+
+    def _vectors(self, runner: Runner, templates: dict[Place, bytes]) -> Floats:
+        """Vectors that have the same codes as the matcher's own."""
+        vectors = np.full((*self._shape, 8 * runner.sketcher.code_bytes), np.nan, np.float16)
+        for place, template in templates.items():
+            if isinstance(code := runner.sketcher.code(runner.load(template)), bytes):
+                vectors[place] = 2.0 * np.unpackbits(np.frombuffer(code, np.uint8)) - 1
+        return vectors
 
     def _mask(self, templates: dict[Place, bytes]) -> Bools:
         mask = np.zeros(self._shape, dtype=bool)
@@ -173,19 +166,12 @@ class Scoring:
                     )
         return extracted
 
-    def _score(
-        self,
-        name: str,
-        runner: Runner,
-        templates: dict[Place, bytes],
-        wanted: Bools | None,
-        thorough: bool = False,
-    ) -> Floats:
-        """Scores and screen values of every sample against every first sample, or as `wanted`."""
+    def _score(self, name: str, runner: Runner, templates: dict[Place, bytes]) -> Floats:
+        """Scores and screen values of every sample against every first sample."""
         enrolled = [person for number, person in templates if number == TEMPLATE]
         gallery = [templates[TEMPLATE, person] for person in enrolled]
-        screen = runner.matcher.screen if wanted is None else None
-        context = (hashlib.sha256(b"".join(gallery)).digest(), screen and screen.version, thorough)
+        screen = runner.matcher.screen
+        context = (hashlib.sha256(b"".join(gallery)).digest(), screen and screen.version)
         places, shared = list(templates), workers.share(self._executor, gallery)
         tables = np.full((1 + bool(screen), *self._shape, self._shape[1]), np.nan, np.float32)
 
@@ -195,22 +181,14 @@ class Scoring:
             for start in range(0, len(places) if gallery else 0, parameters.PROBES_A_TASK):
                 own = places[start : start + parameters.PROBES_A_TASK]
                 probes = [templates[place] for place in own]
-                asked = (
-                    None if wanted is None else np.array([wanted[place][enrolled] for place in own])
-                )
-                content = b"".join(probes) + (b"" if asked is None else asked.tobytes())
-                key = self._key(runner, context, hashlib.sha256(content).digest())
+                key = self._key(runner, context, hashlib.sha256(b"".join(probes)).digest())
                 if kept := self._cache.get(key):
-                    self.reused += len(probes) * len(gallery) if asked is None else int(asked.sum())
+                    self.reused += len(probes) * len(gallery)
                     yield (own, b""), [workers.done((np.frombuffer(kept, "<f4"), math.inf))]
                 else:
                     yield (
                         (own, key),
-                        [
-                            workers.call(
-                                self._executor, score_rows, runner, probes, shared, asked, thorough
-                            )
-                        ],
+                        [workers.call(self._executor, score_rows, runner, probes, shared)],
                     )
 
         cost, ahead = math.inf, workers.ahead(self._executor, locally=0)
@@ -243,34 +221,25 @@ def code_digest(matcher: type[Matcher]) -> bytes:
     return hashlib.sha256(b"".join(f.read_bytes() for f in sorted(files) if f.is_file())).digest()
 
 
-def score_rows(
-    runner: Runner, probes: list[bytes], gallery: list[bytes], wanted: Bools | None, thorough: bool
-) -> tuple[Floats, float]:
+def score_rows(runner: Runner, probes: list[bytes], gallery: list[bytes]) -> tuple[Floats, float]:
     """For each probe its scores and any screen values; and the least seconds a score."""
-    templates = [runner.load(data) for data in gallery]
-    everything = runner.batch(templates)
-    screened = runner.matcher.screen and wanted is None
-    sketches = (
-        runner.pack_sketches(JoinedSketches.of(list(map(runner.sketch, templates))))
-        if screened
-        else None
-    )
+    templates, sketcher, sketches = [runner.load(data) for data in gallery], runner.sketcher, None
+    batch = runner.batch(templates)
+    if runner.matcher.screen:
+        sketches = sketcher.pack(JoinedSketches.of(list(map(sketcher.sketch, templates))))
     own = [runner.load(data) for data in probes]
     prepared = [runner.start(runner.prepare, template) for template in own]
     rows = np.full((len(probes), 1 + bool(sketches), len(gallery)), np.nan, np.float32)
-    cost, asked = math.inf, 0
-    faults: list[Fault] = []
+    cost, faults = math.inf, list[Fault]()
     for at, probe in enumerate([future.result() for future in prepared]):
-        columns = np.arange(len(gallery)) if wanted is None else np.flatnonzero(wanted[at])
-        batch = everything if wanted is None else runner.batch([templates[c] for c in columns])
         started = time.perf_counter()
         scores = runner.scores(probe, batch)
-        cost = min(cost, (time.perf_counter() - started) / max(len(columns), 1))
-        rows[at, 0, columns], asked = scores.values, asked + len(columns)
+        cost = min(cost, (time.perf_counter() - started) / len(gallery))
+        rows[at, 0] = scores.values
         if sketches:
-            rows[at, 1] = runner.screen_alone(own[at], sketches, thorough=thorough).values
+            rows[at, 1] = sketcher.values_in_gallery(own[at], sketches).values
         if scores.fault:
             faults += [scores.fault] * scores.raised
-    if 2 * len(faults) > asked:
+    if 2 * len(faults) > len(probes) * len(gallery):
         raise MatcherError(f"{runner.spec.name} fails on most pairs: {faults[0].description}")
     return rows, cost

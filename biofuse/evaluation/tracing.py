@@ -1,4 +1,4 @@
-"""A gallery's channels, watched: when a method reaches the mate, and under which pivots."""
+"""The paper's methods, watched: when each reaches the mate, and under which pivots."""
 
 from __future__ import annotations
 
@@ -8,11 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.fusion import Channel, Fusion, Screening, TemplateOwners
-from biofuse.engine.methods import method_named
-from biofuse.engine.pivots import GenuinePairs, PivotIndex, draw_pivots
 from biofuse.evaluation.corpus import TEMPLATE, Modality
 from biofuse.evaluation.recorded import RecordedGallery
+from biofuse.models.pivot_choice import draw_pivots
+from biofuse.paper.methods import method_named
+from biofuse.paper.nbf import Channel, Fusion, TemplateOwners
+from biofuse.paper.nbs import Method
+from biofuse.paper.pivots import GenuinePairs, PivotIndex
+from biofuse.search.scores import score_budget
 
 
 class ScoreCounter:
@@ -38,8 +41,10 @@ class ScoreCounter:
         """As a rule, it ends the search once all of the mate's templates are scored."""
         return len(self.found_at) == self.mate_templates
 
-    def floor(self, fusion: Fusion) -> float:
-        return 0.0
+    def fusion(self, channels: list[Channel], penetration: float) -> Fusion:
+        """Of channels that it watches, with a budget."""
+        most = score_budget(sum(len(one.owners.person) for one in channels), penetration)
+        return Fusion(channels, scores_left=lambda: most - self.count)
 
 
 @dataclass(frozen=True)
@@ -49,22 +54,22 @@ class Tracer:
     channels: dict[Modality, tuple[Ints, Channel]]
 
     @classmethod
-    def of(cls, gallery: RecordedGallery, draw: int | None) -> Tracer:
-        """With the paper's number of pivots, in one of many draws; or with the gallery's own."""
+    def of(cls, gallery: RecordedGallery, draw: int) -> Tracer:
+        """With the paper's number of pivots, in one of many draws."""
         split, channels = gallery.split, {}
-        rng = np.random.default_rng([*split.seed, draw or 0])
+        rng = np.random.default_rng([*split.seed, draw])
         for modality in gallery.modalities:
-            index = gallery.index(modality)
+            opened = gallery.opened(modality)
             columns = split.enrolled[modality.acquired[TEMPLATE, split.enrolled]]
             owners = TemplateOwners(np.searchsorted(split.enrolled, columns), len(split.enrolled))
             channel = Channel(
-                name=index.modality.name,
+                name=opened.name,
                 owners=owners,
                 score=np.zeros_like,
-                model=index.score_model,
-                error_rate=index.modality.error_rate,
-                seconds_per_score=index.cost,
-                pivots=index.pivots() if draw is None else _drawn(gallery, modality, columns, rng),
+                model=opened.calibration.model,
+                error_rate=opened.calibration.error_rate,
+                seconds_per_score=opened.cost,
+                pivots=_drawn(gallery, modality, columns, rng),
             )
             channels[modality] = columns, channel
         return cls(gallery, channels)
@@ -76,9 +81,6 @@ class Tracer:
         for modality, (columns, channel) in self.channels.items():
             if not modality.acquired[sample, person]:
                 continue
-            if modality.screen is not None and (model := self.gallery.index(modality).screen_model):
-                values = modality.screen[sample, person, columns]
-                channel = replace(channel, screening=Screening(values.copy, model))
             scores = modality.scores[sample, person, columns].astype(np.float64)
             channels.append(counter.watched(channel, scores))
         return channels, counter
@@ -88,11 +90,17 @@ class Tracer:
         channels, counter = self.attempt(sample, person)
         if not counter.mate_templates:
             return np.empty(0)
-        fusion = Fusion(channels, penetration=limit)
-        remaining = method_named(method, miss_budget=0).trace(fusion, counter)
+        fusion = counter.fusion(channels, limit)
+        remaining = paper_method(method).trace(fusion, counter)
         counter.found_at += (counter.count + 1 + np.flatnonzero(remaining == counter.mate)).tolist()
         missed = [math.inf] * (counter.mate_templates - len(counter.found_at))
         return np.array(counter.found_at + missed) / fusion.possible
+
+
+def paper_method(name: str) -> Method:
+    method = method_named(name.removesuffix("-100"))
+    assert method, name
+    return method
 
 
 def _drawn(
@@ -111,4 +119,6 @@ def _drawn(
     samples, people = split.training.samples[distinct], split.training.people[distinct]
     genuine = modality.scores[samples, people, people].astype(np.float64)
     pairs = GenuinePairs(modality.scores[samples, people][:, pivots], vectors(people), genuine)
-    return PivotIndex.of(rows, vectors(columns), gallery.index(modality).score_model.ratio, pairs)
+    return PivotIndex.of(
+        rows, vectors(columns), gallery.opened(modality).calibration.model.ratio, pairs
+    )

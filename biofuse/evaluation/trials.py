@@ -8,17 +8,24 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from biofuse.arrays import Ints
-from biofuse.engine.decision import Policy
-from biofuse.engine.fusion import Fusion
-from biofuse.engine.methods import method_named
-from biofuse.engine.rules import FpirRule
+from biofuse.arrays import Floats, Ints
 from biofuse.evaluation import parameters
-from biofuse.evaluation.corpus import Corpus
+from biofuse.evaluation.corpus import TEMPLATE, Corpus
 from biofuse.evaluation.protocol import Settings, Split, needs_labels
 from biofuse.evaluation.recorded import RecordedGallery
-from biofuse.evaluation.tracing import ScoreCounter, Tracer
-from biofuse.search.options import Options, Request
+from biofuse.evaluation.tracing import ScoreCounter, Tracer, paper_method
+from biofuse.paper.nbf import Fusion
+from biofuse.paper.rules import FpirRule
+from biofuse.search.identify import Claimant
+from biofuse.search.methods import Unrefined
+from biofuse.search.options import Options
+from biofuse.search.pairing import Pairing, as_named
+from biofuse.search.paper_methods import fused_tails
+from biofuse.search.parameters import DEFAULT_FPIR
+from biofuse.search.report import posteriors
+from biofuse.search.scores import Scores
+from biofuse.search.search import Search
+from biofuse.search.table import Samples, Table, Wanted
 
 DEFAULT, UNIMODAL, EXHAUSTIVE, UNLIMITED = "default", "ub", "exhaustive", "pi-phi-nbs-nbf-100"
 INDEXED = ("pi-phi-nbf", "pi-pi-nbf", "pi-phi-nbs-nbf", "pi-pi-nbs-nbf")
@@ -93,10 +100,6 @@ def run_split(corpus: Corpus, split: Split, settings: Settings) -> Results:
             gallery = stack.enter_context(
                 RecordedGallery.of(corpus, split, settings, calibrated=False)
             )
-        tracers = {
-            DEFAULT: Tracer.of(gallery, draw=None),
-            **dict.fromkeys(indexed(settings), paper),
-        }
         for attempt in (*split.members, *split.strangers):
             for name, limit in limits.items():
                 if name in (DEFAULT, EXHAUSTIVE):
@@ -104,8 +107,12 @@ def run_split(corpus: Corpus, split: Split, settings: Settings) -> Results:
                 else:
                     trial = _on_sum_of_lines(paper, name, limit, rates, attempt)
                 results.trials.setdefault(name, []).append(trial)
-                if trial.member and name in tracers:
-                    reached = tracers[name].retrieval(name, *attempt)
+                if trial.member and name in (DEFAULT, *indexed(settings)):
+                    reached = (
+                        _retrieval(gallery, attempt)
+                        if name == DEFAULT
+                        else paper.retrieval(name, *attempt)
+                    )
                     results.retrievals.setdefault(name, []).extend(
                         (attempt[1], at) for at in reached
                     )
@@ -122,24 +129,59 @@ def run_default(corpus: Corpus, split: Split, settings: Settings) -> list[Trial]
 def searched(
     gallery: RecordedGallery, name: str, rates: list[float], attempt: tuple[int, int]
 ) -> Trial:
-    """By the search of `identify`. What it scores depends on the FPIR, so each rate is a run."""
-    mate, search = gallery.id_of(attempt[1]), gallery.search(*attempt)
+    """By `identify` itself. What it scores depends on the FPIR, so each rate is a search."""
+    mate, probe = gallery.id_of(attempt[1]), gallery.probe(*attempt)
     trial = Trial(attempt[1], mate is not None, named=[NOBODY] * len(rates))
-    method = method_named(name, candidates=Options().top)
-    for at, fpir in enumerate(rates if search.probe.samples else ()):
-        options = Options(top=1 if at else parameters.RANKS)
-        result = search.run(gallery.snapshot, Request(options, method, Policy(fpir=fpir)))
-        answer, leader = result.answer, result.verdict and result.verdict.leader
+    for at, fpir in enumerate(rates if probe.samples else ()):
+        result = Claimant(probe).answer(gallery.snapshot, Options(method=name, fpir=fpir))
+        answer = result.answer
         trial.named[at] = outcome(answer.id, mate)
-        if at == 0:
-            ranked = [candidate.id for candidate in answer.candidates]
+        if at == 0 and result.outcome:
+            search, verdict = result.outcome.search, result.outcome.verdict
+            scored = search.scored(search.queries(search.table.presented))
+            search.add_rows(scored.leading(parameters.RANKS))
+            ranked = list(posteriors(search, verdict, parameters.RANKS, None))
             trial.rank = ranked.index(mate) + 1 if mate in ranked else 0
             trial.scores, trial.possible = answer.scores_computed, answer.scores_possible
             trial.swept_scores[:] = trial.scores
-            if leader and answer.cause != "conflict":
+            if (leader := verdict.leader) and answer.cause != "conflict":
                 log_odds = leader.evidence - math.log(len(gallery.split.enrolled))
                 trial.swept[: np.searchsorted(SWEEP, log_odds)] = outcome(leader.person, mate)
     return trial
+
+
+@dataclass(frozen=True, kw_only=True)
+class _UntilScored(Wanted):
+    """It ends the search once all of the mate's templates have been scored."""
+
+    gallery: RecordedGallery
+    mate: int
+    templates: int
+
+    def places(self) -> Ints:
+        """How many scores it took to reach each, so far."""
+        asked = np.concatenate([np.empty(0, np.int64), *self.gallery.asked])
+        return 1 + np.flatnonzero(asked == self.mate)
+
+    def is_met(self, table: Table, samples: Samples) -> bool:
+        return len(self.places()) >= self.templates
+
+
+def _retrieval(gallery: RecordedGallery, attempt: tuple[int, int]) -> Floats:
+    """The penetration at which the default scores each genuine template, if it never gives up."""
+    snapshot, (sample, mate) = gallery.snapshot, attempt
+    templates = sum(
+        m.acquired[TEMPLATE, mate] & m.acquired[sample, mate] for m in gallery.modalities
+    )
+    if not templates:
+        return np.empty(0)
+    pairing = Pairing(snapshot, as_named(snapshot, gallery.probe(*attempt).samples))
+    search = Search(pairing, Scores(), Unrefined())
+    wanted = _UntilScored(
+        fpir=DEFAULT_FPIR, miss_budget=0, gallery=gallery, mate=mate, templates=templates
+    )
+    search.among_everyone(search.table.presented, wanted)
+    return wanted.places()[:templates] / search.possible
 
 
 def _on_sum_of_lines(
@@ -149,11 +191,11 @@ def _on_sum_of_lines(
     channels, counter = tracer.attempt(*attempt)
     trial = Trial(attempt[1], counter.mate is not None, named=[NOBODY] * len(rates))
     if channels:
-        fusion = Fusion(channels, penetration=limit)
+        fusion = counter.fusion(channels, limit)
         trial.possible = fusion.possible
-        rules = [FpirRule(fpir, tracer.gallery.snapshot.impostors) for fpir in rates]
+        rules = [FpirRule(fpir, fused_tails(tracer.gallery.snapshot)) for fpir in rates]
         recorder = _Recorder(trial, counter, rules, by_posterior=name != UNIMODAL)
-        method_named(name.removesuffix("-100")).search(fusion, recorder)
+        paper_method(name).search(fusion, recorder)
         recorder.finish(fusion)
     return trial
 
@@ -177,12 +219,12 @@ class _Recorder:
         leader = fusion.leader()
         if leader is not None:
             self._sweep(fusion, leader)
-            if fusion.evidence[leader] >= self.floor(fusion):
+            if fusion.evidence[leader] >= self._least_accepted(fusion):
                 for at in [at for at, rule in self._open.items() if rule.settled(fusion)]:
                     self._close(fusion, at)
         return not self._open and self._passed == len(SWEEP)
 
-    def floor(self, fusion: Fusion) -> float:
+    def _least_accepted(self, fusion: Fusion) -> float:
         if self._floor is None:
             self._floor = min(rule.floor(fusion) for rule in self._open.values())
         return self._floor

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints, positions
-from biofuse.engine.parameters import CHEAP_SCORE_SECONDS, IMPOSTORS_IN_BULK
-from biofuse.engine.pivots import draw_pivots, search_pivots, threshold_pivots
 from biofuse.index import parameters
 from biofuse.index.members import even_sample
 from biofuse.index.pivot_scores import PivotScorer
 from biofuse.matchers.faults import Fault
+from biofuse.matchers.parameters import CHEAP_SCORE_SECONDS
 from biofuse.matchers.runner import Runner
+from biofuse.models.parameters import IMPOSTORS_IN_BULK
+from biofuse.models.pivot_choice import draw_pivots, search_pivots, threshold_pivots
 from biofuse.storage import modalities, scores, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
@@ -88,9 +89,9 @@ class IndexBuilder:
 
     def _sketch(self) -> None:
         with self._store.writing() as db:
-            if self._runner.screen_version != self._modality.screen_version:
+            if self._runner.sketcher.version != self._modality.screen_version:
                 templates.reset_sketches(db, self._modality.id, self._runner)
-            if self._runner.screen_version is None:
+            if self._runner.sketcher.version is None:
                 return
             ids = templates.lacking_sketches(db, self._modality.id)
         for chunk in self._scorer.chunks("Sketching", len(ids), parameters.CHUNK):
@@ -98,7 +99,7 @@ class IndexBuilder:
             for id_, template in zip(
                 ids[chunk].tolist(), self._scorer.load(ids[chunk]), strict=True
             ):
-                sketch = self._runner.stored_sketch(template)
+                sketch = self._runner.sketcher.stored_sketch(template)
                 if isinstance(sketch, Fault):
                     self._sketch_fault = self._sketch_fault or sketch
                     self._missing_sketches += 1
@@ -118,8 +119,7 @@ class IndexBuilder:
         size = len(gallery.ids)
         screened = self._runner.matcher.screen is not None
         width = self._runner.fixed_pivots or search_pivots(size, screened=screened)
-        cheap = (self._runner.matcher.cost or 0) <= CHEAP_SCORE_SECONDS
-        for_threshold = threshold_pivots(size, in_bulk=self._runner.batches and cheap)
+        for_threshold = threshold_pivots(size, in_bulk=self._runner.in_bulk)
         if for_threshold <= width:
             return width
         with self._store.reading() as db:
@@ -150,7 +150,7 @@ class IndexBuilder:
             np.isfinite(vectors).any()
         )
         cost = self._runner.matcher.cost or self._scorer.cost
-        if searches_by_pivots(cost, screened=self._runner.screen_version is not None):
+        if searches_by_pivots(cost, screened=self._runner.sketcher.version is not None):
             self._scorer.complete(gallery.take(~sampled), self._pivots, width, self._save)
 
     def _score_labelled(self, gallery: TemplateRows, labelled: TemplateRows, width: int) -> None:

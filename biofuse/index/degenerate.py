@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 
 from biofuse.arrays import Floats, Ints, positions
-from biofuse.engine.degenerate import DegenerateGroup, GroupFinder, Neighbours
-from biofuse.engine.fitting import TrainingScores
-from biofuse.engine.models import fit_scores
-from biofuse.engine.parameters import CHEAP_SCORE_SECONDS, CLIQUE_CANDIDATES, FEWEST_NEIGHBOURS
-from biofuse.engine.ratios import Line
 from biofuse.index import parameters
 from biofuse.index.pivot_scores import PivotScorer
+from biofuse.matchers.parameters import CHEAP_SCORE_SECONDS
 from biofuse.matchers.runner import Runner
+from biofuse.models.calibration import fit_scores
+from biofuse.models.degenerate import DegenerateGroup, GroupFinder, Neighbours
+from biofuse.models.fit import TrainingScores
+from biofuse.models.parameters import CLIQUE_CANDIDATES, FEWEST_NEIGHBOURS
+from biofuse.models.ratios import Line
 from biofuse.storage import modalities, reviews, segments
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
@@ -44,7 +45,7 @@ class _Examination:
             (self._modality,) = modalities.read_all(db, modality.id)
         self._runner, self._ratio = runner, ratio
         self._scorer = PivotScorer(store, self._modality, runner)
-        self._cheap = runner.batches and self._scorer.cost <= CHEAP_SCORE_SECONDS
+        self._cheap = runner.in_bulk and self._scorer.cost <= CHEAP_SCORE_SECONDS
         self._size = len(self._gallery.ids)
         rows, columns = (
             positions(self._gallery.samples, own)

@@ -10,7 +10,7 @@ import numpy as np
 from biofuse import workers
 from biofuse.arrays import Bools, Ints, Pixels
 from biofuse.index import parameters
-from biofuse.index.parts import SketchPart
+from biofuse.index.parts import LiveParts, Part
 from biofuse.matchers.runner import Runner
 
 
@@ -26,6 +26,18 @@ class Hits(NamedTuple):
     def joined(cls, parts: Sequence[Hits]) -> Hits:
         return cls(*map(np.concatenate, zip(_NONE, *parts, strict=True)))
 
+    def best(self, queries: int, count: int) -> list[Ints]:
+        """For each query, the rows of its `count` nearest codes, and of all that have none."""
+        order = np.argsort(self.queries, kind="stable")
+        each = np.split(order, np.searchsorted(self.queries[order], np.arange(1, queries)))
+        return [own[self._nearest(own, count)] if len(own) > count else own for own in each]
+
+    def _nearest(self, rows: Ints, count: int) -> Bools:
+        """The lower id wins a tie, so that the result does not depend on the shards."""
+        keys = self.distances[rows] << 40 | self.ids[rows]
+        last = min(count + np.count_nonzero(keys < 0), len(keys)) - 1
+        return keys <= np.partition(keys, last)[last]
+
 
 _NONE = Hits(*np.empty((4, 0), np.int64))
 
@@ -40,9 +52,7 @@ def distances(queries: Pixels, codes: Pixels) -> Ints:
     return found
 
 
-def near_parts(
-    runner: Runner, parts: Sequence[tuple[SketchPart, Bools]], queries: Pixels, radii: Ints
-) -> Hits:
+def within_radii(queries: Pixels, radii: Ints, runner: Runner, parts: LiveParts) -> Hits:
     """Among the live templates, on all cores."""
     size = max(1, min(parameters.SEGMENTS_A_GROUP * 2 // len(queries), len(parts) // workers.CORES))
     found: dict[int, Hits] = {}
@@ -63,7 +73,7 @@ def near_parts(
     return Hits.joined([found[at] for at in sorted(found)])
 
 
-def _of_part(runner: Runner, part: SketchPart, queries: Pixels) -> Ints:
+def _of_part(runner: Runner, part: Part, queries: Pixels) -> Ints:
     codes = part.packed(runner)
     if (found := distances(queries, codes.packed)).shape[1] == len(codes.present):
         return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from biofuse.arrays import Bools, Ints
-from biofuse.engine.fusion import TemplateOwners
+from biofuse.index.parameters import REFERENCE_TEMPLATES
+from biofuse.index.protocol import Candidates
 from biofuse.storage import parameters
 from biofuse.storage.segments import Stretch
 from biofuse.storage.templates import TemplateRows
@@ -86,12 +88,12 @@ class Members:
         segments = [*_without(self.segments, removed), *_split(current, size)]
         return Members(rows, _merge_small(segments, size), size)
 
-    def of_people(self, people: Ints) -> TemplateRows:
-        """`people` are ascending."""
+    def rows_of(self, people: Ints) -> Ints:
+        """The rows of these people's templates, a person's side by side."""
         starts = np.searchsorted(self.rows.people, people)
         counts = np.searchsorted(self.rows.people, people, side="right") - starts
         offsets = np.cumsum(counts) - counts
-        return self.rows.take(np.repeat(starts - offsets, counts) + np.arange(counts.sum()))
+        return np.repeat(starts - offsets, counts) + np.arange(counts.sum())
 
     def hold(self, people: Ints) -> Bools:
         return self._holds.take(people, mode="clip")
@@ -103,12 +105,22 @@ class Members:
         holds[self.rows.people] = True
         return holds
 
-    def rows_of(self, ids: Ints) -> Ints:
-        return self._by_id[np.searchsorted(self.rows.ids, ids, sorter=self._by_id)]
-
     @cached_property
-    def _by_id(self) -> Ints:
-        return np.argsort(self.rows.ids, kind="stable")
+    def reference_ids(self) -> Ints:
+        """An even sample. Its share halves as the gallery doubles, so few writes change it."""
+        halvings = math.ceil(math.log2(self.count / REFERENCE_TEMPLATES))
+        share, chosen = 0.5 ** max(halvings, 0), []
+        for segment in self.segments:
+            if share not in segment.held:
+                segment.held[share] = np.flatnonzero(even_sample(segment.ids, share))
+            rows = segment.held[share]
+            chosen.append(segment.ids[rows[segment.live[rows]]])
+        ids = np.sort(np.concatenate(chosen))
+        return ids if len(ids) else self.rows.ids[:1]
+
+    def as_candidates(self) -> Candidates:
+        """Everyone, with no evidence either way."""
+        return Candidates.of_templates(self.rows.people, np.zeros(self.count))
 
     def span(self, person: int) -> slice:
         """Their rows."""
@@ -117,49 +129,6 @@ class Members:
     def of_person(self, person: int) -> Ints:
         """Their templates' ids."""
         return self.rows.ids[self.span(person)]
-
-
-@dataclass(frozen=True)
-class Listed:
-    """One modality's templates in a search set, and how many of its own the set leaves out."""
-
-    ids: Ints
-    owners: TemplateOwners
-    unlisted_templates: int
-
-
-class SearchSet:
-    """Whom one search lists: everyone, the best-screened, or one who is claimed.
-
-    The engine knows a person by their place in `people`, which has ascending ids. A set
-    that is `closed` is all that the search is about. Otherwise everyone else counts too.
-    """
-
-    def __init__(self, people: Ints, *, closed: bool = True, by_vectors: bool = False) -> None:
-        self.people, self.closed, self.by_vectors = people, closed, by_vectors
-        self._listed: dict[Members, Listed] = {}
-
-    def places(self, people: tuple[int, ...]) -> list[int]:
-        return np.searchsorted(self.people, people).tolist()
-
-    def listed(self, members: Members) -> Listed:
-        if members not in self._listed:
-            rows = members.of_people(self.people)
-            owners = TemplateOwners(np.searchsorted(self.people, rows.people), len(self.people))
-            self._listed[members] = Listed(
-                rows.ids, owners, 0 if self.closed else members.count - len(rows.ids)
-            )
-        return self._listed[members]
-
-
-class Everyone(SearchSet):
-    def listed(self, members: Members) -> Listed:
-        if members not in self._listed:
-            places = np.empty(self.people[-1] + 1, np.intp)
-            places[self.people] = np.arange(len(self.people))
-            owners = TemplateOwners(places[members.rows.people], len(self.people))
-            self._listed[members] = Listed(members.rows.ids, owners, 0)
-        return self._listed[members]
 
 
 def _split(rows: TemplateRows, size: int) -> Iterator[Segment]:

@@ -1,132 +1,177 @@
-"""One modality, ready to search."""
+"""One modality, ready to search. Its index is chosen here, once."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from biofuse.engine.degenerate import DegenerateGroup
-from biofuse.engine.evidence import Calibrated
-from biofuse.engine.models import GuideModel, ScoreModel
-from biofuse.engine.pivots import PivotIndex
-from biofuse.engine.pseudo import WhitenedCosine
-from biofuse.engine.search import Guide, ScanCost
-from biofuse.engine.tails import unchecked
+from biofuse import workers
 from biofuse.errors import GalleryError
+from biofuse.index import parameters
 from biofuse.index.drift import refuse_if_drifted
-from biofuse.index.first_stage import FirstStage
 from biofuse.index.members import Members
-from biofuse.index.pivots import PivotLoader
-from biofuse.index.screen import ScreenIndex
+from biofuse.index.protocol import Index
+from biofuse.index.scan import Scan
+from biofuse.index.screen import Screen
 from biofuse.index.shards import Shards
 from biofuse.index.templates import TemplateSource
-from biofuse.index.vectors import VectorIndex
-from biofuse.matchers.parameters import UNMEASURED_SCORE_SECONDS
+from biofuse.index.vectors import Vectors, share_to_list
+from biofuse.matchers.parameters import CHEAP_SCORE_SECONDS, UNMEASURED_SCORE_SECONDS
 from biofuse.matchers.starting import starting_model
+from biofuse.models.degenerate import DegenerateGroup
+from biofuse.models.evidence import Calibrated
+from biofuse.models.tails import unchecked
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
 
+if TYPE_CHECKING:
+    from biofuse.index.pivots import Pivots
 
-class ModalityIndex:
-    """One revision's. Its screen and pivots load on demand, and only what `earlier` lacks."""
+
+class OpenModality:
+    """One revision's. Its indexes load on demand, and only what `earlier` lacks."""
 
     def __init__(
         self,
         store: Store,
         source: TemplateSource,
         shards: Shards,
-        modality: Modality,
+        stored: Modality,
         members: Members,
-        base: Modality | None,
-        earlier: ModalityIndex | None,
+        recorded: Sequence[Modality],
+        earlier: OpenModality | None,
     ) -> None:
-        self._store, self.source, self.shards = store, source, shards
-        self.runner, self.modality, self.members = source.runner, modality, members
-        self._start = starting_model(self.runner.matcher)
+        self._store, self.source, self._shards = store, source, shards
+        self.runner, self.stored, self.members = source.runner, stored, members
+        self.name, self.trait, self.spec = stored.name, stored.trait, stored.spec
+        self.cost = stored.seconds_per_score or UNMEASURED_SCORE_SECONDS
+        self._start, base = starting_model(self.runner.matcher), stored.base_among(recorded)
         self._base = base.name if base else None
-        self._pivots: PivotLoader = PivotLoader(
-            store, modality, self.runner, members.rows, earlier._pivots if earlier else None
-        )
-        #: None if the matcher has neither vectors nor a screen, or the stored ones are outdated.
-        self.first_stage: FirstStage | None = None
-        if self.runner.screen_version and self.runner.screen_version == modality.screen_version:
-            self.first_stage = earlier.first_stage if earlier else None
-            if self.first_stage is None or self.first_stage.members is not members:
-                kind = VectorIndex if self.runner.space else ScreenIndex
-                self.first_stage = kind(source, members, shards, self.first_stage)
-        self.vectors = self.first_stage if isinstance(self.first_stage, VectorIndex) else None
-        self.screened = bool(self.first_stage and self.runner.matcher.screen)
+        #: The traits that its matcher serves. An attempt may well search them all.
+        self._traits = sum(other.spec == stored.spec for other in recorded)
+        self._pivots: Pivots | None = earlier._pivots if earlier else None
+        self._loaded: set[Index] = set()
+        #: Whether the stored codes and sketches are those that the matcher makes today.
+        self._is_sketched = stored.screen_version == self.runner.sketcher.version
+        self.is_coded = self._is_sketched and self.runner.sketcher.space is not None
+
+    @cached_property
+    def index(self) -> Index:
+        """A scan where that is quickest, and else the `guide`."""
+        scan_seconds = self._traits * self.members.count * self.cost
+        if self.screen or self._vectors_pay():
+            worth_guiding = scan_seconds > parameters.CHEAP_SCAN_SECONDS
+        else:
+            is_slow = self.cost > CHEAP_SCORE_SECONDS
+            worth_guiding = is_slow and scan_seconds > parameters.CHEAP_SCAN_SECONDS_WITH_PIVOTS
+        return self.guide if worth_guiding else self.scan
+
+    @cached_property
+    def guide(self) -> Index:
+        """The best index that leaves people unscored."""
+        if self.screen and self.members.count < parameters.VECTORS_FROM:
+            return self.screen
+        return self.vectors or self.screen or self.pivots
+
+    @cached_property
+    def vectors(self) -> Vectors | None:
+        if not self.is_coded:
+            return None
+        is_cheap = self.runner.matcher.screen or self.cost <= CHEAP_SCORE_SECONDS
+        listed = parameters.LISTED if is_cheap else parameters.LISTED_FOR_SLOW_MATCHER
+        return Vectors(self.source, self.members, self._shards, listed)
+
+    @cached_property
+    def screen(self) -> Screen | None:
+        guide = (self.stored.model and self.stored.model.screen) or self._start.screen
+        if not (self._is_sketched and self.runner.matcher.screen and guide):
+            return None
+        return Screen(self.source, self.members, self._shards, guide, self.calibration)
+
+    @cached_property
+    def pivots(self) -> Pivots:
+        from biofuse.index.pivots import Pivots  # No other index needs the paper's methods.
+
+        ratio, earlier = self.calibration.model.ratio, self._pivots
+        self._pivots = Pivots(self._store, self.stored, self.runner, self.members, ratio, earlier)
+        return self._pivots
+
+    @cached_property
+    def scan(self) -> Scan:
+        return Scan(self.source, self.members, self._shards, self.calibration.model.ratio)
+
+    @property
+    def has_only_pivots(self) -> bool:
+        """Whether it is too slow to scan, and its matcher offers nothing but scores."""
+        return self.index not in (self.vectors, self.screen, self.scan)
+
+    def load(self, index: Index | None = None) -> None:
+        """Check that the matcher still gives its stored scores, and load one of its indexes."""
+        if self.name not in self.runner.checked:
+            refuse_if_drifted(self._store, self.stored, self.runner)
+        if index and index not in self._loaded:
+            index.load()
+            self._loaded.add(index)
+
+    def load_soon(self) -> None:
+        """Start on its codes or sketches on another core, while the probe is extracted."""
+        is_due = self.calibrated and self.runner.matcher.thread_safe and not self._loaded
+        if is_due and self.index in (self.vectors, self.screen):
+            workers.POOL.submit(self._load_ahead)
 
     @property
     def calibrated(self) -> bool:
-        return bool(self.modality.model or self._start.scores)
+        return bool(self.stored.model or self._start.scores)
 
-    @property
-    def notice(self) -> str | None:
-        """What the user should put right."""
-        modality = self.modality
-        if not self.calibrated:
-            return f"{modality.name} was left out; run `biofuse calibrate` on the gallery"
-        being_built = modality.stale and modality.screen_version is None
-        if self.runner.matcher.screen and not self.screened and not being_built:
-            return f"the screen of {modality.name} has changed; run `biofuse reextract` to use it"
-        return None
-
-    @property
-    def cost(self) -> float:
-        """Seconds a score."""
-        return self.modality.seconds_per_score or UNMEASURED_SCORE_SECONDS
-
-    @property
-    def score_model(self) -> ScoreModel:
-        model = self.modality.model.scores if self.modality.model else self._start.scores
-        if model is None:
+    @cached_property
+    def calibration(self) -> Calibrated:
+        """How its scores are read. A gallery that was never fitted has the cautious tail."""
+        fitted, start = self.stored.model, self._start
+        if (model := fitted.scores if fitted else start.scores) is None:
             raise GalleryError(
-                f"{self.modality.name} is not calibrated; run `biofuse calibrate` on the gallery "
+                f"{self.name} is not calibrated; run `biofuse calibrate` on the gallery "
                 "with further samples of at least five people"
             )
-        return model
-
-    @property
-    def screen_model(self) -> GuideModel | None:
-        stored = self.modality.model
-        return ((stored and stored.screen) or self._start.screen) if self.screened else None
-
-    def scan_cost(self, modalities: int, *, limited: bool, refined: bool) -> ScanCost:
-        templates, vectors = self.members.count * modalities, self.vectors is not None
-        return ScanCost(templates, self.cost, self.screened, limited, refined, vectors)
-
-    def load(self, guide: Guide) -> None:
-        """Wait for the one-time loading, which is no part of any one search's time."""
-        if self.modality.name not in self.runner.checked:
-            refuse_if_drifted(self._store, self.modality, self.runner)
-        if guide in ("screen", "vectors") and self.first_stage:
-            self.first_stage.wait()
-        if guide == "pivots" and (pivots := self.pivots()):
-            pivots.guide(WhitenedCosine)
+        return Calibrated(
+            name=self.name,
+            model=model,
+            tail=(fitted and fitted.tails.get(frozenset([self.name]))) or unchecked(start.tail),
+            start=start,
+            error_rate=self.stored.error_rate,
+            base=self._base,
+            joint=fitted.joint if fitted else None,
+        )
 
     @cached_property
     def degenerate(self) -> dict[int, DegenerateGroup]:
         """By template id."""
         found: dict[int, DegenerateGroup] = {}
-        for group in self.modality.model.degenerate if self.modality.model else ():
+        for group in self.stored.model.degenerate if self.stored.model else ():
             rows = self.members.rows
             found |= dict.fromkeys(rows.ids[np.isin(rows.samples, group.samples)].tolist(), group)
         return found
 
-    def pivots(self) -> PivotIndex | None:
-        return self._pivots.index(self.score_model.ratio, screened=self.screened)
+    @property
+    def notice(self) -> str | None:
+        """What the user should put right."""
+        if not self.calibrated:
+            return f"{self.name} was left out; run `biofuse calibrate` on the gallery"
+        being_built = self.stored.stale and self.stored.screen_version is None
+        if self.runner.matcher.screen and not self._is_sketched and not being_built:
+            return f"the screen of {self.name} has changed; run `biofuse reextract` to use it"
+        return None
 
-    @cached_property
-    def calibration(self) -> Calibrated:
-        """How its scores are read. A gallery that was never fitted has the cautious tail."""
-        model, name = self.modality.model, self.modality.name
-        return Calibrated(
-            name=name,
-            model=self.score_model,
-            tail=(model and model.tails.get(frozenset([name]))) or unchecked(self._start.tail),
-            start=self._start,
-            error_rate=self.modality.error_rate,
-            base=self._base,
-        )
+    def _vectors_pay(self) -> bool:
+        """A listed template is read from the file, which takes longer than a cheap score."""
+        if not (space := self.vectors and self.runner.sketcher.space):
+            return False
+        share = share_to_list(space, parameters.MISS_BUDGET)
+        return self.cost > CHEAP_SCORE_SECONDS or share < parameters.MOST_SHARE_READ
+
+    def _load_ahead(self) -> None:
+        """The search meets any error again, and reports it."""
+        self.runner.sketcher.warm_up()
+        self.index.load()

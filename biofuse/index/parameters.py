@@ -1,4 +1,32 @@
-"""The index layer's tuned constants. All were chosen."""
+"""The index layer's tuned constants. They were chosen, unless a measurement is named."""
+
+# Choosing an index, and how far it lists
+
+#: Share of members that giving up early may lose. Chosen to equal the default FPIR.
+MISS_BUDGET = 0.001
+#: Seconds up to which a modality is scanned, although it has vectors or a screen; and although it
+#: has pivots. Measured: either costs about 2 ms a search, and pivots save far fewer scores.
+CHEAP_SCAN_SECONDS, CHEAP_SCAN_SECONDS_WITH_PIVOTS = 2.5e-3, 20e-3
+#: Templates from which vectors come before a screen. A smaller gallery is screened whole.
+VECTORS_FROM = 256
+#: Templates that the vectors list for an attempt. Measured on MINEX among 10,000 and 100,000:
+#: one in 300 of the mates that match lies further down.
+LISTED = 2048
+#: Times that number which the radius around a probe's code is meant to hold.
+RADIUS_MARGIN = 1.5
+#: Templates that they list for a slow matcher with no screen. It scores them all for a stranger.
+LISTED_FOR_SLOW_MATCHER = 100
+#: Weak vectors list more, so that they leave out at most this many miss budgets of the mates.
+UNLISTED_PER_MISS_BUDGET = 50
+#: If they would have to list more than this share of a gallery, cheap scores are scanned instead.
+MOST_SHARE_READ = 0.02
+#: The part of the miss budget that a screen of a whole gallery may spend on those it leaves out.
+NEGLIGIBLE_PER_MISS_BUDGET = 0.1
+#: How much wider the far tail of impostors' vectors is than their standard deviation says. Measured
+#: on MINEX.
+VECTOR_TAIL = 1.1
+
+# Building it, and holding it in memory
 
 #: Pivots that a calibration sample is scored against, at least.
 CALIBRATION_PIVOTS = 32
@@ -19,9 +47,11 @@ SEGMENTS_A_COMMIT = 4
 #: Loaded templates that a modality keeps, and that a refiner's keeps. SourceAFIS's take 16 kB each,
 #: and those of `fingerprint` and `ridges` 50 kB.
 MOST_LOADED, MOST_LOADED_REFINED = 2048, 512
-#: Sketches in a screen's reference sample, at most about. It has at least half as many.
-REFERENCE_SKETCHES = 1500
-#: Segments that a core screens before it picks out their best, at most.
+#: Sketches, and codes, that a modality keeps of those that it has read singly. A sketch takes 1 kB.
+MOST_SKETCHES_KEPT = 16_384
+#: Templates in an index's reference sample, at most about. It has at least half as many.
+REFERENCE_TEMPLATES = 1500
+#: Segments whose codes a core passes over before it picks out the nearest, at most.
 SEGMENTS_A_GROUP = 8
 #: Segments that a short run keeps in memory: about what loads while its probe is extracted.
 SEGMENTS_KEPT_IN_SHORT_RUN = 64
@@ -43,8 +73,6 @@ COMPARED_WHOLE, CHEAP_REACH = 5000, 200_000
 USUAL_SCORES = 20_000
 #: People whom a warning names, at most.
 NAMED = 20
-#: Templates from which their vectors are searched. In a smaller gallery, everyone is listed.
-VECTORS_FROM = 256
 #: Standard deviations beyond which a reference code's distance may be a mate's.
 IMPOSTOR_DEVIATIONS = 3.0
 #: Sketches of a shortlist that are read in one transaction.

@@ -1,18 +1,23 @@
-"""Loading a modality's pivot index, with any pivot scores that enrollment left out."""
+"""The paper's pivot index of a stored modality, with any pivot scores that enrollment left out."""
 
 from __future__ import annotations
 
+import math
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from biofuse.arrays import Floats, Ints, positions
-from biofuse.engine.pivots import GenuinePairs, PivotIndex, search_pivots
-from biofuse.engine.ratios import Line
 from biofuse.errors import GalleryError
+from biofuse.index.members import Members
 from biofuse.index.pivot_scores import PivotScorer
+from biofuse.index.protocol import Candidates, Query, Reach
 from biofuse.matchers.runner import Runner
+from biofuse.models.pivot_choice import search_pivots
+from biofuse.models.ratios import Line
+from biofuse.paper.pivots import GenuinePairs, PivotIndex
 from biofuse.storage import scores
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
@@ -27,28 +32,50 @@ class _Loaded:
     index: PivotIndex | None
 
 
-class PivotLoader:
+class Pivots:
     """One revision's. While the pivots and the model stay, only new templates' scores are read."""
+
+    stage = "pseudo_scores"
 
     def __init__(
         self,
         store: Store,
         modality: Modality,
         runner: Runner,
-        rows: TemplateRows,
-        earlier: PivotLoader | None,
+        members: Members,
+        ratio: Line,
+        earlier: Pivots | None,
     ) -> None:
-        self._store, self._modality, self._runner, self._rows = store, modality, runner, rows
+        self._store, self._modality, self._runner = store, modality, runner
+        self._members, self._rows, self._ratio = members, members.rows, ratio
         self._loaded: _Loaded | None = earlier._loaded if earlier else None
         self._current, self._may_save, self._lock = False, True, threading.Lock()
 
-    def index(self, ratio: Line, *, screened: bool) -> PivotIndex | None:
+    def load(self) -> None:
+        if index := self.index():
+            index.whitened_guide(math.inf)
+
+    def search(self, queries: Sequence[Query], reach: Reach) -> list[Candidates]:
+        return [self._candidates(query, query.scores_left / reach.lists) for query in queries]
+
+    def _candidates(self, query: Query, budget: float) -> Candidates:
+        index = self.index()
+        if not (guide := index.whitened_guide(budget) if index else None):
+            return self._members.as_candidates()
+        scores = query.of_rows(guide.rows)
+        ratios = guide.model.ratio(guide.distances(scores))
+        ratios[guide.rows] = self._ratio(scores)
+        return Candidates.of_templates(self._rows.people, np.nan_to_num(ratios))
+
+    def index(self) -> PivotIndex | None:
+        """None if the gallery is too small to have pivots."""
         with self._lock:
             if self._loaded is None or not self._current:
-                self._loaded, self._current = self._load(ratio, screened), True
+                self._loaded, self._current = self._load(), True
             return self._loaded.index
 
-    def _load(self, ratio: Line, screened: bool) -> _Loaded:
+    def _load(self) -> _Loaded:
+        screened = self._runner.matcher.screen is not None
         ids, earlier = self._rows.ids, self._loaded
         with self._store.reading() as db:
             pivots = scores.read_pivots(db, self._modality.id)
@@ -76,7 +103,7 @@ class PivotLoader:
             at = positions(ids, pairs.mates)
             mates[at >= 0] = vectors[at[at >= 0]]
             index = PivotIndex.of(
-                rows[known], vectors, ratio, GenuinePairs(probes, mates, pairs.scores)
+                rows[known], vectors, self._ratio, GenuinePairs(probes, mates, pairs.scores)
             )
         return _Loaded(ids, pivots[known], self._modality, index)
 

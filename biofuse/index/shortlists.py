@@ -10,13 +10,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from biofuse.arrays import Floats, Ints, positions
-from biofuse.engine.parameters import FEWEST_FOR_REFERENCE, REFERENCE_PROBES, REFERENCE_SHORTLIST
 from biofuse.index.members import Members
-from biofuse.index.screen import ScreenIndex
+from biofuse.index.screen import prepare, screen_all, screen_some
 from biofuse.index.shards import LocalShards
 from biofuse.index.templates import TemplateSource
-from biofuse.index.vectors import VectorIndex
+from biofuse.index.vectors import Vectors
 from biofuse.matchers.runner import LoadedProbe, Runner
+from biofuse.models.parameters import FEWEST_FOR_REFERENCE, REFERENCE_PROBES, REFERENCE_SHORTLIST
 from biofuse.storage import scores, segments
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
@@ -81,22 +81,19 @@ def _screened(
 ) -> _Likenesses:
     ids, rng = members.rows.ids, np.random.default_rng(members.count)
     probes = rng.permutation(np.flatnonzero(own_ids))[:REFERENCE_PROBES].tolist()
-    loaded = [_loaded(source, ids[row]) for row in probes]
-    if source.runner.space:
-        index = VectorIndex(source, members, LocalShards())
-        best = [index.screen(probe, _nearest_people(index, probe)) for probe in loaded]
-    else:
-        best = [
-            one.best
-            for one in ScreenIndex(source, members, LocalShards()).screen(loaded, _SCREENED)
-        ]
-    for row, one in zip(probes, best, strict=True):
-        yield row, positions(ids, one.ids), one.scores.values, True
-
-
-def _nearest_people(index: VectorIndex, probe: LoadedProbe) -> Ints:
-    code = probe.runner.code(probe.template)
-    return np.unique(index.nearest([code], _SCREENED).people if isinstance(code, bytes) else [0])
+    shards = LocalShards()
+    for row in probes:
+        probe = _loaded(source, ids[row])
+        prepared = prepare(source, members, probe)
+        if not source.runner.sketcher.space:
+            values = screen_all(source, members, shards, probe, prepared).in_order_of(ids)
+            best = np.argsort(-values)[:_SCREENED]
+            yield row, best, values[best], True
+        elif isinstance(code := probe.code, bytes):
+            ((nearest, *_),) = Vectors(source, members, shards, _SCREENED).nearest(
+                [code], _SCREENED
+            )
+            yield row, positions(ids, nearest), screen_some(source, nearest, prepared).values, True
 
 
 def _scored_by_pivots(

@@ -5,14 +5,14 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 import numpy as np
 
-from biofuse.arrays import Bools
+from biofuse.arrays import Bools, Ints
 from biofuse.contract.traits import ANY_KIND
-from biofuse.engine.tails import ImpostorTails
-from biofuse.index.members import Everyone, Members
-from biofuse.index.modality import ModalityIndex
+from biofuse.index.members import Members
+from biofuse.index.modality import OpenModality
 from biofuse.index.shards import Shards
 from biofuse.index.templates import TemplateSource
 from biofuse.matchers.registry import registry
@@ -49,15 +49,15 @@ class Snapshot:
         self._members: dict[int, Members] = {
             id_: Members.of(own, shards.fewest_segments()) for id_, own in stretches.items()
         }
-        self._indexes: dict[int, ModalityIndex] = {}
+        self._opened: dict[int, OpenModality] = {}
         for modality in self._recorded:
             if earlier and modality.id in followed:
                 ids = np.array(changed, dtype=np.int64)
                 members = earlier._members[modality.id].changed(ids, current[modality.id])
                 self._members[modality.id] = members
-                if (index := earlier._indexes.get(modality.id)) and members.count:
-                    index.source.forget(ids.tolist())
-                    self._indexes[modality.id] = self._open(modality, index.source, index)
+                if (opened := earlier._opened.get(modality.id)) and members.count:
+                    opened.source.forget(ids)
+                    self._opened[modality.id] = self._open(modality, opened.source, opened)
 
         held = [modality for modality in self._recorded if self._members[modality.id].count]
         #: Those that someone has enrolled, without the refiners.
@@ -69,9 +69,7 @@ class Snapshot:
             m.trait: registry().traits.of(m.trait, kinds.get(m.trait, ANY_KIND))
             for m in self.modalities
         }
-        self.impostors: ImpostorTails = self._impostors(earlier)
         self._holders: dict[frozenset[int], int] = {}
-        self._everyone: Everyone | None = None
         self._lock = threading.Lock()
         _log.debug("followed %d modalities, and loaded %d", len(followed), len(stretches))
 
@@ -121,6 +119,11 @@ class Snapshot:
     def _holds(self, person: int) -> bool:
         return any(len(members.of_person(person)) for members in self._members.values())
 
+    def traits_of(self, person: int) -> list[str]:
+        """Those that they have enrolled."""
+        held = (m.trait for m in self.modalities if len(self._members[m.id].of_person(person)))
+        return list(dict.fromkeys(held))
+
     def members(self, modality: Modality) -> Members:
         return self._members[modality.id]
 
@@ -133,48 +136,26 @@ class Snapshot:
             self._holders[ids] = int(np.count_nonzero(self._holding(ids)))
         return self._holders[ids]
 
-    def split_traits(self) -> list[str]:
-        """Those of which no one matcher has everyone, as after a sync between unlike sites."""
-        return [
-            trait
-            for trait in self.traits
-            for own in [[modality for modality in self.modalities if modality.trait == trait]]
-            if max(self.holders([modality]) for modality in own) < self.holders(own)
-        ]
+    @cached_property
+    def everyone(self) -> Ints:
+        """Their ids, ascending."""
+        return np.flatnonzero(self._holding(self._members))
 
-    def everyone(self) -> Everyone:
-        if self._everyone is None:
-            self._everyone = Everyone(np.flatnonzero(self._holding(self._members)))
-        return self._everyone
-
-    def index(self, modality: Modality) -> ModalityIndex:
+    def opened(self, modality: Modality) -> OpenModality:
         with self._lock:
-            if modality.id not in self._indexes:
+            if modality.id not in self._opened:
                 source = TemplateSource(self._store, self.history, modality.runner(self._runners))
-                self._indexes[modality.id] = self._open(modality, source, None)
-            return self._indexes[modality.id]
+                self._opened[modality.id] = self._open(modality, source, None)
+            return self._opened[modality.id]
 
-    def refiners(self, modality: Modality) -> list[ModalityIndex]:
-        return [self.index(refiner) for base, refiner in self._refiners if base is modality]
+    def refiners(self, modality: Modality) -> list[OpenModality]:
+        return [self.opened(refiner) for base, refiner in self._refiners if base is modality]
 
     def _followed(self, earlier: Snapshot) -> set[int]:
         """The modalities whose loaded templates and sketches still hold."""
         before = {m.id: (m.version, m.screen_version) for m in earlier._recorded}
         same = {m.id for m in self._recorded if before.get(m.id) == (m.version, m.screen_version)}
         return same if earlier.history == self.history else set()
-
-    def _impostors(self, earlier: Snapshot | None) -> ImpostorTails:
-        """They keep the tails of sums that they have worked out, so they last as the models do."""
-        recorded = self._recorded
-        if earlier and [(m.name, id(m.model)) for m in recorded] == [
-            (m.name, id(m.model)) for m in earlier._recorded
-        ]:
-            return earlier.impostors
-        return ImpostorTails(
-            {names: tail for m in recorded if m.model for names, tail in m.model.tails.items()},
-            {modality.name: modality.trait for modality in recorded},
-            [m.model.joint for m in recorded if m.model and m.model.joint],
-        )
 
     def _holding(self, ids: Iterable[int]) -> Bools:
         """By person id."""
@@ -185,7 +166,7 @@ class Snapshot:
         return holding
 
     def _open(
-        self, modality: Modality, source: TemplateSource, earlier: ModalityIndex | None
-    ) -> ModalityIndex:
-        members, base = self._members[modality.id], modality.base_among(self._recorded)
-        return ModalityIndex(self._store, source, self._shards, modality, members, base, earlier)
+        self, modality: Modality, source: TemplateSource, earlier: OpenModality | None
+    ) -> OpenModality:
+        members, recorded = self._members[modality.id], self._recorded
+        return OpenModality(self._store, source, self._shards, modality, members, recorded, earlier)

@@ -1,20 +1,46 @@
-"""Reading a modality's templates and sketches, and a bounded cache of loaded templates."""
+"""Reading a modality's templates, sketches and codes, with bounded caches of the latest."""
 
 from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+
+import numpy as np
 
 from biofuse.arrays import Ints
 from biofuse.index import parameters
-from biofuse.index.members import Segment
-from biofuse.index.parts import SketchPart, TemplatePart
-from biofuse.matchers.faults import Fault
-from biofuse.matchers.runner import Batch, JoinedSketches, Runner, usable
+from biofuse.index.members import Members, Segment
+from biofuse.matchers.faults import Fault, usable
+from biofuse.matchers.runner import Batch, Runner
+from biofuse.matchers.sketching import JoinedSketches, Sketches
 from biofuse.storage import segments, templates
 from biofuse.storage.store import Store
+
+
+class _Latest:
+    """The values that were read last, by template id."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._lock = most, threading.Lock()
+        self._values: OrderedDict[int, Any] = OrderedDict()
+
+    def get(self, ids: Ints, read: Callable[[Ints], Sequence[Any]]) -> list[Any]:
+        found = list(map(self._values.get, wanted := ids.tolist()))
+        if absent := [at for at, value in enumerate(found) if value is None]:
+            for at, value in zip(absent, read(ids[absent]), strict=True):
+                found[at] = value
+            with self._lock:
+                self._values.update((wanted[at], found[at]) for at in absent if usable(found[at]))
+                while len(self._values) > self._most:
+                    self._values.popitem(last=False)
+        return found
+
+    def forget(self, ids: Iterable[int]) -> None:
+        with self._lock:
+            for id_ in ids:
+                self._values.pop(id_, None)
 
 
 class TemplateSource:
@@ -22,63 +48,66 @@ class TemplateSource:
 
     def __init__(self, store: Store, history: int, runner: Runner) -> None:
         self._store, self._history, self.runner = store, history, runner
-        self._most = (
-            parameters.MOST_LOADED_REFINED if runner.matcher.refines else parameters.MOST_LOADED
+        refines, self._code_bytes = runner.matcher.refines, runner.sketcher.code_bytes
+        self._loaded = _Latest(
+            parameters.MOST_LOADED_REFINED if refines else parameters.MOST_LOADED
         )
-        self._loaded: OrderedDict[int, Any] = OrderedDict()
-        self._lock = threading.Lock()
+        self._sketches, self._codes = (_Latest(parameters.MOST_SKETCHES_KEPT) for _ in range(2))
+        self._references: dict[object, tuple[Ints, Sketches]] = {}
 
     def stored(self, ids: Ints) -> list[bytes | Fault | None]:
         with self._store.reading() as db:
             return templates.read(db, ids) if self._same_file else [None] * len(ids)
 
+    def batch(self, ids: Ints) -> Batch:
+        """The templates, loaded."""
+        loaded = self._loaded.get(ids, lambda own: list(map(self.runner.load, self.stored(own))))
+        return self.runner.batch(loaded)
+
     def sketches(self, ids: Ints) -> list[bytes | None]:
-        return self._sketch_bytes(ids, self.runner.code_bytes, None)
+        return self._sketches.get(ids, lambda own: self._read(own, self._code_bytes, None))
 
-    def first_stage(self, ids: Ints) -> list[bytes | None]:
-        """Their codes if the matcher has vectors, and else their sketches."""
-        return self._sketch_bytes(ids, 0, self.runner.code_bytes or None)
+    def codes(self, ids: Ints) -> list[bytes | None]:
+        return self._codes.get(ids, lambda own: self._read(own, 0, self._code_bytes))
 
-    def _sketch_bytes(self, ids: Ints, start: int, stop: int | None) -> list[bytes | None]:
+    def packed_segment(self, segment: Segment) -> JoinedSketches:
+        """Its codes if the matcher has vectors, and else its sketches."""
         with self._store.reading() as db:
             if not self._same_file:
-                return [None] * len(ids)
-            return templates.read_sketches(db, ids, start, stop)
+                return JoinedSketches.of([None] * len(segment.ids))
+            return segments.read_sketches(db, segment.ids, segment.stored, self._code_bytes)
+
+    def reference(
+        self,
+        members: Members,
+        read: Callable[[Ints], list[bytes | None]],
+        pack: Callable[[Runner, JoinedSketches], tuple[Sketches, bool]],
+    ) -> Sketches:
+        """An even sample of the members' codes or sketches, packed."""
+        ids = members.reference_ids
+        if (kept := self._references.get(pack)) and np.array_equal(kept[0], ids):
+            return kept[1]
+        packed, is_sound = pack(self.runner, JoinedSketches.of(read(ids)))
+        if is_sound:
+            self._references[pack] = ids, packed
+        return packed
 
     def best_quality(self, ids: Ints) -> int | None:
         with self._store.reading() as db:
             return templates.best_quality(db, ids)
 
-    def sketch_part(self, segment: Segment) -> SketchPart:
+    def forget(self, ids: Ints) -> None:
+        """These have been added, changed or removed."""
+        for cache in (self._loaded, self._sketches, self._codes):
+            cache.forget(ids.tolist())
+        kept = self._references.copy().items()
+        self._references = {pack: one for pack, one in kept if not np.isin(ids, one[0]).any()}
+
+    def _read(self, ids: Ints, start: int, stop: int | None) -> list[bytes | None]:
         with self._store.reading() as db:
-            joined = (
-                segments.read_sketches(db, segment.ids, segment.stored, self.runner.code_bytes)
-                if self._same_file
-                else JoinedSketches.of([None] * len(segment.ids))
-            )
-        return SketchPart(segment.ids, segment.people, joined)
-
-    def template_part(self, segment: Segment) -> TemplatePart:
-        return TemplatePart(segment.ids, segment.people, self.stored(segment.ids))
-
-    def batch(self, ids: Ints) -> Batch:
-        """Loaded. The least recently used make room for them."""
-        wanted = ids.tolist()
-        with self._lock:
-            found = [self._loaded.pop(id_, None) for id_ in wanted]
-        if absent := [at for at, template in enumerate(found) if template is None]:
-            for at, data in zip(absent, self.stored(ids[absent]), strict=True):
-                found[at] = self.runner.load(data)
-        with self._lock:
-            self._loaded.update(pair for pair in zip(wanted, found, strict=True) if usable(pair[1]))
-            while len(self._loaded) > self._most:
-                self._loaded.popitem(last=False)
-        return self.runner.batch(found)
-
-    def forget(self, ids: Iterable[int]) -> None:
-        with self._lock:
-            for id_ in ids:
-                self._loaded.pop(id_, None)
+            if not self._same_file:
+                return [None] * len(ids)
+            return templates.read_sketches(db, ids, start, stop)
 
     @property
     def _same_file(self) -> bool:

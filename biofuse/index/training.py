@@ -7,14 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from biofuse.arrays import positions
-from biofuse.engine.fitting import RefinerScores, ScreenValues, TrainingScores
-from biofuse.engine.models import from_impostors, is_contradicted
-from biofuse.engine.parameters import FEWEST_FOR_GUIDE
 from biofuse.index import parameters
 from biofuse.index.degenerate import degenerate_groups
 from biofuse.matchers.registry import registry
-from biofuse.matchers.runner import JoinedSketches, Runner
+from biofuse.matchers.runner import Runner
+from biofuse.matchers.sketching import JoinedSketches
 from biofuse.matchers.starting import starting_model
+from biofuse.models.calibration import from_impostors, is_contradicted
+from biofuse.models.fit import RefinerScores, ScreenValues, TrainingScores
+from biofuse.models.parameters import FEWEST_FOR_GUIDE
 from biofuse.storage import scores, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.store import Store
@@ -66,12 +67,14 @@ def _screen_values(
     probes, mates = pairs.probes[chosen], pairs.mates[chosen]
     ids = np.union1d(mates, gallery.ids[:: 1 + len(gallery.ids) // parameters.SCREEN_IMPOSTORS])
     with store.reading() as db:
-        sketches = templates.read_sketches(db, ids, runner.code_bytes)
+        sketches = templates.read_sketches(db, ids, runner.sketcher.code_bytes)
         stored = templates.read(db, probes)
-    packed = runner.pack_sketches(JoinedSketches.of(sketches))
+    packed = runner.sketcher.pack(JoinedSketches.of(sketches))
     all_ids = np.concatenate([gallery.ids, labelled.ids])
     people = np.concatenate([gallery.people, labelled.people])
-    values = np.array([runner.screen_alone(runner.load(data), packed).values for data in stored])
+    values = np.array(
+        [runner.sketcher.values_in_gallery(runner.load(data), packed).values for data in stored]
+    )
     unrelated = people[positions(all_ids, probes), None] != people[positions(all_ids, ids)]
     genuine = values[np.arange(len(probes)), positions(ids, mates)]
     return ScreenValues(genuine, values[unrelated], pairs.scores[chosen])

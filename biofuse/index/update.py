@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 
-from biofuse.engine.fitting import TrainingScores, fit
 from biofuse.errors import BiofuseError
 from biofuse.index import parameters
 from biofuse.index.building import IndexBuilder, searches_by_pivots
@@ -12,6 +11,7 @@ from biofuse.index.drift import has_drifted, refuse_if_drifted
 from biofuse.index.shortlists import update_shortlists
 from biofuse.index.training import refiner_scores, training_scores
 from biofuse.matchers.runner import Runner, Runners
+from biofuse.models.fit import TrainingScores, fit
 from biofuse.storage import modalities, people, scores, segments, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.queries import Transaction

@@ -1,76 +1,114 @@
-"""A modality's vectors: the templates nearest to a probe's, and the screen's values of a few."""
+"""The vector index: the templates whose codes lie nearest to the probe's."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from functools import partial
 from statistics import NormalDist
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from biofuse.arrays import Floats, Ints
-from biofuse.engine.shortlist import vector_ratios
+from biofuse.arrays import Floats, Ints, Pixels
+from biofuse.contract.matcher import VectorSpace
 from biofuse.index import parameters
-from biofuse.index.first_stage import FirstStage
-from biofuse.index.hamming import distances
-from biofuse.index.members import Segment
-from biofuse.index.parts import Ranked, on_all_cores
-from biofuse.matchers.runner import JoinedSketches, LoadedProbe, Sketches
+from biofuse.index.hamming import Hits, distances, within_radii
+from biofuse.index.members import Members, Segment
+from biofuse.index.parts import Layout
+from biofuse.index.protocol import Candidates, Query, Reach
+from biofuse.index.shards import Shards
+from biofuse.index.templates import TemplateSource
+from biofuse.matchers.runner import Runner
+from biofuse.matchers.sketching import JoinedSketches, Sketches
 
 
-class Nearest(NamedTuple):
-    """A row for each template that is near a query, with its likelihood ratio."""
+class Vectors:
+    """Only the codes are held in memory. It lists about `listed` templates for an attempt."""
 
-    queries: Ints
-    ids: Ints
-    people: Ints
-    ratios: Floats
+    stage = "vectors"
 
+    def __init__(
+        self, source: TemplateSource, members: Members, shards: Shards, listed: int
+    ) -> None:
+        assert source.runner.sketcher.space
+        self._source, self._members, self._shards = source, members, shards
+        self._space, self._listed = source.runner.sketcher.space, listed
 
-class VectorIndex(FirstStage):
-    """Only the codes are held in memory. Sketches are read for the few that need them."""
+    def load(self) -> None:
+        self._shards.load(self._source, self._members.segments, _CODES)
+        self._reference()
+        self._source.runner.sketcher.warm_up()
+
+    def search(
+        self, queries: Sequence[Query], reach: Reach, among: Sequence[Segment] | None = None
+    ) -> list[Candidates]:
+        """All the queries share one pass over the codes: of every segment, or of those `among`."""
+        members, codes = self._members, {query: query.probe.code for query in queries}
+        coded = {query: code for query, code in codes.items() if isinstance(code, bytes)}
+        needed = members.count * share_to_list(self._space, reach.miss_budget)
+        count = max(self._listed // reach.lists, reach.fewest, math.ceil(needed))
+        found = {}
+        for query, hits in zip(
+            coded, self.nearest(list(coded.values()), count, among), strict=True
+        ):
+            found[query], query.screened = Candidates.of_templates(*hits[1:]), members.count
+        # A probe that has no vector may be anyone's.
+        return [found[query] if query in found else members.as_candidates() for query in queries]
 
     def nearest(
-        self, codes: Sequence[bytes], keep: int, among: Sequence[Segment] | None = None
-    ) -> Nearest:
-        """About `keep` for each code, by how far it lies from the reference's."""
-        space, share = self._source.runner.space, keep / self.members.count
-        assert space
+        self, codes: Sequence[bytes], count: int, among: Sequence[Segment] | None = None
+    ) -> list[tuple[Ints, Ints, Floats]]:
+        """For each code: the ids, people and log-likelihood ratios of about `count` templates."""
+        if not codes:
+            return []
         queries = np.frombuffer(b"".join(codes), np.uint8).reshape(len(codes), -1)
-        usual, spread = self._impostors(distances(queries, self._packed_reference().packed))
-        radii = usual + spread * (NormalDist().inv_cdf(share) if share < 0.5 else 2**20)
-        segments = self.members.segments if among is None else among
-        hits = self._shards.near(self._source, segments, queries, radii.astype(np.int32))
-        deviations = (usual[hits.queries] - hits.distances) / spread[hits.queries]
-        ratios = vector_ratios(deviations, space.mate_mean, space.mate_spread)
-        # One that has no code is listed in every search, as if it were as likely as not.
-        return Nearest(*hits[:3], np.where(hits.distances < 0, self.members.count, ratios))
+        usual, spread = _among_impostors(distances(queries, self._reference()))
+        # The radius is an estimate, so it is drawn wide, and only the nearest within it are kept.
+        share = parameters.RADIUS_MARGIN * count / self._members.count
+        radii = usual + spread * (NormalDist().inv_cdf(share) if share < 1 else 2**20)
+        task = partial(within_radii, queries, radii.astype(np.int32))
+        segments = self._members.segments if among is None else among
+        hits = Hits.joined(self._shards.run(self._source, segments, _CODES, task))
+        ratios = self._log_ratios((usual[hits.queries] - hits.distances) / spread[hits.queries])
+        # A template that has no code is listed in every search, as if it were as likely as not.
+        ratios[hits.distances < 0] = math.log(self._members.count)
+        return [
+            (hits.ids[own], hits.people[own], ratios[own]) for own in hits.best(len(codes), count)
+        ]
 
-    def screen(self, probe: LoadedProbe, people: Ints) -> Ranked:
-        """These people's templates. One core reads sketches while another screens."""
-        runner, rows = self._source.runner, self.members.of_people(people)
-        size = parameters.SKETCHES_A_READ
-        chunks = [np.s_[at : at + size] for at in range(0, len(rows.ids) or 1, size)]
-        found: dict[int, Ranked] = {}
+    def _reference(self) -> Pixels:
+        """An even sample of the codes, which shows how far impostors lie from a probe."""
+        return self._source.reference(self._members, self._source.codes, _pack).packed
 
-        def read(chunk: slice) -> Sketches:
-            return runner.pack_sketches(JoinedSketches.of(self._source.sketches(rows.ids[chunk])))
+    def _log_ratios(self, deviations: Floats) -> Floats:
+        """Both the impostors' and the mates' deviations are taken to be normal."""
+        wider = parameters.VECTOR_TAIL
+        mean, spread = self._space.mate_mean / wider, max(self._space.mate_spread / wider, 1.1)
+        # Further down, the mates' wider spread would make the ratio rise again.
+        own = np.maximum(deviations / wider, -mean / (spread**2 - 1)).astype(np.float64)
+        return (own**2 - ((own - mean) / spread) ** 2) / 2 - math.log(spread)
 
-        first = read(chunks[0])
-        prepared: Any = runner.prepare_screen(probe.template, first, len(first.present))
 
-        def screen(at: int) -> None:
-            values = runner.screen(prepared, read(chunks[at]) if at else first)
-            found[at] = Ranked(rows.ids[chunks[at]], rows.people[chunks[at]], values)
+def share_to_list(space: VectorSpace, miss_budget: float) -> float:
+    """The least share of a gallery that must be listed, by what the plugin says of its vectors."""
+    if not (unlisted := min(parameters.UNLISTED_PER_MISS_BUDGET * miss_budget, 0.5)):
+        return 1.0
+    return NormalDist().cdf(-space.mate_mean - space.mate_spread * NormalDist().inv_cdf(unlisted))
 
-        on_all_cores(runner, screen, len(chunks))
-        return Ranked.merged([found[at] for at in sorted(found)], None)
 
-    @staticmethod
-    def _impostors(table: Ints) -> tuple[Floats, Floats]:
-        """Each row's mean and standard deviation, without what a mate would add to them."""
-        own = table.astype(np.float32) if table.size else np.zeros((len(table), 1), np.float32)
-        for _ in range(2):
-            least = own.mean(axis=1) - parameters.IMPOSTOR_DEVIATIONS * own.std(axis=1)
-            np.maximum(own, least[:, None], out=own)
-        return own.mean(axis=1), np.maximum(own.std(axis=1), 1)
+def _among_impostors(table: Ints) -> tuple[Floats, Floats]:
+    """Each row's mean and standard deviation, without what a mate would add to them."""
+    own = table.astype(np.float32) if table.size else np.zeros((len(table), 1), np.float32)
+    for _ in range(2):
+        least = own.mean(axis=1) - parameters.IMPOSTOR_DEVIATIONS * own.std(axis=1)
+        np.maximum(own, least[:, None], out=own)
+    return own.mean(axis=1), np.maximum(own.std(axis=1), 1)
+
+
+def _pack(runner: Runner, codes: JoinedSketches) -> tuple[Sketches, bool]:
+    """As the rows of a matrix."""
+    rows = np.frombuffer(codes.data, np.uint8).reshape(-1, runner.sketcher.code_bytes)
+    return Sketches(codes.present, rows), True
+
+
+_CODES = Layout(TemplateSource.packed_segment, _pack)

@@ -14,7 +14,9 @@ import cbor2
 
 from biofuse.contract.matcher import Quality
 from biofuse.errors import UnreadableSample
-from biofuse.matchers.runner import Extraction, Runner, storable, usable
+from biofuse.matchers.extraction import Extraction, storable
+from biofuse.matchers.faults import usable
+from biofuse.matchers.runner import Runner
 
 SUFFIX, _MARK = ".bft", b"BFT1"
 

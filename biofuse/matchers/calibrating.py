@@ -11,13 +11,13 @@ from biofuse import progress, workers
 from biofuse.arrays import Floats
 from biofuse.contract.matcher import Calibration
 from biofuse.contract.sample import load
-from biofuse.engine.parameters import FEWEST_GENUINE
-from biofuse.engine.ratios import fit_ratio
 from biofuse.errors import InputError, MatcherError, SampleError
 from biofuse.matchers import parameters
 from biofuse.matchers.conformance import choose_samples
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner
+from biofuse.models.parameters import FEWEST_GENUINE
+from biofuse.models.ratios import fit_ratio
 from biofuse.samples.delimited import Frame
 from biofuse.samples.folders import LabelledSample, list_samples
 

@@ -16,9 +16,10 @@ from biofuse.arrays import Bools, Floats
 from biofuse.contract.sample import Sample, load
 from biofuse.errors import InputError, SampleError
 from biofuse.matchers import codes, parameters, starting
+from biofuse.matchers.extraction import storable
 from biofuse.matchers.faults import describe
 from biofuse.matchers.registry import Spec, registry
-from biofuse.matchers.runner import Runner, storable
+from biofuse.matchers.runner import Runner
 from biofuse.samples.delimited import Frame
 from biofuse.samples.folders import LabelledSample, list_samples
 
@@ -240,7 +241,7 @@ class _Trial:
             raise SampleError(f"is_of_kind says that it is no {self._matcher.kind}")
         if self._base is None:
             return self._matcher.extract(sample)
-        if (base := self._base.extract(sample)).template is None:
+        if (base := self._base.extractor.extract(sample)).template is None:
             raise SampleError(base.failure)
         return self._matcher.extract_from(sample, base.template)
 

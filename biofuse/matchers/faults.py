@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import threading
 import traceback
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from biofuse.arrays import Floats
 from biofuse.matchers import parameters
 
 _CORE = Path(__file__).parent.parent
@@ -19,6 +26,43 @@ class Fault:
     description: str
     #: True if the gallery is at fault and not the plugin: the stored template is damaged.
     damaged: bool = False
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Scores or screen values, with the first exception and the number of pairs that raised."""
+
+    values: Floats
+    fault: Fault | None = None
+    raised: int = 0
+
+    @classmethod
+    def joined(cls, parts: Sequence[Scores]) -> Scores:
+        values = np.concatenate([one.values for one in parts] or [np.empty(0)])
+        fault = next((one.fault for one in parts if one.fault), None)
+        return cls(values, fault, sum(one.raised for one in parts))
+
+
+class Guard:
+    """Calls to one plugin. They take turns, unless it is safe for threads."""
+
+    def __init__(self, *, thread_safe: bool) -> None:
+        self.lock: AbstractContextManager[Any] = nullcontext() if thread_safe else threading.RLock()
+
+    def call(self, method: Callable[[Any], Any], argument: Any) -> Any:
+        """A `Fault` if the plugin raises. An argument that is None or a `Fault` is passed back."""
+        if not usable(argument):
+            return argument
+        try:
+            with self.lock:
+                return method(argument)
+        except Exception as error:
+            return Fault(describe(error))
+
+
+def usable(value: Any) -> bool:
+    """False for what is absent, and for what a plugin failed to make."""
+    return value is not None and not isinstance(value, Fault)
 
 
 def describe(error: BaseException) -> str:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from biofuse.contract.sample import Sample, check_dpi, load
 from biofuse.errors import MatcherError, SampleError
+from biofuse.matchers.extraction import Extraction
 from biofuse.matchers.registry import Spec, registry
-from biofuse.matchers.runner import Extraction, Runner, Runners
+from biofuse.matchers.runner import Runner, Runners
 from biofuse.matchers.unpacking import split
 from biofuse.samples.attempts import SampleLike, as_source, shown_as
 
@@ -44,10 +45,10 @@ def matcher_for(sample: Sample, specs: Sequence[Spec], runners: Runners) -> Runn
     A later matcher is started only then. If it cannot start, the first one's refusal stands.
     """
     first = runners[specs[0]]
-    if len(specs) > 1 and (fits := first.is_of_kind(sample)) is not None and not fits:
+    if len(specs) > 1 and (fits := first.extractor.is_of_kind(sample)) is not None and not fits:
         for spec in specs[1:]:
             try:
-                if runners[spec].is_of_kind(sample):
+                if runners[spec].extractor.is_of_kind(sample):
                     return runners[spec]
             except MatcherError as error:
                 sample.note(f"it was not tried with {spec.name}: {error}")
@@ -113,7 +114,7 @@ def _assess(sample: Sample, specs: Sequence[Spec], runners: Runners) -> Assessed
     named = registry().traits.of(sample.trait or "").kind
     fitting = [spec for spec in specs if registry().find(spec.name).kind == named]
     runner = matcher_for(sample, fitting or specs, runners)
-    result = runner.extract(sample)
+    result = runner.extractor.extract(sample)
     quality = replace(_quality(sample, runner, result), trait=sample.trait)
     return Assessed(quality, sample, runner, result)
 
@@ -128,6 +129,6 @@ def _quality(loaded: Sample, runner: Runner, result: Extraction) -> SampleQualit
             quality=result.quality.value if result.quality else None,
             advice="; ".join([*advice, *result.notes]) or None,
         )
-    if runner.is_of_kind(loaded):
+    if runner.extractor.is_of_kind(loaded):
         return SampleQuality(file=name, kind=runner.matcher.kind, quality=0, advice=result.failure)
     return SampleQuality(file=name, advice="; ".join([result.failure, *loaded.notes]))

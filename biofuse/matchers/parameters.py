@@ -4,6 +4,8 @@
 MESSAGE_LENGTH = 160
 #: Seconds a score, where it has been neither stated nor measured.
 UNMEASURED_SCORE_SECONDS = 1e-3
+#: Seconds a score up to which a matcher counts as cheap. Measured: pivots cost 3 µs a score.
+CHEAP_SCORE_SECONDS = 30e-6
 #: Samples that a conformance check uses in all and of one trait of a person, and its threads.
 CHECK_SAMPLES, CHECK_SAMPLES_EACH, CHECK_THREADS = 24, 3, 4
 #: Seconds that a download may wait for the server.

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from biofuse.contract.matcher import Calibration, Matcher, ScreenCalibration
-from biofuse.engine.models import Forecast, GuideModel, ScoreModel, StartingModel
-from biofuse.engine.ratios import Line
 from biofuse.errors import MatcherError
+from biofuse.models.calibration import Forecast, GuideModel, ScoreModel, StartingModel
+from biofuse.models.ratios import Line
 
 
 def as_similarities(

@@ -6,10 +6,10 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from biofuse.engine.parameters import FEWEST_GENUINE, POOR_QUALITY, RARITY_MARGIN
-from biofuse.engine.pivots import search_pivots
 from biofuse.matchers.registry import registry
 from biofuse.matchers.starting import starting_model
+from biofuse.models.parameters import FEWEST_GENUINE, POOR_QUALITY, RARITY_MARGIN
+from biofuse.models.pivot_choice import search_pivots
 from biofuse.records import parameters
 from biofuse.search.parameters import DEFAULT_FPIR
 from biofuse.storage import images, modalities, people, reviews, scores, segments, sites, templates

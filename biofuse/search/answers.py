@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from biofuse.contract.sample import Box
-from biofuse.engine.decision import Says
 from biofuse.errors import SampleCause
 from biofuse.samples.folders import Remark
+from biofuse.search.decision import Says
 from biofuse.storage import times
 
 Cause = Literal["stranger", "uncertain", "conflict"] | SampleCause

@@ -10,17 +10,17 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from biofuse.engine.decision import Policy
-from biofuse.engine.tails import chance_in
 from biofuse.errors import InputError, MatcherError
 from biofuse.matchers.kinds import RUNNERS, assess_parts
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, Runners
 from biofuse.matchers.starting import starting_model
+from biofuse.models.tails import chance_in
 from biofuse.samples.attempts import SampleLike
 from biofuse.search import drawing, parameters
+from biofuse.search.decision import Policy
+from biofuse.search.pairs import PairScorer
 from biofuse.search.probe import ProbeSample, extract
-from biofuse.search.scoring import PairScorer
 
 _WORDS = {"match": "Match", "uncertain": "Uncertain", "no_match": "No match", None: "Uncalibrated"}
 

@@ -10,18 +10,18 @@ from typing import Any, Literal
 
 from biofuse.contract.sample import check_dpi
 from biofuse.contract.traits import trait_name
-from biofuse.engine.adaptive import information
-from biofuse.engine.parameters import MISS_BUDGET
 from biofuse.errors import InputError, SampleError
 from biofuse.index.snapshot import Snapshot
 from biofuse.matchers.registry import registry
+from biofuse.models.calibration import information
 from biofuse.samples.attempts import SampleLike, attempt_of
 from biofuse.search import parameters
 from biofuse.search.answers import Identification
-from biofuse.search.options import Options, Request
+from biofuse.search.identify import Claimant
+from biofuse.search.options import Options
+from biofuse.search.pairing import Pairing, as_named
 from biofuse.search.parameters import DEFAULT_FPIR
 from biofuse.search.probe import Probe
-from biofuse.search.search import Result, Search, extract_ahead
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +59,7 @@ class Exchange:
         if most_samples is not None and most_samples < 1:
             raise InputError("an exchange needs room for at least one sample")
         self._snapshot, self._options, self._lock = snapshot, options, threading.Lock()
-        self._search = Search(Probe("exchange", []))
+        self._claimant = Claimant(Probe("exchange", []))
         traits = len(snapshot().traits)
         self._steps, self._retries = min(traits, most_samples or traits), 0
         self._failures: Counter[str] = Counter()
@@ -100,7 +100,7 @@ class Exchange:
             return replace(self.step, decision="no_match", next_trait=None, wanted=())
         if trait not in wanted:
             raise InputError(f"{trait} is not wanted now; present one of {', '.join(wanted)}")
-        request = Request.of(self._share_of_fpir(trait, presented))
+        options = self._share_of_fpir(trait, presented)
 
         probe = Probe.of(attempt_of({trait: sample}), snapshot, dpi)
         # A step takes one sample, also from a file that holds several.
@@ -108,22 +108,19 @@ class Exchange:
         if not (probe.samples or probe.failures):
             missing = SampleError(f"it holds no {trait}", cause="wrong_kind")
             probe.failures.append((probe.label, missing))
-        alone = Search(probe)
-        (paired,) = extract_ahead(snapshot, [alone], request)
-        if not any(one.template(index.modality.spec) for one, index in paired):
-            return self._failed(trait, alone.run(snapshot, request).answer)
-        (new,), samples = alone.probe.samples, self._search.probe.samples
+        if not Pairing(snapshot, as_named(snapshot, probe.samples)).samples:
+            return self._failed(trait, Claimant(probe).answer(snapshot, options).answer)
+        (new,), samples = probe.samples, self._claimant.probe.samples
         before = samples[:]
         samples[:] = [*(earlier for earlier in before if earlier.trait != trait), new]
-        result = self._search.of_current(self._snapshot, request)
-        answer = result.answer
+        answer = self._claimant.answer_now(self._snapshot, options)
         if answer.decision == "failed":
             samples[:] = before
             return self._failed(trait, answer)
         self._retries, self._answer = self._retries + (trait in presented), answer
 
         presented = tuple(dict.fromkeys((*presented, trait)))
-        if answer.decision == "match" or answer.cause == "conflict" or self._hopeless(result):
+        if answer.decision == "match" or answer.cause == "conflict":
             return Step(
                 decision=answer.decision,
                 person=answer.person,
@@ -144,7 +141,7 @@ class Exchange:
         return [trait for trait in traits if trait not in presented]
 
     def _retriable(self) -> list[str]:
-        samples = self._search.probe.samples if self._retries < parameters.MOST_RETRIES else []
+        samples = self._claimant.probe.samples if self._retries < parameters.MOST_RETRIES else []
         return [sample.trait for sample in samples if sample.poor and sample.trait]
 
     def _worth_asking(self, presented: tuple[str, ...]) -> list[str]:
@@ -153,13 +150,6 @@ class Exchange:
             for traits in (self._new_traits(presented), self._retriable())
         )
         return new or again
-
-    def _hopeless(self, result: Result) -> bool:
-        """Whether the claimant is so plainly a stranger that no further sample is worth asking."""
-        if result.answer.cause != "stranger" or result.outcome is None or self._retriable():
-            return False
-        budget = self._options.miss_budget
-        return result.outcome.membership() < (MISS_BUDGET if budget is None else budget)
 
     def _share_of_fpir(self, trait: str, presented: tuple[str, ...]) -> Options:
         if self._options.threshold is not None:

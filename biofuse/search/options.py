@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
-from biofuse.arrays import Ints
 from biofuse.contract.traits import trait_name
-from biofuse.engine.decision import Policy
-from biofuse.engine.methods import method_named
-from biofuse.engine.parameters import MISS_BUDGET
-from biofuse.engine.search import Method
 from biofuse.errors import InputError
+from biofuse.index.parameters import MISS_BUDGET
+from biofuse.search.methods import method_named
 from biofuse.search.parameters import DEFAULT_FPIR
+from biofuse.search.table import FirstMatch, Wanted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,38 +55,13 @@ class Options:
         object.__setattr__(self, "require", tuple(dict.fromkeys(map(trait_name, traits))))
 
 
-@dataclass(frozen=True)
-class Request:
-    """How to search and decide, and among whom."""
+DEFAULT_OPTIONS = Options()
 
-    options: Options
-    method: Method
-    policy: Policy
-    #: The person whom a verification is about.
-    claimed: str | int | None = None
-    #: People who are not compared with, by id.
-    excluded: tuple[int, ...] = ()
-    #: The most candidates to refine, if fewer than the refiners allow.
-    most_refined: float = math.inf
-    #: Whether to do without a screen's thorough pass.
-    quick: bool = False
-    #: Whom the vectors have listed already.
-    shortlist: Ints | None = None
 
-    @classmethod
-    @lru_cache(64)
-    def of(cls, options: Options, claimed: str | int | None = None) -> Request:
-        default_budget = MISS_BUDGET if options.penetration is None else 0.0
-        miss_budget = default_budget if options.miss_budget is None else options.miss_budget
-        method = method_named(options.method, miss_budget, options.top)
-        policy = Policy(fpir=options.fpir or DEFAULT_FPIR, required=tuple(options.require))
-        return cls(options, method, policy, claimed)
-
-    @property
-    def limited(self) -> bool:
-        return (self.options.penetration or 1) < 1
-
-    @property
-    def on_lines(self) -> bool:
-        """Whether the paper's rule names the leader. No refiner is asked then."""
-        return self.method.sums_lines or self.options.threshold is not None
+def wanted_by(options: Options) -> Wanted:
+    usual_budget = MISS_BUDGET if options.penetration is None else 0.0
+    return FirstMatch(
+        fpir=options.fpir or DEFAULT_FPIR,
+        miss_budget=usual_budget if options.miss_budget is None else options.miss_budget,
+        candidates=options.top,
+    )

@@ -1,49 +1,58 @@
-"""The search's tuned constants. All were chosen."""
+"""The search's tuned constants. They were chosen, unless a measurement is named."""
 
 #: Share of strangers who may be accepted.
 DEFAULT_FPIR = 0.001
-#: Probes that share one pass of a screen over the gallery.
-PROBES_A_PASS = 16
-#: Best-screened templates of each modality that a search of a large gallery lists at first, and the
-#: factor by which that grows when they are not enough.
-LISTED, LISTED_GROWTH = 1024, 16
-#: Times that number of templates that a gallery must have; a smaller one is listed whole.
-UNLISTED_AT_LEAST = 4
-#: Templates listed when one modality's screen already shows a likely mate.
-LISTED_TENTATIVELY = 16
-#: Templates that the vectors give a search, over all its cells, and the most people that it lists.
-NEAREST = 4096
-#: Seconds to read one listed template or sketch, and to screen it. Measured among a million.
-READ_SECONDS = 10e-6
+
+# The cascade
+
+#: People who are screened in the first round, and the factor by which each round grows.
+FIRST_ROUND, ROUND_GROWTH = 8, 8
+#: People who are screened in a round, for each one who may be scored in it.
+SCREENED_PER_SCORED = 4
 #: The odds that a sample is of one other trait, against the trait that it names.
 OTHER_TRAIT_ODDS = 0.05
-#: The share of samples whose vector says nothing of their mate. Measured on MINEX.
-POOR_VECTOR_SHARE = 0.03
-#: The chance of being the mate from which someone is tried before the rest are listed.
-LIKELY_BY_VECTORS = 0.1
-#: The share of that person's chance from which others are tried with them.
-RIVAL_SHARE = 1e-6
-#: The log-likelihood ratio of a template that the vectors have not listed.
-UNLISTED_EVIDENCE = -5.0
-#: Candidates refined before a screen's thorough pass is paid for: the first two rounds.
-REFINED_AFTER_QUICK_PASS = 16
-#: Templates in a gallery up to which `identify` also reads a print as its mirror image.
-MOST_SEARCHED_MIRRORED = 20_000
-#: Share of mirrored members whose hint that reading may lose by giving up.
-MIRRORED_MISS_BUDGET = 0.1
+#: A sample is compared with those of a person's traits that are at least this likely, against
+#: their likeliest one.
+LIKELY_TRAIT = 0.1
+#: The share of samples that say nothing of their mate. Measured on MINEX's vectors.
+POOR_SHARE = 0.03
+#: Leading candidates of a round who get a row in the table; and others who may match too, at most.
+LEADING, MOST_ALSO = 3, 64
+#: Nats that one sample's low score takes from a candidate's evidence, at most.
+LOW_SCORE_LIMIT = -4.5
+
+# Refiners
+
 #: A shortlist's size over the square root of the gallery's. On MINEX it holds 93% of mates.
 SHORTLIST_PER_ROOT = 4
-#: Candidates in the first round of refining, and in any round at most.
-FIRST_REFINED, MOST_REFINED = 4, 64
-#: Nats by which a refined candidate must beat a search's typical best impostor to be worth more
-#: scores in a search for duplicates. At an FPIR of 0.001, a match needs 7.
-PROMISING = 2.0
+#: Candidates in the first round of refining, the factor by which rounds grow, and their most.
+FIRST_REFINED, REFINED_GROWTH, MOST_REFINED = 4, 3, 64
 #: Share of a limited score budget that is kept for refiners.
 REFINING_BUDGET_SHARE = 1 / 3
-#: Leading hypotheses that get a row in the table; and those that may match too, at most.
-ASSESSED, MOST_ALSO = 4, 64
+
+# Witnesses and refusals
+
+#: The false-match rate up to which a sample supports a person; and where searching for it alone
+#: would take a scan by a slow matcher. Chosen: another member's sample that supports by chance is
+#: not searched for, and that must stay under 1%.
+SUPPORT_FMR, SUPPORT_FMR_IF_SLOW = 0.002, 0.006
+#: The share of honest attempts that one kind's witnesses may refuse.
+VETO_CHANCE = 0.01
+#: The stranger chance up to which a sample that does not support the leader names someone else.
+#: Chosen: one in thirty honest samples does not support.
+NAMING_CHANCE = 0.01
+#: The stranger chance up to which a second record counts, however loose the FPIR. It is the
+#: share of honest attempts that this may refuse.
+SECOND_RECORD_CHANCE = 0.001
+#: The stranger chance below which another person, whom a sample alone points to, adds to what that
+#: sample says against the leader. Chosen.
+RIVAL_CHANCE = 0.2
+#: Times the FPIR up to which a stranger chance is "uncertain". Chosen.
+UNCERTAIN_FACTOR = 10
 #: The share of a template's evidence for itself at which another is a copy of the same capture.
 COPY_SHARE = 0.95
+#: Share of members who may lose the hint that their print is mirrored or resized.
+REREADING_MISS_BUDGET = 0.2
 #: Searches of one attempt, when the people in its answer change during each.
 MOST_SEARCHES = 3
 #: Poor samples that one exchange may replace, and the share of its FPIR that is kept for that.

@@ -5,17 +5,20 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from biofuse import workers
 from biofuse.contract.matcher import Quality
 from biofuse.contract.sample import Box, Sample
-from biofuse.engine.parameters import POOR_QUALITY
 from biofuse.errors import SampleError
 from biofuse.index.snapshot import Snapshot
+from biofuse.matchers.extraction import Extraction
 from biofuse.matchers.registry import Spec, registry
-from biofuse.matchers.runner import Extraction, LoadedProbe, Runner
+from biofuse.matchers.runner import LoadedProbe, Runner
 from biofuse.matchers.unpacking import Unpacker
+from biofuse.models.parameters import POOR_QUALITY
 from biofuse.samples.attempts import Attempt
 from biofuse.samples.folders import Remark
 from biofuse.storage.modalities import Modality
@@ -35,14 +38,12 @@ class ProbeSample:
     #: Its share of the wall-clock time, since samples are extracted side by side.
     seconds: float = 0.0
     decode_seconds: float = 0.0
-    #: The sample that this is another reading of: its mirror image, unless it has a `sample`.
-    reads: ProbeSample | None = None
     _loaded: dict[Runner, LoadedProbe] = field(default_factory=dict)
-    _readings: dict[Runner, list[ProbeSample]] = field(default_factory=dict)
 
     def loaded(self, runner: Runner) -> LoadedProbe:
         if runner not in self._loaded:
-            self._loaded[runner] = LoadedProbe(self.template(runner.spec) or b"", runner)
+            made = self.extractions[runner.spec]
+            self._loaded[runner] = LoadedProbe(made.template, runner, made.code)
         return self._loaded[runner]
 
     def template(self, spec: Spec) -> bytes | None:
@@ -57,31 +58,15 @@ class ProbeSample:
     def poor(self) -> bool:
         return self.quality is not None and self.quality < POOR_QUALITY
 
-    def readings(self, runner: Runner) -> list[ProbeSample]:
-        """Only of a sample with a quality, since minutiae records do not come from a scanner."""
-        if runner not in self._readings:
-            images: list[Sample | None] = [None] * (runner.mirrors and self.quality is not None)
-            for across, down in self.extractions[runner.spec].other_resolutions:
-                if self.sample:
-                    images.append(again := self.sample.copy(across))
-                    again.stated_dpi = across, down
-            self._readings[runner] = [
-                ProbeSample(self.trait, self.name, image, reads=self) for image in images
-            ]
-        return self._readings[runner]
-
     def submit(self, runner: Runner, executor: Executor | None) -> Future[Extraction]:
         """A refiner comes after the matcher that it refines, and is given its template."""
-        if self.reads and not self.sample:
-            mirrored = runner.mirror(self.reads.template(runner.spec) or b"")
-            return workers.done(Extraction(mirrored))
         if self.sample is None:
             return workers.done(Extraction(None, f"it has no template for {runner.spec.name}"))
         base = registry().base_of(runner.spec, self.extractions)
         template = self.template(base) if base else None
         if executor:
             return runner.submit(self.sample, executor, template)
-        return workers.done(runner.extract(self.sample, template))
+        return workers.done(runner.extractor.extract(self.sample, template))
 
 
 @dataclass(frozen=True)
@@ -130,7 +115,9 @@ def extract(wanted: Iterable[tuple[ProbeSample, Runner]], executor: Executor | N
 
     if not executor:
         # This thread takes part, so it never waits behind another's many samples.
-        workers.share_out(here, len(due), wanted=any(runner.is_worth_a_core for _, runner in due))
+        workers.share_out(
+            here, len(due), wanted=any(runner.extractor.is_worth_a_core for _, runner in due)
+        )
     results = [futures[at].result() for at in range(len(due))]
     scale = (time.perf_counter() - started) / (sum(result.seconds for result in results) or 1.0)
     for (sample, runner), result in zip(due, results, strict=True):
@@ -149,6 +136,13 @@ def stored_samples(stored: Iterable[tuple[Modality, StoredTemplate]]) -> dict[in
     return samples
 
 
-def enrolled_probe(snapshot: Snapshot, person: int) -> Probe:
-    """All of the person's samples. It raises `DamagedRecord`."""
-    return Probe("enrolled", list(stored_samples(snapshot.stored_samples(person)).values()))
+def enrolled_samples(snapshot: Snapshot, person: int) -> dict[int, ProbeSample]:
+    """All of the person's, by their ids. It raises `DamagedRecord`."""
+    stored = snapshot.stored_samples(person)
+    samples = stored_samples(stored)
+    for modality, one in stored:
+        if not modality.is_refiner and (opened := snapshot.opened(modality)).is_coded:
+            (code,) = opened.source.codes(np.array([one.id]))
+            own = samples[one.sample].extractions
+            own[modality.spec] = replace(own[modality.spec], code=code)
+    return samples

@@ -1,194 +1,225 @@
-"""The one search: pair, extract, fill the table until it decides, and report."""
+"""One probe's search of one revision of the gallery: its scores, and the table that they fill."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+import math
+from collections.abc import Collection, Iterable, Sequence
+from enum import Enum
+from functools import cached_property
+from typing import ClassVar, Protocol
 
-from biofuse import workers
-from biofuse.contract.traits import comparable
-from biofuse.engine.decision import Comparison, Verdict, decide
-from biofuse.engine.search import Outcome
-from biofuse.engine.table import Scope, Table
-from biofuse.errors import DamagedRecord, GalleryBusy, InputError, ShardsUnavailable
-from biofuse.index.modality import ModalityIndex
-from biofuse.index.snapshot import Snapshot
-from biofuse.matchers.registry import registry
-from biofuse.samples.attempts import Attempt
+import numpy as np
+
+from biofuse.arrays import Ints
+from biofuse.errors import InputError
+from biofuse.index.modality import OpenModality
+from biofuse.index.protocol import Candidates, Index, Reach
+from biofuse.models.evidence import Stage
 from biofuse.search import parameters
-from biofuse.search.answers import Identification
-from biofuse.search.cascade import Cascade, guide_of
-from biofuse.search.filling import Filling
-from biofuse.search.options import Request
-from biofuse.search.pairing import Pairing, Pairs, pairs_of
-from biofuse.search.probe import Probe, ProbeSample, extract
-from biofuse.search.report import Reporter
-from biofuse.search.scoring import Scorer, Work, screen_together
+from biofuse.search.candidates import CandidateList
+from biofuse.search.pairing import Pairing
+from biofuse.search.rows import RowMaker
+from biofuse.search.scores import SampleScores, Scores, score_budget
+from biofuse.search.table import Assessment, Cell, Samples, Table, Wanted
 
 
-@dataclass(frozen=True)
-class Result:
-    answer: Identification
-    #: None if there was nothing to compare. The outcome is that of the search for all samples.
-    verdict: Verdict | None = None
-    outcome: Outcome | None = None
-    #: Whether a record changed before it could be scored or named.
-    outdated: bool = False
-    table: Table | None = None
+class Stop(Enum):
+    """Why a search ended."""
+
+    MATCH = "someone matches"
+    NOBODY_LEFT = "whoever is left holds less than the miss budget"
+    BUDGET = "the score budget is spent"
+
+
+class Method(Protocol):
+    """A way to choose the scores that are computed."""
+
+    #: Whether refiners have a say, and whether a refused sample is read again in other ways.
+    asks_refiners: ClassVar[bool]
+    rereads: ClassVar[bool]
+
+    def fill(self, search: Search, samples: Samples, wanted: Wanted) -> Stop:
+        """Search among everyone for these samples."""
+
+    def nominate(self, search: Search, fpir: float) -> None:
+        """Name the leader in the table, if the method has a rule of its own for that."""
 
 
 class Search:
-    """One probe's. Templates and scores are kept, so a later run pays only for more."""
+    """`claimed` is the person whom a verification is about. `excluded` are not compared with."""
 
-    def __init__(self, probe: Probe) -> None:
-        self.probe, self._work = probe, Work()
-        self._scorers: dict[tuple[ProbeSample, str], Scorer] = {}
+    def __init__(
+        self,
+        pairing: Pairing,
+        scores: Scores,
+        method: Method,
+        *,
+        claimed: int | None = None,
+        excluded: Sequence[int] = (),
+        rows: type[RowMaker] = RowMaker,
+    ) -> None:
+        self.pairing, self.snapshot, self.method = pairing, pairing.snapshot, method
+        self.budget, self.clock, self.excluded = scores.budget, scores.clock, excluded
+        #: The scores of each cell's matchers, and of their refiners.
+        self.matchers: dict[Cell, list[SampleScores]] = {}
+        self.refiners: dict[Cell, list[SampleScores]] = {}
+        for cell, modalities in pairing.cells.items():
+            sample = pairing.samples[cell[0]]
+            refiners = pairing.refiners(cell) if method.asks_refiners else []
+            self.matchers[cell] = [scores.of(sample, modality) for modality in modalities]
+            self.refiners[cell] = [scores.of(sample, modality) for modality in refiners]
+        self.table = Table(
+            samples=pairing.witnesses,
+            guesses=pairing.guesses,
+            holders=pairing.holders_by_trait(),
+            people=self._enrolled(self.queries(range(len(pairing.samples)))),
+            claimed=claimed,
+        )
+        #: Those that an index has found already, for many searches at once.
+        self.listed_ahead: dict[SampleScores, Candidates] = {}
+        #: What the method has to tell the user.
+        self.warnings: list[str] = []
+        self._rows = rows(pairing, {c: own + self.refiners[c] for c, own in self.matchers.items()})
 
-    def run(self, snapshot: Snapshot, request: Request) -> Result:
-        request, claimed = _checked(snapshot, request)
-        (pairs,) = extract_ahead(snapshot, [self], request)
-        reporter = Reporter(snapshot, self.probe, pairs)
-        started, extracted = time.perf_counter() - self._work.screening, self.probe.seconds
-        filling = self._filling(snapshot, request, pairs, claimed)
-        if not (filling and filling.possible):
-            return Result(reporter.nothing_compared(request.claimed))
-        cascades = []
-        try:
-            while (verdict := decide(filling.table, request.policy)).wanted:
-                if isinstance(wanted := verdict.wanted, Comparison):
-                    cells = [cell for cell in filling.pairing.cells if cell[0] in wanted.samples]
-                    filling.fill(wanted.people, cells, wanted.stage)
-                elif _too_large_to_mirror(filling, wanted):
-                    filling.table.searched[wanted] = True
-                else:
-                    cascades.append(Cascade(filling, wanted))
-                    cascades[-1].run()
-            # A refiner's extraction happens during the search, but counts as extraction.
-            started += self.probe.seconds - extracted + self._work.waiting
-            answer = reporter.answer(filling, verdict, cascades[0], started)
-        except (ShardsUnavailable, DamagedRecord) as error:
-            return Result(reporter.not_covered(error))
-        finally:
-            self._work.scoring = self._work.screening = self._work.waiting = self._work.vectors = (
-                0.0
+    def queries(self, samples: Collection[int]) -> list[SampleScores]:
+        return [query for (s, _), own in self.matchers.items() if s in samples for query in own]
+
+    @property
+    def scores(self) -> list[SampleScores]:
+        """Those of every matcher and refiner."""
+        return [one for cell, own in self.matchers.items() for one in own + self.refiners[cell]]
+
+    def refiners_of(self, query: SampleScores) -> list[SampleScores]:
+        own = self.refiners[self.pairing.samples.index(query.sample), query.modality.trait]
+        return [one for one in own if one.modality.calibration.base == query.modality.name]
+
+    def among_everyone(self, samples: Samples, wanted: Wanted) -> Stop:
+        return self.method.fill(self, samples, wanted)
+
+    def index_of(self, modality: OpenModality) -> Index:
+        """A limited budget does not allow a scan."""
+        return modality.guide if self.budget.is_limited else modality.index
+
+    def load(self, modality: OpenModality, index: Index | None = None) -> None:
+        """It is done once a process, and is no part of any one search's time."""
+        with self.clock.timing("loading"):
+            modality.load(index)
+
+    def reach(self, queries: Sequence[SampleScores], wanted: Wanted) -> Reach:
+        return Reach(
+            fpir=wanted.fpir,
+            miss_budget=wanted.miss_budget,
+            fewest=wanted.candidates,
+            lists=len(queries),
+            samples=len({query.sample for query in queries}),
+        )
+
+    def list_candidates(self, samples: Samples, wanted: Wanted) -> CandidateList:
+        """By each modality's index."""
+        return self.listed_by({q: self.index_of(q.modality) for q in self.queries(samples)}, wanted)
+
+    def listed_by(self, indexes: dict[SampleScores, Index], wanted: Wanted) -> CandidateList:
+        reach, lists = self.reach(list(indexes), wanted), {}
+        for query, index in indexes.items():
+            self.load(query.modality, index)
+            with self.clock.timing(index.stage):
+                lists[query] = self.listed_ahead.get(query) or index.search([query], reach)[0]
+        return CandidateList(lists, self._enrolled(indexes), self.excluded)
+
+    def scored(self, queries: Sequence[SampleScores]) -> CandidateList:
+        """Everyone who has a score, by their scores alone."""
+        lists = {query: query.known() for query in queries}
+        return CandidateList(lists, self._enrolled(queries), self.excluded)
+
+    def standing_out(self, queries: Sequence[SampleScores], people: Ints, count: int) -> Ints:
+        """The best few of these people by their scores, and whomever one sample alone favours."""
+        if len(people) <= (count := max(count, parameters.LEADING)):
+            return people
+        scored = self.scored(queries)
+        scored.log_ratio[~np.isin(scored.people, people)] = -np.inf
+        return np.intersect1d(scored.leading(count), people)
+
+    def shortlist(self, candidates: CandidateList, samples: Samples, wanted: Wanted) -> Ints:
+        """The places of those whom refiners should score, by the indexes and the scores."""
+        if not (size := min(self._shortlist_size(samples), wanted.most_refined)):
+            return np.empty(0, np.intp)
+        lists = {}
+        for query in candidates.queries:
+            # Only the best-listed have a score. A low one must not put them behind the rest.
+            known = query.known()
+            lists[query] = known._replace(unlisted=float(known.log_ratio.min(initial=0)))
+        return candidates.best_with(lists, int(size))
+
+    def compare(self, people: Collection[int], samples: Collection[int], stage: Stage) -> None:
+        """Bring these people's cells of these samples up to a stage."""
+        for cell, own in self.matchers.items():
+            for scores in (
+                own + self.refiners[cell] * (stage == Stage.FINAL) if cell[0] in samples else ()
+            ):
+                self.load(scores.modality)
+                scores.of_people(np.array(list(people), dtype=np.int64))
+        self.add_rows(people)
+
+    def add_rows(self, people: Iterable[int] | Ints) -> None:
+        """From the scores that are known. It asks for none."""
+        for person in map(int, people):
+            share = 1.0 if person == self.table.claimed else self._refined_share
+            self.table.rows[person] = self._rows.row(person, share)
+
+    def scores_of(self, candidate: Assessment) -> dict[str, float]:
+        """Those that the assessment rests on, by modality and in the matchers' own units."""
+        return {
+            one.modality.name: one.modality.runner.sign * best[0]
+            for cell in candidate.cells
+            for one in self.matchers[cell] + self.refiners[cell]
+            if (best := one.best(candidate.person)) and not math.isnan(best[0])
+        }
+
+    def limit(self, penetration: float) -> None:
+        """Allow this share of the scores of a full scan, from now on."""
+        most = score_budget(self.possible, penetration) if penetration < 1 else math.inf
+        if most < 1 and self.table.claimed is None:
+            raise InputError(
+                f"--penetration is a percentage, and this allows nobody any of the "
+                f"{self.possible:,} scores"
             )
-        gone = reporter.lost_a_name or any(one.gone for one in filling.scorers.values())
-        return Result(answer, verdict, cascades[0].outcome, gone, filling.table)
+        shortlist = self._shortlist_size(self.table.presented)
+        self.budget.allow(most, int(min(shortlist, most * parameters.REFINING_BUDGET_SHARE)))
 
-    def of_current(self, current: Callable[[], Snapshot], request: Request) -> Result:
-        """Of the gallery as it is now, and again if the answer's records changed meanwhile."""
-        for _ in range(parameters.MOST_SEARCHES):
-            if not (result := self.run(current(), request)).outdated:
-                return result
-        raise GalleryBusy("the gallery kept changing during the search; try again")
+    @cached_property
+    def possible(self) -> int:
+        """The scores of a full scan, or those of the claimed person."""
+        claimed, members = (
+            self.table.claimed,
+            (q.modality.members for q in self.queries(self.table.presented)),
+        )
+        return sum(one.count if claimed is None else len(one.of_person(claimed)) for one in members)
 
-    def to_screen(self, snapshot: Snapshot, request: Request) -> list[Scorer]:
-        """Once it is extracted: the scorers whose screens will choose the people to list."""
-        pairs = pairs_of(snapshot, self.probe.samples, relabelled=request.policy.every)
-        if not (filling := self._filling(snapshot, request, pairs, None)):
-            return []
-        scorers = Cascade(filling, Scope(filling.table.presented)).listing_best()
-        # A search that stops at a match may never need all of several modalities.
-        return scorers if len(scorers) == 1 or request.policy.every else []
+    def _enrolled(self, queries: Iterable[SampleScores]) -> int:
+        stored = (query.modality.stored for query in queries)
+        return self.snapshot.holders(stored) - len(self.excluded)
 
-    def _filling(
-        self, snapshot: Snapshot, request: Request, pairs: Pairs, claimed: int | None
-    ) -> Filling | None:
-        every, options = request.policy.every, request.options
-        readings = not (every or request.method.sums_lines) and options.penetration is None
-        pairing = Pairing.of(snapshot, pairs, relabelled=every, readings=readings)
-        if not pairing.cells:
-            return None
-        return Filling(snapshot, pairing, request, claimed, self._scorer, self._work)
+    def _shortlist_size(self, samples: Samples) -> int:
+        """It grows with the gallery. Several samples order people better, and share it."""
+        cells = [cell for cell, own in self.refiners.items() if own and cell[0] in samples]
+        if not cells:
+            return 0
+        most = max(
+            r.modality.runner.matcher.shortlist_size for c in cells for r in self.refiners[c]
+        )
+        refined = len({sample for sample, _ in cells})
+        size = min(most, parameters.SHORTLIST_PER_ROOT * math.sqrt(self._tries))
+        return math.ceil(max(size / refined, min(size, parameters.FIRST_REFINED)))
 
-    def _scorer(self, sample: ProbeSample, index: ModalityIndex) -> Scorer:
-        """Scores are kept as long as template ids mean the same."""
-        earlier = self._scorers.get(key := (sample, index.modality.name))
-        if earlier and earlier.index.members is index.members and not earlier.gone:
-            earlier.index = index
-            return earlier
-        scorer = self._scorers[key] = Scorer(sample, index, self._work)
-        if earlier and earlier.index.source is index.source and not earlier.missing:
-            scorer.known = earlier.known
-        return scorer
+    @cached_property
+    def _tries(self) -> int:
+        """The people, times the traits that a sample may be of."""
+        places = [sample for sample, _ in self.matchers]
+        return max(self.table.people, 1) * max(map(places.count, places))
 
-
-def answer_each(
-    current: Callable[[], Snapshot],
-    attempts: Iterable[Attempt],
-    request: Request,
-    dpi: float | None,
-    executor: Executor | None,
-    cluster: Executor | None,
-) -> Iterator[Identification]:
-    """A block of attempts is extracted on all cores, and then each is searched in turn."""
-    waiting = iter(attempts)
-    first = list(islice(waiting, 2))
-    # Sending one attempt to a worker takes longer than extracting it here.
-    executor = executor or (cluster if len(first) > 1 else None)
-    waiting = chain(first, waiting)
-    while taken := list(islice(waiting, workers.ahead(executor))):
-        snapshot = current()
-        block = [Search(Probe.of(one, snapshot, dpi)) for one in taken]
-        if len(block) > 1 or executor:
-            extract_ahead(snapshot, block, request, executor)
-        for done in range(len(block)):
-            if len(block) > 1 and request.claimed is None and done % parameters.PROBES_A_PASS == 0:
-                screen_ahead(current(), block[: parameters.PROBES_A_PASS], request)
-            yield block.pop(0).of_current(current, request).answer
-
-
-def extract_ahead(
-    snapshot: Snapshot,
-    searches: Sequence[Search],
-    request: Request,
-    executor: Executor | None = None,
-) -> list[Pairs]:
-    """Pair several probes and extract them side by side, while the screens load."""
-    every = request.policy.every
-    paired = [pairs_of(snapshot, search.probe.samples, relabelled=every) for search in searches]
-    for own in paired if request.claimed is None else ():
-        for _, index in own:
-            guide = guide_of(snapshot, index, len(own), request, request.method)
-            if index.first_stage and guide in ("screen", "vectors"):
-                index.first_stage.load()
-    extract(((sample, index.runner) for own in paired for sample, index in own), executor)
-    return paired
-
-
-def screen_ahead(snapshot: Snapshot, searches: Sequence[Search], request: Request) -> None:
-    """Screen extracted probes in one pass over a large gallery."""
-    scorers = [scorer for search in searches for scorer in search.to_screen(snapshot, request)]
-    # Each search meets the same error, and reports it.
-    with suppress(ShardsUnavailable):
-        for index in dict.fromkeys(scorer.index for scorer in scorers):
-            index.load("screen")
-        screen_together(scorers, parameters.LISTED)
-
-
-def _too_large_to_mirror(filling: Filling, scope: Scope) -> bool:
-    """A mirror image costs a stranger one more pass of the screen."""
-    snapshot = filling.snapshot
-    templates = sum(snapshot.members(modality).count for modality in snapshot.modalities)
-    own = [filling.pairing.samples[s] for s in scope.samples]
-    mirrored = all(sample.reads and not sample.sample for sample in own)
-    return mirrored and not scope.claimed and templates > parameters.MOST_SEARCHED_MIRRORED
-
-
-def _checked(snapshot: Snapshot, request: Request) -> tuple[Request, int | None]:
-    """With the required traits as the gallery spells them; and the claimed person's id."""
-    claimed = None if request.claimed is None else snapshot.person(request.claimed)
-    if request.claimed is not None and claimed is None:
-        raise InputError(f"{request.claimed} is not enrolled; `biofuse info --people` lists who is")
-    if not request.policy.required:
-        return request, claimed
-    declared, held = registry().traits, snapshot.traits
-    required = tuple(declared.spelled_as(trait, held) for trait in request.policy.required)
-    for trait in required:
-        if held and not any(comparable(declared.of(trait), one) for one in held.values()):
-            raise InputError(f"--require names {trait}, but the gallery has {', '.join(held)}")
-    return replace(request, policy=replace(request.policy, required=required)), claimed
+    @cached_property
+    def _refined_share(self) -> float:
+        """The share of one sample's pairs that a shortlist holds."""
+        refined = len({sample for (sample, _), own in self.refiners.items() if own})
+        size = self._shortlist_size(self.table.presented)
+        return min(size / self._tries, 1.0) ** (1 / refined) if refined else 0.0

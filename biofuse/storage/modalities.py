@@ -6,10 +6,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from biofuse.engine.fitting import Model
 from biofuse.errors import MatcherError
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, Runners
+from biofuse.models.fit import Model
 from biofuse.storage import models
 from biofuse.storage.queries import Transaction
 
@@ -92,7 +92,14 @@ def find_or_add(db: Transaction, trait: str, runner: Runner) -> int:
     added = db.execute(
         """INSERT INTO modalities (trait, matcher, settings, name, kind, version, screen_version,
            code_bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-        (*key, name, runner.matcher.kind, runner.version, runner.screen_version, runner.code_bytes),
+        (
+            *key,
+            name,
+            runner.matcher.kind,
+            runner.version,
+            runner.sketcher.version,
+            runner.sketcher.code_bytes,
+        ),
     )
     return added.lastrowid or 0
 

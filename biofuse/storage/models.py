@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from biofuse.engine.degenerate import DegenerateGroup
-from biofuse.engine.fitting import Model
-from biofuse.engine.models import Forecast, GuideModel, ScoreModel
-from biofuse.engine.ratios import Line
-from biofuse.engine.tails import Joint, Tail
+from biofuse.models.calibration import Forecast, GuideModel, ScoreModel
+from biofuse.models.degenerate import DegenerateGroup
+from biofuse.models.evidence import Combination
+from biofuse.models.fit import Model
+from biofuse.models.ratios import Line
+from biofuse.models.tails import Tail
 
 _CHECKSUM = ', "checksum": '
 
@@ -43,7 +44,8 @@ def from_json(text: str) -> Model:
         {frozenset(names): Tail(np.array(levels)) for names, levels in fields["tails"]},
         screen and GuideModel(Line(**screen["ratio"]), _forecast(screen["forecast"])),
         fields["implausible_pairs"],
-        joint and Joint(joint["weights"], Tail(np.array(joint["tail"])), joint["fpir_weight"]),
+        joint
+        and Combination(joint["weights"], Tail(np.array(joint["tail"])), joint["fpir_weight"]),
         tuple(
             DegenerateGroup(tuple(group["samples"]), group["mean"], group["spread"])
             for group in fields.get("degenerate", ())

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from biofuse.engine.parameters import FEWEST_NEIGHBOURS
+from biofuse.models.parameters import FEWEST_NEIGHBOURS
 from biofuse.storage import contents, times
 from biofuse.storage.queries import Transaction
 

@@ -10,7 +10,7 @@ template.
 import sqlite3
 from collections.abc import Callable, Sequence
 
-from biofuse.storage import format_1, format_2, format_3
+from biofuse.storage import format_1, format_2, format_3, format_4
 
 APPLICATION_ID = int.from_bytes(b"bfus", "big")
 
@@ -19,5 +19,6 @@ MIGRATIONS: list[Sequence[str | Callable[[sqlite3.Connection], None]]] = [
     format_1.STEPS,
     format_2.STEPS,
     format_3.STEPS,
+    format_4.STEPS,
 ]
 FORMAT = len(MIGRATIONS)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse.arrays import Ints
-from biofuse.matchers.runner import JoinedSketches
+from biofuse.matchers.sketching import JoinedSketches
 from biofuse.storage import parameters, templates
 from biofuse.storage.queries import Transaction
 from biofuse.storage.templates import TemplateRows

@@ -9,8 +9,9 @@ import numpy as np
 
 from biofuse.arrays import Bools, Ints
 from biofuse.errors import DamagedRecord
+from biofuse.matchers.extraction import Extraction
 from biofuse.matchers.faults import Fault
-from biofuse.matchers.runner import Extraction, Runner
+from biofuse.matchers.runner import Runner
 from biofuse.storage import contents, people
 from biofuse.storage.queries import IN_LIST, Transaction, listed
 
@@ -19,6 +20,7 @@ _ROWS = "SELECT t.id, t.sample, s.person FROM templates t CROSS JOIN samples s O
 
 @dataclass(frozen=True, repr=False)
 class StoredTemplate:
+    id: int
     sample: int
     modality: int
     data: bytes
@@ -171,7 +173,8 @@ def damaged(db: Transaction) -> Iterator[str]:
 
 
 def _sound(db: Transaction, condition: str, *values: object) -> list[StoredTemplate]:
-    query = f"SELECT sample, modality, data, quality, checksum FROM templates t WHERE {condition}"
+    query = f"""SELECT id, sample, modality, data, quality, checksum FROM templates t
+                WHERE {condition}"""
     found = []
     for *row, stored in db.execute(f"{query} ORDER BY sample, id", values).fetchall():
         found.append(one := StoredTemplate(*row))
@@ -203,7 +206,7 @@ def reset_sketches(db: Transaction, modality: int, runner: Runner) -> None:
     query = "UPDATE template_rows SET sketch = NULL WHERE modality = ? AND sketch IS NOT NULL"
     db.execute(query, (modality,))
     query = "UPDATE modalities SET screen_version = ?, code_bytes = ? WHERE id = ?"
-    db.execute(query, (runner.screen_version, runner.code_bytes, modality))
+    db.execute(query, (runner.sketcher.version, runner.sketcher.code_bytes, modality))
 
 
 def best_quality(db: Transaction, ids: Ints) -> int | None:

@@ -9,7 +9,7 @@ from biofuse_fingerprint.java import importing
 from biofuse_fingerprint.matcher import MinutiaeMatcher
 from biofuse_fingerprint.matching.evidence import PreparedPrint
 from biofuse_fingerprint.matching.scorer import RidgeTemplate, Scorer
-from biofuse_fingerprint.matching.screen import ShortlistScreen
+from biofuse_fingerprint.matching.screen import MinutiaScreen
 from biofuse_fingerprint.matching.vector import LENGTH, Singles, vector_of
 
 
@@ -31,7 +31,7 @@ class Fingerprint(MinutiaeMatcher):
     vector_space = VectorSpace(length=LENGTH, mate_mean=8.5, mate_spread=3.3, whitened=True)
 
     def __init__(self) -> None:
-        self.screen = ShortlistScreen()
+        self.screen = MinutiaScreen()
         self._scorer = Scorer(self.name, parameters.PROMISING_SCORE)
 
     def extract(self, sample: Sample) -> RidgeTemplate:

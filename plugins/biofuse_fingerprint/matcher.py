@@ -1,4 +1,4 @@
-"""What every matcher of minutiae has: kind, quality, the screen, pictures and standard records."""
+"""What every matcher of minutiae has: kind, quality, pictures and standard records."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Any
 from biofuse import Matcher, Minutiae, Picture, Quality, Sample, SampleError
 from biofuse_fingerprint import parameters, pictures, records, templates
 from biofuse_fingerprint.images import scans
-from biofuse_fingerprint.matching.screen import MinutiaScreen
 from biofuse_fingerprint.traits import KIND
 
 
@@ -17,9 +16,6 @@ class MinutiaeMatcher(Matcher):
 
     kind = KIND
     suffixes = templates.SUFFIXES
-
-    def __init__(self) -> None:
-        self.screen = MinutiaScreen()
 
     def is_of_kind(self, sample: Sample) -> bool | None:
         if scans.is_wsq(sample) or scans.image_of(sample) is None:

@@ -82,16 +82,11 @@ FULL_CONFIDENCE, USUAL_CONFIDENCE = 80, 68
 
 # The screen
 
-#: Shares of a large gallery that go on after the first, second and third quarter of their
-#: minutiae. Chosen on MINEX; `python -m tools.benchmarks.screen` checks them on other sensors.
-SHARES_KEPT = (0.65, 0.25, 0.08)
-#: Sketches that go on besides, so that a gallery of this size abandons nobody. Chosen.
-NEVER_ABANDONED = 2000
-#: Sketches in the second stage of a thorough pass, over the root of the gallery's size. Chosen on
-#: MINEX among 1,000 to 100,000, where more find no further mates.
-THOROUGH_PER_ROOT = 40
-#: Reference sketches above a floor, below which it is extrapolated. Chosen.
-FEWEST_FOR_FLOOR = 16
+#: Sketches in the second stage, over the root of the gallery's size. Chosen on MINEX among 1,000
+#: to 100,000, where more find no further mates. `python -m tools.benchmarks.screen` checks it.
+SECOND_STAGE_PER_ROOT = 40
+#: An impostor's usual second stage, as a line in the root of its first. Fitted on MINEX.
+USUAL_SECOND_STAGE = (0.71, 4.0)
 
 # Ridge flow and the ridge map. Pixels here are at 250 dpi. All were chosen on MINEX.
 

@@ -13,6 +13,7 @@ from biofuse_fingerprint.images import scans
 from biofuse_fingerprint.java import importing, jars, jvm
 from biofuse_fingerprint.java.jvm import HEAP, sourceafis
 from biofuse_fingerprint.matcher import MinutiaeMatcher
+from biofuse_fingerprint.matching.screen import TwoStageScreen
 
 
 class Template:
@@ -55,7 +56,7 @@ class SourceAfis(MinutiaeMatcher):
 
     def __init__(self) -> None:
         jvm.start()
-        super().__init__()
+        self.screen = TwoStageScreen()
 
     def extract(self, sample: Sample) -> Template:
         template = Template(_extracted(sample))

@@ -12,15 +12,16 @@ from pyeer.eer_info import get_eer_stats
 
 import biofuse
 from biofuse import read_scores
-from biofuse.engine.fusion import Fusion
-from biofuse.engine.methods import method_named
-from biofuse.engine.rules import FpirRule, PosteriorRule
 from biofuse.evaluation import scoring, trials
 from biofuse.evaluation.corpus import from_tables
 from biofuse.evaluation.protocol import Protocol, Settings
 from biofuse.evaluation.recorded import RecordedGallery
 from biofuse.evaluation.tracing import Tracer
+from biofuse.paper.methods import method_named
+from biofuse.paper.nbf import Fusion
+from biofuse.paper.rules import FpirRule, PosteriorRule
 from biofuse.samples.synthetic import SyntheticFinger
+from biofuse.search.paper_methods import fused_tails
 from biofuse_replay.__main__ import main as write_ids
 from tests import layouts, toys
 
@@ -58,7 +59,7 @@ def test_no_test_sample_trains_or_sets_a_threshold(tmp_path, probes):
             ((_, channel),) = Tracer.of(gallery, 0).channels.values()
             return (
                 channel.model,
-                gallery.index(corpus.modalities[0]).calibration.tail.levels.tolist(),
+                gallery.opened(corpus.modalities[0]).calibration.tail.levels.tolist(),
                 channel.pivots.guide(method_named("pi-phi-nbf").pseudo).model,
             )
 
@@ -80,7 +81,7 @@ def test_the_recorded_sweep_equals_real_searches(tmp_path):
     ):
         for rule, named, scores in [
             (PosteriorRule(1 / (1 + np.exp(-3))), trial.swept[at], trial.swept_scores[at]),
-            (FpirRule(settings.fpir, gallery.snapshot.impostors), trial.named[0], trial.scores),
+            (FpirRule(settings.fpir, fused_tails(gallery.snapshot)), trial.named[0], trial.scores),
         ]:
             channels, counter = tracer.attempt(sample, person)
             fusion = Fusion(channels)

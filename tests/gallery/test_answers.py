@@ -38,7 +38,9 @@ def test_a_match_is_exactly_a_stranger_chance_within_the_fpir(people, method, fp
 
 @pytest.mark.slow
 def test_strangers_chances_are_no_smaller_than_they_claim(people):
-    attempts = ({t: toys.sample(f"s{n}", t) for t in "ab"} for n in range(300))
+    attempts = (
+        {t: toys.sample(f"s{n}", t) for t in own} for own in ("ab", "cd") for n in range(600)
+    )
     chances = np.array([people.identify(attempt).stranger_chance for attempt in attempts])
     assert 0.1 < np.mean(chances <= 0.5) <= 0.55
     assert np.mean(chances <= 0.05) <= 0.07

@@ -78,5 +78,5 @@ def test_the_log_says_what_was_decided_and_names_nobody(cli, tmp_path, caplog):
     assert "secret" not in caplog.text
     probe = folder / "secret-2/0.vec"
     for arguments in (["-v", "identify", path, probe], ["identify", path, probe, "-v"]):
-        assert cli(*arguments).stderr.count("stopped because the decision rule is satisfied") == 1
+        assert cli(*arguments).stderr.count("stopped because someone matches") == 1
     assert cli("identify", path, probe).stderr == ""

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from biofuse import Gallery, GalleryError, Options
-from biofuse.engine.pivots import search_pivots
+from biofuse.models.pivot_choice import search_pivots
 from biofuse.storage import scores, segments, templates
 from tests import toys
 from tests.gallery.writer import WriterProcess

@@ -10,7 +10,7 @@ import pytest
 
 from biofuse import Gallery, Options
 from biofuse.index import parameters as index_parameters
-from biofuse.search import parameters as gallery_parameters
+from biofuse.index import screen
 from biofuse.storage import parameters as storage_parameters
 from tests import toys
 
@@ -75,7 +75,9 @@ def test_a_short_run_keeps_few_segments_and_answers_alike(gallery, monkeypatch):
     with Gallery(gallery.path) as short:
         assert [answer(short, name) for name in names] == expected
         snapshot = short._state.snapshot()
-        kept = ["sketch_part" in s.held for s in snapshot.members(snapshot.modalities[0]).segments]
+        kept = [
+            screen._SKETCHES in s.held for s in snapshot.members(snapshot.modalities[0]).segments
+        ]
         assert sum(kept) == 2 < len(kept)
 
 
@@ -157,8 +159,7 @@ def test_listing_only_the_best_screened_decides_like_listing_everyone(gallery, m
     enroll(gallery, toys.people(500), traits)
     probes = toys.people(40, first=480)
     everyone = [answer(gallery, name, traits) for name in probes]
-    monkeypatch.setattr(gallery_parameters, "LISTED", 8)
-    monkeypatch.setattr(gallery_parameters, "LISTED_GROWTH", 4)
+    monkeypatch.setattr(index_parameters, "LISTED", 8)
     listed = [answer(gallery, name, traits) for name in probes]
     assert [one["person"] for one in everyone] == probes[:20] + 20 * [None]
     for key in ("person", "cause", "scores_possible"):
@@ -169,16 +170,16 @@ def test_listing_only_the_best_screened_decides_like_listing_everyone(gallery, m
 
 def test_a_conflict_is_found_among_the_listed(gallery, monkeypatch):
     enroll(gallery, toys.people(300), "ab")
-    monkeypatch.setattr(gallery_parameters, "LISTED", 8)
+    monkeypatch.setattr(index_parameters, "LISTED", 8)
     mixed = gallery.identify({"a": toys.sample("p0001", "a"), "b": toys.sample("p0200", "b")})
     assert mixed.cause == "conflict"
     assert {one.person for one in mixed.candidates[:2]} == {"p0001", "p0200"}
 
 
-def test_a_batch_and_duplicates_share_passes_over_the_listed(gallery, monkeypatch, tmp_path):
+def test_a_batch_and_duplicates_find_everyone_among_the_listed(gallery, monkeypatch, tmp_path):
     enroll(gallery, toys.people(200))
     gallery.enroll({"twin": {"a": toys.sample("p0007", "a", 5, noise=0.1)}})
-    monkeypatch.setattr(gallery_parameters, "LISTED", 8)
+    monkeypatch.setattr(index_parameters, "LISTED", 8)
     names = toys.people(40, first=180)
     answers = gallery.identify_all(toys.write(tmp_path / "probes", names, "a", samples=[1]))
     assert [one.person for one in answers] == names[:20] + 20 * [None]

@@ -8,7 +8,6 @@ import pytest
 
 import biofuse
 from biofuse import Gallery, InputError, Options
-from biofuse.search.parameters import PROMISING
 from tests import toys
 
 NAMES = toys.people(200)
@@ -58,29 +57,6 @@ class AnyShare(Exact):
     calibration = replace(Exact.calibration, impostor_level=0.6)
 
 
-class TwoPasses(toys.VectorScreen):
-    """Its quick pass puts a mate last."""
-
-    def prepare_probe(self, template, reference, templates):
-        toys.CALLS["quick passes"] += 1
-        return -template
-
-    def prepare_thorough_probe(self, template, reference, templates):
-        toys.CALLS["thorough passes"] += 1
-        return template
-
-
-class Misled(Coarse):
-    name = "misled"
-    cost = 1e-3
-    screen = TwoPasses()
-
-
-class AfterMisled(Exact):
-    name = "aftermisled"
-    refines = "misled"
-
-
 class Screened(Coarse):
     name = "screenedcoarse"
     screen = toys.VectorScreen()
@@ -97,8 +73,6 @@ for matcher in (
     Plain,
     Shortlisted,
     AnyShare,
-    Misled,
-    AfterMisled,
     Screened,
     AfterScreened,
 ):
@@ -173,25 +147,6 @@ def test_a_tail_stated_for_a_shortlist_is_raised_when_more_is_refined(folder, tm
     assert searching == 1
     # The gallery's own impostors, or the refined matcher's test, may make up part of the factor.
     assert 2 < verifying < 1.01 / 0.3
-
-
-@pytest.mark.parametrize("listed", [16, 1024])
-def test_a_thorough_pass_finds_those_whom_the_quick_one_loses(
-    gallery, folder, calls, monkeypatch, listed
-):
-    monkeypatch.setattr("biofuse.search.parameters.LISTED", listed)
-    gallery.enroll(folder, matchers=["aftermisled"])
-    calls.clear()
-    answers = [gallery.identify(toys.sample(name, noise=0.5)) for name in NAMES[:20]]
-    assert [answer.person for answer in answers] == NAMES[:20]
-    assert all(answer.penetration <= 1 for answer in answers)
-    assert calls["thorough passes"] > 0
-    calls.clear()
-    gallery.identify(toys.sample("stranger"), Options(penetration=0.2))
-    assert calls["quick passes"] == 1
-    gallery.drop("aftermisled")
-    gallery.identify(toys.sample("stranger"))
-    assert calls["thorough passes"] == 0
 
 
 def test_a_broken_refiner_is_not_nobody(gallery, folder, monkeypatch):
@@ -289,16 +244,10 @@ def test_an_unfinished_reextract_does_not_let_drop_erase_samples(gallery, folder
             later.drop("toy")
 
 
-def test_duplicates_does_not_score_candidates_whom_the_refiner_finds_ordinary(
-    gallery, calls, monkeypatch
-):
+def test_duplicates_does_not_score_candidates_whom_the_refiner_finds_ordinary(gallery, calls):
     people = {name: toys.sample(name, number=0) for name in NAMES[:100]}
     people["twin"] = toys.sample(NAMES[7], noise=0.6)
     gallery.enroll(people, matchers=["afterscreened"], check=False)
-    scores = []
-    for promising in (PROMISING, -np.inf):
-        monkeypatch.setattr("biofuse.search.parameters.PROMISING", promising)
-        calls.clear()
-        assert [(pair.first, pair.second) for pair in gallery.duplicates()] == [(NAMES[7], "twin")]
-        scores.append(calls["coarse"])
-    assert scores[0] < scores[1]
+    calls.clear()
+    assert [(pair.first, pair.second) for pair in gallery.duplicates()] == [(NAMES[7], "twin")]
+    assert calls["coarse"] < calls["score"]

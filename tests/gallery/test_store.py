@@ -6,11 +6,14 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import biofuse
 from biofuse import Gallery, GalleryError, MatcherError
 from biofuse.storage import parameters, schema, store
+from biofuse_fingerprint.matching.screen import TwoStageScreen
+from biofuse_sourceafis.matcher import Template
 from tests import toys
 
 
@@ -71,6 +74,21 @@ def test_a_gallery_of_every_format_opens_whole(fixtures, tmp_path, version):
         gallery.remove("ada")
         gallery.enroll(fixtures / "prints/probes")
         assert gallery.identify(fixtures / "prints/enroll/ada/right_index.png").person == "ada"
+
+
+@pytest.mark.slow
+def test_the_sketches_of_format_1_are_converted_when_it_is_opened(fixtures, tmp_path):
+    Gallery(path := shutil.copy(fixtures / "gallery-format-1.db", tmp_path)).close()
+    with closing(sqlite3.connect(path)) as db:
+        query = "SELECT t.data, s.data FROM templates t JOIN sketches s ON s.template = t.id"
+        stored = db.execute(query).fetchall()
+    assert len(stored) == 59
+    screen = TwoStageScreen()
+    for template, sketch in stored:
+        words = [np.frombuffer(one, "<u2") for one in (sketch, screen.sketch(Template(template)))]
+        # A direction that is rounded twice may end one step away.
+        assert np.array_equal(words[0] >> 3, words[1] >> 3)
+        assert np.mean(words[0] == words[1]) > 0.9
 
 
 def test_a_migration_is_all_or_nothing(stored, monkeypatch):

@@ -85,9 +85,30 @@ def test_verify_searches_for_a_sample_that_does_not_support_the_claim(
 def test_a_members_photo_does_not_carry_a_strangers_finger(named, finger, face, n):
     answer = named.identify({"face": face(n), "right_index": finger(PEOPLE + n)})
     assert (answer.cause, said(answer)) == ("conflict", ["supports", "against"])
-    # It may be one of the nine that were never enrolled.
-    answer = named.identify({"face": face(n), "fingerprint": finger(PEOPLE + n)})
-    assert (answer.person, said(answer)) == (f"p{n}", ["supports", "cannot_tell"])
+    # It may be one of the nine that were never enrolled, so it contradicts nobody.
+    for trait in ("fingerprint", "left_ring"):
+        attempt = {"face": face(n), trait: finger(PEOPLE + n)}
+        for answer in named.identify(attempt), named.verify(f"p{n}", attempt):
+            assert (answer.cause, said(answer)) == ("uncertain", ["supports", "cannot_tell"])
+            assert f"p{n}" in answer.reason
+
+
+@pytest.mark.parametrize("n", EACH)
+def test_one_finger_that_supports_is_enough_beside_fingers_that_were_never_enrolled(
+    named, finger, face, n
+):
+    others = [finger(PEOPLE + n + at) for at in range(3)]
+    for fingers in (
+        {"fingerprint": [*others, finger(n)]},
+        {"right_index": finger(n), "right_middle": others[0], "right_ring": others[1]},
+    ):
+        assert named.identify({"face": face(n)} | fingers).person == f"p{n}"
+
+
+def test_a_finger_says_nothing_of_someone_who_has_none_on_file(gallery, finger, face):
+    people = {f"p{n}": {"right_index": finger(n, 1), "face": face(n, 0)} for n in range(1, 8)}
+    gallery.enroll(people | {"p0": {"face": face(0, 0)}})
+    assert gallery.identify({"face": face(0), "fingerprint": finger(0)}).person == "p0"
 
 
 def test_verify_does_not_call_another_member_a_stranger(named, finger, cli):

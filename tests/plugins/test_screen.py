@@ -68,7 +68,7 @@ def test_a_value_does_not_depend_on_its_segment(matcher, prints):
     sketches = [screen.sketch(moved(t, angle)) for t in templates for angle in np.arange(50) / 8]
     probe = screen.prepare_probe(templates[0], screen.pack(sketches), 1_000_000)
     whole = screen.values(probe, screen.pack(sketches))
-    assert probe.floors.min() > 0
+    assert probe.floor > 0
     for size in (1, 7, 256):
         parts = [sketches[at : at + size] for at in range(0, len(sketches), size)]
         assert np.array_equal(

@@ -285,4 +285,8 @@ def test_duplicates_are_found_across_matchers(site, fixtures, keep_images):
     north.enroll(fixtures / "prints/probes", matchers=["sourceafis"], keep_images=keep_images)
     assert hq.sync(north.path).duplicates == 2
     assert {(one.person, one.other) for one in hq.review.pending()} == {("ada",) * 2, ("ben",) * 2}
-    assert "no matcher" in hq.duplicates().warnings[0]
+    pairs = hq.duplicates()
+    assert ({(one.first, one.second) for one in pairs}, pairs.warnings) == (
+        {("ada",) * 2, ("ben",) * 2},
+        (),
+    )

@@ -14,9 +14,9 @@ from PIL import Image, ImageOps
 from biofuse import Gallery, InputError, Sample
 from biofuse.matchers.kinds import RUNNERS
 from biofuse.search.comparing import Side, default_specs
+from biofuse.search.pairs import PairScorer
 from biofuse.search.parameters import DEFAULT_FPIR
 from biofuse.search.probe import ProbeSample
-from biofuse.search.scoring import PairScorer
 from tools.data import datasets
 
 

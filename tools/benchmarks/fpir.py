@@ -17,16 +17,17 @@ import scipy.stats
 
 from biofuse import stats
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.evidence import Calibrated, weigh
-from biofuse.engine.fitting import Model, TrainingScores, fit
-from biofuse.engine.models import ScoreModel, StartingModel
-from biofuse.engine.pivots import threshold_pivots
-from biofuse.engine.ratios import fit_ratio
-from biofuse.engine.tails import ImpostorTails, chance_in
 from biofuse.evaluation.corpus import Corpus
 from biofuse.evaluation.protocol import Attempts, Settings, Split, needs_labels
 from biofuse.evaluation.recorded import RecordedGallery
-from biofuse.search.options import Options, Request
+from biofuse.models.calibration import ScoreModel, StartingModel
+from biofuse.models.evidence import Calibrated, weigh
+from biofuse.models.fit import Model, TrainingScores, fit
+from biofuse.models.pivot_choice import threshold_pivots
+from biofuse.models.ratios import fit_ratio
+from biofuse.models.tails import chance_in
+from biofuse.search.identify import Claimant
+from biofuse.search.options import Options
 from tools.data import corpora
 
 RATES = (0.1, 0.01, 0.001)
@@ -49,23 +50,21 @@ SIZES = {
 
 def stranger_chance(models: dict[str, Model], start: StartingModel, scores: Floats) -> float:
     """`scores` has a row for each matcher of one trait. Each test's best candidate is weighed."""
-    tails = {key: tail for model in models.values() for key, tail in model.tails.items()}
-    joints = [model.joint for model in models.values() if model.joint]
-    impostors = ImpostorTails(tails, dict.fromkeys(models, "trait"), joints)
     matchers = [
         Calibrated(
             name=name,
             model=m.scores,
-            tail=tails[frozenset([name])],
+            tail=m.tails[frozenset([name])],
             start=start,
             error_rate=m.error_rate,
+            joint=m.joint,
         )
         for name, m in models.items()
     ]
-    weights = impostors.joint(frozenset(models)).weights
+    weights = next((m.joint.weights for m in matchers if m.joint), dict.fromkeys(models, 1.0))
     joint = sum(weights[name] * own for name, own in zip(models, scores, strict=True))
     best = max(
-        weigh(matchers, dict(zip(models, scores[:, at], strict=True)), impostors).neg_log_fmr
+        weigh(matchers, dict(zip(models, scores[:, at], strict=True))).neg_log_fmr
         for at in {*scores.argmax(axis=1).tolist(), int(np.argmax(joint))}
     )
     return chance_in(best, scores.shape[1])
@@ -100,9 +99,9 @@ def real(corpus: Corpus, size: int, searches: int, *, verify: bool = False) -> t
         )
         with RecordedGallery.of(corpus, split, settings, calibrated=calibrated) as gallery:
             for sample, person in strangers:
-                if (search := gallery.search(sample, person)).probe.samples:
+                if (probe := gallery.probe(sample, person)).samples:
                     claimed = str(rng.choice(enrolled)) if verify else None
-                    answer = search.run(gallery.snapshot, Request.of(OPTIONS, claimed)).answer
+                    answer = Claimant(probe, claimed).answer(gallery.snapshot, OPTIONS).answer
                     chances.append(answer.stranger_chance)
                     who.append(person)
     return np.array(chances), np.array(who)

@@ -6,9 +6,10 @@ import numpy as np
 
 from biofuse import read_scores
 from biofuse.arrays import Floats, Ints
-from biofuse.engine.pivots import PivotIndex, pivot_count
-from biofuse.engine.pseudo import WhitenedCosine
-from biofuse.engine.ratios import Line
+from biofuse.models.pivot_choice import pivot_count
+from biofuse.models.ratios import Line
+from biofuse.paper.pivots import PivotIndex
+from biofuse.paper.pseudo import WhitenedCosine
 from tools.data.datasets import data_folder
 
 DRAWS = 10

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import click
 import numpy as np
 
 from biofuse import Matcher, Sample, workers
+from biofuse.arrays import Floats
 from biofuse.evaluation.diagnostics import fnmr_after_discarding
+from biofuse.evaluation.refiners import Refiner
 from biofuse_face.matcher import Face
 from biofuse_fingerprint.learned import Fingerprint
 from tools.data import corpora
@@ -39,6 +42,14 @@ def report_kinds() -> None:
         )
 
 
+def _all_scores(refiner: Refiner) -> Floats:
+    samples, people = refiner.templates.shape
+    rows = [
+        refiner.scores(probe, np.arange(people)) for probe in product(range(samples), range(people))
+    ]
+    return np.reshape(rows, (samples, people, people))
+
+
 def report_discarding(work: Path) -> None:
     print("\n| set | score | FMR | FNMR | without the poorest 20% |\n" + "|---" * 5 + "|")
     for name in ("MINEX", "LFW"):
@@ -50,7 +61,7 @@ def report_discarding(work: Path) -> None:
         )
         for title, table in (
             (modality.name, modality.scores),
-            *((r.name, r.scores) for r in modality.refiners),
+            *((r.name, _all_scores(r)) for r in modality.refiners),
         ):
             genuine = table[1:, mates]
             known = np.isfinite(genuine + quality)

@@ -16,7 +16,7 @@ from typing import Any
 import click
 
 from biofuse import Gallery, Sample, assess_quality
-from biofuse.engine.parameters import POOR_QUALITY
+from biofuse.models.parameters import POOR_QUALITY
 from tools.data.datasets import data_folder
 
 FINGERS = ("right_index", "right_little", "left_little")

@@ -35,7 +35,6 @@ FINGERPRINT_SETS = list(SETS)[:4]
 
 
 def corpus(name: str, work: Path, matchers: Sequence[str] = ()) -> Corpus:
-    """A refiner has scored every pair, and not only shortlists."""
     kept = work / f"{'-'.join(['corpus', name, *matchers])}.pickle"
     if not kept.exists():
         folder, pattern, dpi = SETS[name]
@@ -46,7 +45,7 @@ def corpus(name: str, work: Path, matchers: Sequence[str] = ()) -> Corpus:
         plan = Plan.of(listing.samples, assignment, runners, dpi)
         images = Images.of(plan, runners, dpi, len(listing.samples), seed=0)
         with tempfile.TemporaryDirectory() as scratch, cache.opened(Path(scratch) / "c") as unused:
-            scored = Scoring(images, unused, None, shortlists=len(listing.samples)).corpus()
+            scored = Scoring(images, unused, None).corpus()
         work.mkdir(parents=True, exist_ok=True)
         kept.write_bytes(pickle.dumps(scored))
     return pickle.loads(kept.read_bytes())
@@ -61,7 +60,7 @@ def hands(minex: Corpus) -> Corpus:
         at = np.array([place[f"{person}_{name}"] for person in people])
         pairs = np.ix_(np.arange(len(whole.scores)), at, at)
         refiners = (
-            replace(r, name=f"{name}/{r.name}", scores=r.scores[pairs], acquired=r.acquired[:, at])
+            replace(r, name=f"{name}/{r.name}", templates=r.templates[:, at])
             for r in whole.refiners
         )
         return replace(
@@ -72,6 +71,7 @@ def hands(minex: Corpus) -> Corpus:
             offered=whole.offered[:, at],
             acquired=whole.acquired[:, at],
             screen=None if whole.screen is None else whole.screen[pairs],
+            vectors=None if whole.vectors is None else whole.vectors[:, at],
             quality=None if whole.quality is None else whole.quality[:, at],
             refiners=tuple(refiners),
         )

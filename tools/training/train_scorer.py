@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 
 from biofuse import Sample, SampleError, workers
 from biofuse.arrays import Bools, Floats, Pixels
-from biofuse.engine.models import fit_guide
+from biofuse.models.calibration import fit_guide
 from biofuse_fingerprint import parameters
 from biofuse_fingerprint.learned import Fingerprint
 from biofuse_fingerprint.matching import scorer

@@ -7,8 +7,10 @@ from functools import cache
 
 from biofuse.contract.matcher import Quality
 from biofuse.errors import DamagedRecord, MatcherError
+from biofuse.matchers.extraction import Extraction
+from biofuse.matchers.faults import usable
 from biofuse.matchers.registry import Spec, registry
-from biofuse.matchers.runner import Extraction, Runner, Runners, usable
+from biofuse.matchers.runner import Runner, Runners
 from biofuse.storage import images, modalities, people, templates
 from biofuse.storage.modalities import Modality
 from biofuse.storage.people import StoredSample
@@ -90,7 +92,7 @@ class SampleImporter(SampleCopier):
             elif runner.version == modality.version:
                 found[runner] = extraction
             elif not modality.is_refiner and (image := images.read(self._other, sample.id)):
-                found[runner] = again = runner.extract(image)
+                found[runner] = again = runner.extractor.extract(image)
                 problem = again.failure
             else:
                 problem = (
@@ -126,10 +128,12 @@ class SampleImporter(SampleCopier):
         if not usable(template := runner.load(extraction.template)):
             raise DamagedRecord(f"a template of {runner.spec.name} cannot be read")
         modality, sketch = self._target(trait, runner), None
-        if runner.screen_version and runner.screen_version == modality.screen_version:
-            sketch = made if isinstance(made := runner.stored_sketch(template), bytes) else None
+        if runner.sketcher.version and runner.sketcher.version == modality.screen_version:
+            sketch = (
+                made if isinstance(made := runner.sketcher.stored_sketch(template), bytes) else None
+            )
         templates.add(self._db, sample, modality.id, extraction, sketch or None)
-        if runner.screen_version and not sketch:
+        if runner.sketcher.version and not sketch:
             modalities.mark_stale(self._db, modality.id)
 
     def _started(self, spec: Spec) -> Runner | str:

@@ -191,26 +191,3 @@ def fill_coarse(coarse: NDArray[np.uint8], table: NDArray[np.uint8]) -> None:
         for lane in range(half):
             lower, upper = table[key, lane], table[key, half + lane]
             coarse[key, lane] = (lower * _COARSE + 128) >> 8 | (upper * _COARSE + 128) >> 8 << 4
-
-
-@compiled_exactly
-def mark_all(words: Words, starts: NDArray[np.int64]) -> tuple[Words, NDArray[np.int64]]:
-    """Sketches of either layout, in the current one.
-
-    A gallery of format 1 has unmarked sketches, with a row of 11 words for each minutia: the keys,
-    x, y, and the direction in 1,024 steps.
-    """
-    out, moved = np.empty(len(words), np.uint16), np.zeros_like(starts)
-    for at in range(len(starts) - 1):
-        own = words[starts[at] : starts[at + 1]]
-        if own[0] != MARK:
-            rows = own.copy().reshape(-1, NEIGHBOURS + 3)
-            points = np.empty((len(rows), 3))
-            for row in range(len(rows)):
-                points[row, 0], points[row, 1] = np.int16(rows[row, -3]), np.int16(rows[row, -2])
-                points[row, 2] = rows[row, -1] * _TURN / 1024
-            own = encode(rows, points)
-        moved[at + 1] = moved[at] + len(own)
-        for word in range(len(own)):
-            out[moved[at] + word] = own[word]
-    return out[: moved[-1]].copy(), moved

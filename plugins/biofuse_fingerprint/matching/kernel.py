@@ -17,7 +17,6 @@ from biofuse_fingerprint.matching.sketch import (
     KEY_SHIFT,
     MOST_MINUTIAE,
     NEIGHBOURS,
-    PARTS,
     PLACE_STEP,
     Floats,
     Words,
@@ -30,41 +29,21 @@ Ints = NDArray[np.int64]
 _CHANCE_LEVEL = 9
 _PAIRS = 32
 _MINUTIA_BYTES = 2 * NEIGHBOURS
-# Abandoned sketches leave gaps that defeat the processor's own prefetching. So the start of a later
-# sketch is asked for: this many sketches ahead, and this many cache lines.
-_SKETCHES_AHEAD, _LINES_AHEAD = 3, 10
-# An impostor's usual second stage, as a line in the root of its first. Fitted on MINEX.
-_USUAL_SLOPE, _USUAL_INTERCEPT = 0.71, 4.0
 
 _COSINES = np.cos(np.arange(DIRECTION_STEPS) * 2 * np.pi / DIRECTION_STEPS).astype(np.float32)
 _SINES = np.sin(np.arange(DIRECTION_STEPS) * 2 * np.pi / DIRECTION_STEPS).astype(np.float32)
 
 
 @compiled
-def local_scores(coarse: Bytes, words: Words, starts: Ints, floors: Floats, out: Floats) -> None:
-    """First stage: the sum of squares by which each probe minutia's best partner passes chance.
-
-    `out` has a row for each of `PARTS`, with the sum up to that part. A sketch whose sum is below a
-    part's floor is abandoned, and keeps that sum.
-    """
+def local_scores(coarse: Bytes, words: Words, starts: Ints, out: Floats) -> None:
+    """First stage: the sum of squares by which each probe minutia's best partner passes chance."""
     best = np.empty(LANES, np.uint8)
-    rows, into, last = coarse.ctypes.data, best.ctypes.data, len(starts) - 1
-    for template in range(last):
+    rows, into = coarse.ctypes.data, best.ctypes.data
+    for template in range(len(starts) - 1):
         lanes.fill(into, _CHANCE_LEVEL)
-        at = words.ctypes.data + 2 * (starts[template] + 1)
-        ahead = words.ctypes.data + 2 * starts[min(template + _SKETCHES_AHEAD, last)]
-        for line in range(_LINES_AHEAD):
-            lanes.prefetch(ahead + line * LANES)
         count = (starts[template + 1] - starts[template]) // NEIGHBOURS
-        total, going = np.float32(0), True
-        for part in range(PARTS):
-            if going:
-                own = (count - part + PARTS - 1) // PARTS
-                lanes.raise_to_coarse(rows, at, own, into)
-                total = np.float32(lanes.squared_excess(into, _CHANCE_LEVEL))
-                going = total >= floors[part]
-                at += own * _MINUTIA_BYTES
-            out[part, template] = total
+        lanes.raise_to_coarse(rows, words.ctypes.data + 2 * (starts[template] + 1), count, into)
+        out[template] = lanes.squared_excess(into, _CHANCE_LEVEL)
     best[0] = 0  # Keeps it allocated while its address is in use.
 
 
@@ -166,26 +145,3 @@ def global_scores(
         for a in range(_PAIRS):
             most = max(most, weight[a] if support[a] > 0 else np.float32(0))
         values[template] = math.sqrt(most)
-
-
-@compiled
-def scores(
-    coarse: Bytes, table: Bytes, probe: Floats, words: Words, starts: Ints, floors: Floats
-) -> Floats:
-    """The second stage of each sketch that passes all floors.
-
-    The others get the value that is usual for an impostor with their first stage.
-    """
-    size = len(starts) - 1
-    sums, values = np.empty((PARTS, size), np.float32), np.empty(size)
-    local_scores(coarse, words, starts, floors, sums)
-    for template in range(size):
-        values[template] = _USUAL_SLOPE * np.sqrt(sums[PARTS - 1, template]) + _USUAL_INTERCEPT
-    floor, chosen, count = 0.0, np.empty(size, np.int64), 0
-    for part in range(PARTS):
-        floor = max(floor, floors[part])
-    for template in range(size):
-        chosen[count] = template
-        count += sums[PARTS - 1, template] >= floor
-    global_scores(table, probe, words, starts, chosen[:count], values)
-    return values
