@@ -141,7 +141,7 @@ class CandidateList:
             return listed.log_ratio.copy()
         ratios = np.where(query.modality.members.hold(self.people), listed.unlisted, np.nan)
         places = self.people.searchsorted(listed.people)
-        kept = np.append(self.people, -1)[places] == listed.people
+        kept = self.people.searchsorted(listed.people, side="right") > places
         ratios[places[kept]] = listed.log_ratio[kept]
         return ratios
 

@@ -51,6 +51,8 @@ def screen(search: Search, candidates: CandidateList, places: Ints, wanted: Want
 
 def score(search: Search, candidates: CandidateList, places: Ints, wanted: Wanted) -> None:
     """The matchers score these people, and the best of them get a row in the table."""
+    if not len(places):
+        return
     for query in candidates.queries:
         query.of_people(candidates.worth_comparing(query, places))
     people = candidates.people[places]

@@ -47,7 +47,8 @@ class ProbeSample:
         return self._loaded[runner]
 
     def template(self, spec: Spec) -> bytes | None:
-        return self.extractions[spec].template if spec in self.extractions else None
+        made = self.extractions.get(spec)
+        return made.template if made else None
 
     @property
     def quality(self) -> int | None:

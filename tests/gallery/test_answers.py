@@ -37,11 +37,14 @@ def test_a_match_is_exactly_a_stranger_chance_within_the_fpir(people, method, fp
 
 
 @pytest.mark.slow
-def test_strangers_chances_are_no_smaller_than_they_claim(people):
-    attempts = (
-        {t: toys.sample(f"s{n}", t) for t in own} for own in ("ab", "cd") for n in range(600)
-    )
-    chances = np.array([people.identify(attempt).stranger_chance for attempt in attempts])
+def test_strangers_chances_are_no_smaller_than_they_claim(tmp_path):
+    """One pair of traits' fitted tails errs by about 0.04 at the median, so five are pooled."""
+    pairs = ("ab", "cd", "ef", "gh", "ij")
+    everyone = {name: {t: toys.sample(name, t, 0) for t in "".join(pairs)} for name in NAMES}
+    attempts = ({t: toys.sample(f"s{n}", t) for t in own} for own in pairs for n in range(300))
+    with Gallery(tmp_path / "g.db", create=True) as gallery:
+        gallery.enroll(everyone, matchers=["graded"])
+        chances = np.array([gallery.identify(attempt).stranger_chance for attempt in attempts])
     assert 0.1 < np.mean(chances <= 0.5) <= 0.55
     assert np.mean(chances <= 0.05) <= 0.07
 
