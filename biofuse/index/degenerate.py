@@ -1,4 +1,4 @@
-"""Giving the engine the scores that show a modality's degenerate templates.
+"""Gathering the scores that show a modality's degenerate templates.
 
 Suspects come from the pivot scores, from the review queue's duplicates, from the last fit, and,
 where scores are cheap, from every pair.

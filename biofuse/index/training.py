@@ -1,4 +1,4 @@
-"""Gathering the scores that a gallery holds, in the form that the engine fits models to."""
+"""Gathering the scores that a gallery holds, in the form that models are fitted to."""
 
 from __future__ import annotations
 

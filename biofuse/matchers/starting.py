@@ -1,4 +1,4 @@
-"""A plugin's starting calibration in the engine's terms, where every score is a similarity."""
+"""A plugin's starting calibration in the models' terms, where every score is a similarity."""
 
 from __future__ import annotations
 
