@@ -1,4 +1,8 @@
-"""The cascade: the indexes list people, and each later stage costs more and takes fewer."""
+"""The cascade: list, screen, score, refine. Each stage costs more, and sees fewer people.
+
+`places` are positions in `candidates.people`. A query is one sample under one matcher. It keeps
+each score that it asks for, and asks for no more once `--penetration` is used up.
+"""
 
 from __future__ import annotations
 
@@ -14,17 +18,19 @@ from biofuse.search.table import Samples, Wanted
 
 
 def cascade(search: Search, samples: Samples, wanted: Wanted) -> Stop:
-    """Fill the table with whoever might be the claimant. `wanted` says when that is enough."""
+    """Fill `search.table` with whoever the samples may be of. `wanted` says when to stop."""
     candidates = search.list_candidates(samples, wanted)
-    # Each queue may leave out half of the miss budget.
-    unscreened, unscored = (Queue(candidates, wanted.miss_budget / 2) for _ in range(2))
+    # The miss budget is the share of mates that may be left out. Each queue gives its likeliest
+    # first, and counts as empty once the rest hold less than half of that.
+    unscreened = Queue(candidates, wanted.miss_budget / 2)
+    unscored = Queue(candidates, wanted.miss_budget / 2)
     unscreened.add(np.arange(len(candidates.people)))
 
     for round_ in count():
         size = parameters.FIRST_ROUND * parameters.ROUND_GROWTH**round_
-        listed = unscreened.take(size, at_least=wanted.candidates)
-        screen(search, candidates, listed, wanted)
-        unscored.add(listed)
+        batch = unscreened.take(size, at_least=wanted.candidates)
+        screen(search, candidates, batch, wanted)
+        unscored.add(batch)
         best = unscored.take(size // parameters.SCREENED_PER_SCORED, at_least=wanted.candidates)
         score(search, candidates, best, wanted)
         if wanted.is_met(search.table, samples):
@@ -35,10 +41,11 @@ def cascade(search: Search, samples: Samples, wanted: Wanted) -> Stop:
 
 
 def screen(search: Search, candidates: CandidateList, places: Ints, wanted: Wanted) -> None:
-    """Where vectors have listed people, the matcher's screen takes a closer look at them."""
+    """Revise the vectors' ratios by the screen's. A screen that is the index has run already."""
     if not len(places):
         return
-    reach, screened = search.reach(candidates.queries, wanted), {}
+    reach = search.reach(candidates.queries, wanted)
+    screened = {}
     for query in candidates.queries:
         modality = query.modality
         if modality.screen and search.index_of(modality) is modality.vectors:
@@ -54,23 +61,24 @@ def score(search: Search, candidates: CandidateList, places: Ints, wanted: Wante
     if not len(places):
         return
     for query in candidates.queries:
-        query.of_people(candidates.worth_comparing(query, places))
+        query.score_people(candidates.worth_comparing(query, places))
     people = candidates.people[places]
     search.add_rows(search.standing_out(candidates.queries, people, wanted.candidates))
 
 
 def refine(search: Search, candidates: CandidateList, samples: Samples, wanted: Wanted) -> Stop:
-    """The last stage, while nobody matches: refiners score a shortlist, in growing rounds."""
+    """While nobody matches, the second matchers (refiners) score a shortlist in growing rounds."""
     shortlist = search.shortlist(candidates, samples, wanted)
     start, size = 0, parameters.FIRST_REFINED
     while start < len(shortlist):
         places, asked = shortlist[start : start + size], list(candidates.queries)
         for query in candidates.queries:
             for refiner in search.refiners_of(query):
-                within = places[: max(refiner.modality.runner.matcher.shortlist_size - start, 0)]
-                refiner.of_people(candidates.worth_comparing(query, within))
+                allowed = max(refiner.modality.runner.matcher.shortlist_size - start, 0)
+                refiner.score_people(candidates.worth_comparing(query, places[:allowed]))
                 asked.append(refiner)
         best = search.standing_out(asked, candidates.people[places], wanted.candidates)
+        # A row holds the refiner's score beside that of the matcher which it refines.
         score(search, candidates, candidates.places_of(best), wanted)
         if wanted.is_met(search.table, samples):
             return Stop.MATCH

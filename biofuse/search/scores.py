@@ -137,7 +137,7 @@ class SampleScores:
     def scores_left(self) -> float:
         return self._budget.left(self.modality)
 
-    def of_people(self, people: Ints) -> None:
+    def score_people(self, people: Ints) -> None:
         """Ask for all of their scores."""
         self.of_rows(self.modality.members.rows_of(people))
 

@@ -157,7 +157,7 @@ class Search:
                 own + self.refiners[cell] * (stage == Stage.FINAL) if cell[0] in samples else ()
             ):
                 self.load(scores.modality)
-                scores.of_people(np.array(list(people), dtype=np.int64))
+                scores.score_people(np.array(list(people), dtype=np.int64))
         self.add_rows(people)
 
     def add_rows(self, people: Iterable[int] | Ints) -> None:
