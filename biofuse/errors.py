@@ -25,7 +25,15 @@ class GalleryBusy(GalleryError):
     """Another process is writing."""
 
 
-class DamagedRecord(GalleryError):
+class WrongKey(GalleryError):
+    """The file is encrypted, and its key was not given. A file of random bytes looks the same."""
+
+
+class DamagedGallery(GalleryError):
+    """The file is no gallery, or SQLite finds it corrupt."""
+
+
+class DamagedRecord(DamagedGallery):
     """Something stored does not agree with its checksum. The message says whose it is."""
 
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import hashlib
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import sqlcipher3
+
 from biofuse.errors import InputError
+from biofuse.storage.queries import Transaction
 
 
 class Cache:
     """Values under keys that name everything they depend on, so that none can be stale."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Transaction) -> None:
         self._db = db
 
     @staticmethod
@@ -39,7 +41,7 @@ class Cache:
 def opened(path: Path) -> Iterator[Cache]:
     path.touch(0o600)
     try:
-        with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        with closing(sqlcipher3.connect(path, isolation_level=None)) as db:
             if db.execute("SELECT 1 FROM sqlite_master WHERE tbl_name != 'cache'").fetchone():
                 raise InputError(f"{path} is no evaluation's cache; name another folder for --out")
             db.execute("PRAGMA synchronous = OFF")
@@ -47,7 +49,7 @@ def opened(path: Path) -> Iterator[Cache]:
                 "CREATE TABLE IF NOT EXISTS cache (key BLOB PRIMARY KEY, value BLOB, template)"
             )
             yield Cache(db)
-    except sqlite3.Error as error:
+    except sqlcipher3.Error as error:
         raise InputError(
             f"cannot use {path} ({error}); if it is an earlier run's cache, delete it"
         ) from error

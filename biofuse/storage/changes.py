@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import sqlite3
 from typing import NamedTuple
 
 from biofuse.storage import parameters
+from biofuse.storage.queries import Transaction
 
 
 class Position(NamedTuple):
@@ -13,12 +13,12 @@ class Position(NamedTuple):
     token: int
 
 
-def latest(db: sqlite3.Connection) -> Position | None:
+def latest(db: Transaction) -> Position | None:
     row = db.execute("SELECT number, token FROM changes ORDER BY number DESC LIMIT 1").fetchone()
     return row and Position(*row)
 
 
-def reaches(db: sqlite3.Connection, position: Position | None) -> bool:
+def reaches(db: Transaction, position: Position | None) -> bool:
     """Whether the log goes back to this position, in this history."""
     if position is None:
         return False
@@ -26,7 +26,7 @@ def reaches(db: sqlite3.Connection, position: Position | None) -> bool:
     return db.execute(query, position).fetchone() is not None
 
 
-def since(db: sqlite3.Connection, position: Position | None) -> list[int] | None:
+def since(db: Transaction, position: Position | None) -> list[int] | None:
     """The templates that were added, removed or changed; None if the log cannot tell."""
     if position is None or not reaches(db, position):
         return None
@@ -34,7 +34,7 @@ def since(db: sqlite3.Connection, position: Position | None) -> list[int] | None
     return [template for (template,) in rows]
 
 
-def prune(db: sqlite3.Connection) -> None:
+def prune(db: Transaction) -> None:
     db.execute(
         "DELETE FROM changes WHERE number <= (SELECT max(number) FROM changes) - ?",
         (parameters.CHANGES_KEPT,),

@@ -1,49 +1,52 @@
 """Connecting to a gallery's file, plain or encrypted, and explaining SQLite's errors.
 
-An encrypted gallery is a SQLCipher 4 database with that library's default settings.
+Every gallery is opened by the SQLite inside SQLCipher, so the system's own version does not matter.
+An encrypted one is a SQLCipher 4 database with that library's default settings.
 """
 
 from __future__ import annotations
 
 import json
 import os
-import sqlite3
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from biofuse.errors import GalleryError, InputError
+import sqlcipher3
+
+from biofuse.errors import DamagedGallery, GalleryBusy, GalleryError, InputError, WrongKey
 from biofuse.storage import parameters
+from biofuse.storage.queries import Transaction, format_of
 
 _CIPHER_PAGE_BYTES = 4096
+# SQLite's primary result codes.
+_BUSY, _LOCKED, _IOERR, _CORRUPT, _FULL, _NOTADB = 5, 6, 10, 11, 13, 26
 
 
-def connect(path: Path, key: str | None) -> tuple[sqlite3.Connection, bool]:
+def connect(path: Path, key: str | None) -> tuple[Transaction, bool]:
     """And whether the file is encrypted. A plain file needs no key, and an empty one takes it."""
-    db = _open(path, sqlite3 if key is None else cipher_library())
+    db = _open(path)
     try:
         if db.execute("PRAGMA page_count").fetchone()[0] or key is None:
             return db, False
     except Exception as error:
         db.close()
-        if "not a database" not in str(error) or path.stat().st_size % _CIPHER_PAGE_BYTES:
+        if _code(error) != _NOTADB or path.stat().st_size % _CIPHER_PAGE_BYTES:
             raise
     db.close()
     if key is None:
-        raise GalleryError(
+        raise WrongKey(
             f"{path} is encrypted, or is not a biofuse gallery; "
             "give its key in BIOFUSE_KEY or with --key-file"
         )
     return with_key(path, key), True
 
 
-def with_key(path: Path, key: str | None) -> sqlite3.Connection:
-    """Through SQLCipher, also with no key. Deriving the page key takes a quarter of a second."""
+def with_key(path: Path, key: str | None) -> Transaction:
+    """None is for a plain file. Deriving the page key takes a quarter of a second."""
     if key is not None and not key.isprintable():
         raise InputError("a key is one line of printable characters")
-    db = _open(path, cipher_library())
+    db = _open(path)
     try:
         if key is not None:
             db.execute("PRAGMA key = '{}'".format(key.replace("'", "''")))
@@ -51,27 +54,28 @@ def with_key(path: Path, key: str | None) -> sqlite3.Connection:
         db.execute("PRAGMA page_count")
     except Exception as error:
         db.close()
-        if "not a database" not in str(error):
+        if _code(error) != _NOTADB:
             raise
-        raise GalleryError(
-            f"the key does not open {path}; check BIOFUSE_KEY or --key-file"
-        ) from None
+        raise WrongKey(f"the key does not open {path}; check BIOFUSE_KEY or --key-file") from None
     return db
 
 
-def in_memory(db: sqlite3.Connection, path: Path, key: str | None) -> sqlite3.Connection:
+def in_memory(db: Transaction, path: Path, key: str | None) -> Transaction:
     """A copy of the gallery that `db` has open."""
-    library = sqlite3 if isinstance(db, sqlite3.Connection) else cipher_library()
-    copy = library.connect(":memory:", isolation_level=None, check_same_thread=False)
+    copy = sqlcipher3.connect(":memory:", uri=True, isolation_level=None, check_same_thread=False)
     if key is None:
         db.backup(copy)
     else:
-        copy.execute("ATTACH ? AS file KEY ?", (str(path), key))
+        attach(copy, path, "file", key)
         copy.execute("SELECT sqlcipher_export('main', 'file')")
-        copy.execute(f"PRAGMA user_version = {db.execute('PRAGMA user_version').fetchone()[0]}")
+        copy.execute(f"PRAGMA user_version = {format_of(db)}")
         copy.execute("DETACH file")
     configure(copy)
     return copy
+
+
+def attach(db: Transaction, path: Path, name: str, key: str | None) -> None:
+    db.execute("ATTACH ? AS ? KEY ?", (_uri(path), name, key or ""))
 
 
 def given_key(key: str | None) -> str | None:
@@ -88,13 +92,7 @@ def checked_key(key: str) -> str:
     return key
 
 
-def cipher_library() -> Any:
-    import sqlcipher3  # A plain gallery need not pay for this import.
-
-    return sqlcipher3
-
-
-def configure(db: sqlite3.Connection) -> None:
+def configure(db: Transaction) -> None:
     db.execute("PRAGMA foreign_keys = ON")
     db.execute("PRAGMA secure_delete = ON")
     db.execute("PRAGMA trusted_schema = OFF")
@@ -109,17 +107,18 @@ def translated(path: Path, written: Path | None = None) -> Iterator[None]:
     try:
         yield
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise GalleryError(_explain(path, "malformed text")) from error
-    except Exception as error:
-        if isinstance(error, (sqlite3.Error, sys.modules.get("sqlcipher3", sqlite3).Error)):
-            raise GalleryError(_explain(path, str(error), written)) from error
-        raise
+        raise damaged(path, "malformed text") from error
+    except sqlcipher3.Error as error:
+        raise _explained(error, path, written or path) from error
 
 
-def _open(path: Path, library: Any) -> sqlite3.Connection:
-    # "rw" never creates a file, and falls back to reading where writing is not allowed.
-    return library.connect(
-        f"{path.resolve().as_uri()}?mode=rw",
+def damaged(path: Path, how: object) -> DamagedGallery:
+    return DamagedGallery(f"{path} is damaged ({how}); run `biofuse restore`, or enroll again")
+
+
+def _open(path: Path) -> Transaction:
+    return sqlcipher3.connect(
+        _uri(path),
         uri=True,
         timeout=parameters.BUSY_SECONDS,
         isolation_level=None,
@@ -127,15 +126,29 @@ def _open(path: Path, library: Any) -> sqlite3.Connection:
     )
 
 
-def _explain(path: Path, message: str, written: Path | None = None) -> str:
-    if "not a database" in message:
-        return f"{path} is not a biofuse gallery"
-    if any(sign in message for sign in ("malformed", "no such", "decode")):
-        return f"{path} is damaged ({message}); run `biofuse restore`, or enroll again"
-    if "full" in message or "I/O" in message:
-        return (
-            f"cannot write {written or path} ({message}); free some space and run the command again"
+def _uri(path: Path) -> str:
+    """Unlike text, it holds a name that is not UTF-8. "rw" never creates a file."""
+    return f"{path.resolve().as_uri()}?mode=rw"
+
+
+def _code(error: Exception) -> int:
+    """0 if the error is the binding's own."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _explained(error: Exception, path: Path, written: Path) -> GalleryError:
+    code = _code(error)
+    if code == _NOTADB:
+        return DamagedGallery(f"{path} is not a biofuse gallery")
+    # The binding's one operational error with no code is for stored text that is not UTF-8.
+    if code == _CORRUPT or (not code and isinstance(error, sqlcipher3.OperationalError)):
+        return damaged(path, error if code else "malformed text")
+    if code in (_FULL, _IOERR):
+        return GalleryError(
+            f"cannot write {written} ({error}); free some space and run the command again"
         )
-    if "locked" in message:
-        return f"another process is holding {path}; try again when it has finished"
-    return f"cannot use {path}: {message}"
+    if code in (_BUSY, _LOCKED):
+        return GalleryBusy(f"another process is holding {path}; try again when it has finished")
+    return GalleryError(
+        f"cannot use {path} ({error}); if it is damaged, move it away and run `biofuse restore`"
+    )

@@ -12,15 +12,15 @@ link between two rows is noticed like a damaged value.
 
 from __future__ import annotations
 
-import sqlite3
 import unicodedata
 import zlib
 
 from biofuse.errors import DamagedRecord
 from biofuse.samples.names import folded
+from biofuse.storage.queries import Transaction
 
 
-def put(db: sqlite3.Connection, data: bytes | None, label: object = "") -> int | None:
+def put(db: Transaction, data: bytes | None, label: object = "") -> int | None:
     """Store a value, and return its id."""
     if data is None:
         return None
@@ -33,12 +33,12 @@ def put(db: sqlite3.Connection, data: bytes | None, label: object = "") -> int |
     return free[0]
 
 
-def append(db: sqlite3.Connection, data: bytes, label: object = "") -> int | None:
+def append(db: Transaction, data: bytes, label: object = "") -> int | None:
     row = (checksum(data, label), data)
     return db.execute("INSERT INTO contents (checksum, data) VALUES (?, ?)", row).lastrowid
 
 
-def get(db: sqlite3.Connection, id_: int | None, label: object, what: str) -> bytes | None:
+def get(db: Transaction, id_: int | None, label: object, what: str) -> bytes | None:
     """It raises `DamagedRecord`, which starts with `what`."""
     if id_ is None:
         return None

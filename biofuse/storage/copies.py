@@ -100,10 +100,10 @@ def change_key(store: Store, key: str | None, finish: Callable[[Transaction], No
 
 
 def export(db: Transaction, empty: Path, key: str | None, begin: str = "BEGIN") -> None:
-    """All of a connection that SQLCipher made, into a file under any key or none."""
+    """All of it, into a file under any key or none."""
     connection.configure(db)
     db.execute("PRAGMA foreign_keys = OFF")
-    db.execute("ATTACH ? AS copy KEY ?", (str(empty), key or ""))
+    connection.attach(db, empty, "copy", key)
     if key is None:
         db.execute(f"PRAGMA copy.page_size = {parameters.PAGE_BYTES}")
     db.execute(begin)

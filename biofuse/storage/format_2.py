@@ -6,10 +6,10 @@ that own them hold its ids. Views put them together again.
 
 from __future__ import annotations
 
-import sqlite3
 from collections.abc import Callable
 
 from biofuse.storage import contents
+from biofuse.storage.queries import Transaction
 
 _TABLES = [
     "CREATE TABLE contents (id INTEGER PRIMARY KEY, checksum BLOB NOT NULL, data BLOB NOT NULL)",
@@ -125,7 +125,7 @@ _REGISTRY = [
 ]
 
 
-def _move_rows(db: sqlite3.Connection) -> None:
+def _move_rows(db: Transaction) -> None:
     def put(data: bytes | None, label: object = "") -> int | None:
         return None if data is None else contents.append(db, data, label)
 
@@ -239,7 +239,7 @@ _TRIGGERS = [
     END""",
 ]
 
-STEPS: list[str | Callable[[sqlite3.Connection], None]] = [
+STEPS: list[str | Callable[[Transaction], None]] = [
     *_TABLES,
     _move_rows,
     *_REPLACEMENT,

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-import sqlite3
 from collections.abc import Callable
 
 from biofuse.storage.format_2 import erasing
+from biofuse.storage.queries import Transaction
 
 _REGISTRY = [
     # They are not enrolled, and do not calibrate either.
@@ -121,7 +121,7 @@ _JOURNAL = [
 ]
 
 
-def _give_uids(db: sqlite3.Connection) -> None:
+def _give_uids(db: Transaction) -> None:
     """Two copies of one file get the same uids, and unrelated files do not."""
     query = """SELECT id, (SELECT digest FROM samples WHERE person = p.id ORDER BY id),
                (SELECT count(*) FROM audit WHERE person = p.id AND action IN
@@ -132,7 +132,7 @@ def _give_uids(db: sqlite3.Connection) -> None:
         db.execute("INSERT INTO uids (uid, person, site) VALUES (?, ?, '')", (uid, id_))
 
 
-STEPS: list[str | Callable[[sqlite3.Connection], None]] = [
+STEPS: list[str | Callable[[Transaction], None]] = [
     *_REGISTRY,
     *_SITES,
     _give_uids,

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import sqlite3
 from collections.abc import Callable
 
 import numpy as np
 
 from biofuse.storage import contents
+from biofuse.storage.queries import Transaction
 
 _MARK, _NEIGHBOURS, _PARTS = b"\xff\xff", 8, 4
 
 
-def _convert_sketches(db: sqlite3.Connection) -> None:
+def _convert_sketches(db: Transaction) -> None:
     """Format 1's sketches of SourceAFIS's templates were kept as they were by formats 2 and 3."""
     query = """SELECT t.id, c.data, c.checksum FROM template_rows t
                JOIN modalities m ON m.id = t.modality JOIN contents c ON c.id = t.sketch
@@ -38,4 +38,4 @@ def _converted(sketch: bytes) -> bytes:
     return _MARK + words[dealt].astype("<u2").tobytes()
 
 
-STEPS: list[str | Callable[[sqlite3.Connection], None]] = [_convert_sketches]
+STEPS: list[str | Callable[[Transaction], None]] = [_convert_sketches]

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import json
-import sqlite3
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    # SQLCipher's binding has the same interface, and no type hints.
+    from sqlite3 import Connection
+else:
+    from sqlcipher3 import Connection
 
 #: What `Store.reading` and `Store.writing` give, and this package's functions take.
-Transaction = sqlite3.Connection
+Transaction = Connection
 #: Matches the ids in a parameter made by `listed`, which has no limit on their number.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 

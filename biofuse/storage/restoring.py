@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sqlite3
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -10,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from biofuse.errors import GalleryError, InputError
+from biofuse.errors import DamagedGallery, GalleryError, InputError, WrongKey
 from biofuse.storage import (
     audit,
     connection,
@@ -103,18 +102,20 @@ def _require_gallery(db: Transaction, path: Path) -> None:
         raise GalleryError(f"{path} is not a biofuse gallery")
 
 
-def _opened(path: Path, key: str | None, *, key_is_known: bool) -> sqlite3.Connection | None:
+def _opened(path: Path, key: str | None, *, key_is_known: bool) -> Transaction | None:
     """None if it is gone or cannot be opened. One that may only lack its key is refused."""
     if not (path.exists() and path.stat().st_size):
         return None
     try:
         with connection.translated(path):
             return connection.connect(path, key)[0]
-    except GalleryError as error:
+    except WrongKey as error:
         with path.open("rb") as file:
             start = file.read(2**16)
-        if "key" in str(error) and not key_is_known and len(zlib.compress(start)) > len(start):
-            raise GalleryError(f"{error}; if it is damaged instead, delete it first") from None
+        if not key_is_known and len(zlib.compress(start)) > len(start):
+            raise WrongKey(f"{error}; if it is damaged instead, delete it first") from None
+    except DamagedGallery:
+        pass
     return None
 
 
@@ -161,7 +162,7 @@ class _Carrier:
     def copy_tables(self) -> tuple[str, ...]:
         """A service's writes wait from here on, and then go to the restored file."""
         db = self._db
-        with suppress(GalleryError), connection.translated(self._path):
+        with suppress(DamagedGallery), connection.translated(self._path):
             if self._today:
                 self._today.execute("BEGIN IMMEDIATE")
         with self._part("tokens"):
@@ -235,7 +236,7 @@ class _Carrier:
     def _rows(self, query: str, *values: object) -> list[Any]:
         """Format 1 had no trail and no tokens."""
         if self._today is None:
-            raise GalleryError("it cannot be opened")
+            raise DamagedGallery("it cannot be opened")
         return self._today.execute(query, values).fetchall() if format_of(self._today) > 1 else []
 
     def _copy(self, table: str) -> None:
@@ -252,7 +253,7 @@ class _Carrier:
         try:
             with connection.translated(self._path):
                 yield
-        except GalleryError:
+        except DamagedGallery:
             self._failed.update(names)
 
     def _not_carried(self) -> tuple[str, ...]:

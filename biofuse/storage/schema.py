@@ -7,15 +7,15 @@ Ids are never reused, so that a search which began before a removal cannot fetch
 template.
 """
 
-import sqlite3
 from collections.abc import Callable, Sequence
 
 from biofuse.storage import format_1, format_2, format_3, format_4
+from biofuse.storage.queries import Transaction
 
 APPLICATION_ID = int.from_bytes(b"bfus", "big")
 
 #: A step is a statement, or a function of the connection. Foreign keys are off while they run.
-MIGRATIONS: list[Sequence[str | Callable[[sqlite3.Connection], None]]] = [
+MIGRATIONS: list[Sequence[str | Callable[[Transaction], None]]] = [
     format_1.STEPS,
     format_2.STEPS,
     format_3.STEPS,

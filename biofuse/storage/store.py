@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from biofuse import workers
-from biofuse.errors import GalleryBusy, GalleryError
+from biofuse.errors import DamagedGallery, GalleryBusy, GalleryError
 from biofuse.storage import audit, changes, connection, files, parameters, sites
 from biofuse.storage.queries import Transaction, format_of
 from biofuse.storage.schema import APPLICATION_ID, FORMAT, MIGRATIONS
@@ -199,14 +198,12 @@ class Store:
             os.access(place, os.W_OK, effective_ids=effective) for place in places
         )
 
-    def connect_to(self, other: Path) -> sqlite3.Connection:
+    def connect_to(self, other: Path) -> Transaction:
         """To a file that is plain, or under this gallery's key."""
         return connection.connect(other, self._key)[0]
 
-    def connect_alike(self, empty: Path) -> sqlite3.Connection:
+    def connect_alike(self, empty: Path) -> Transaction:
         """To a file that `backup` can copy this gallery into."""
-        if self._key is None:
-            return connection.connect(empty, None)[0]
         return connection.with_key(empty, self._key if self.encrypted else None)
 
     @contextmanager
@@ -271,7 +268,7 @@ class Store:
         if not self._verified and self._file_state().size < parameters.VERIFIED_BYTES:
             with self._transaction("BEGIN") as db:
                 if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-                    raise sqlite3.DatabaseError("malformed pages")
+                    raise connection.damaged(self.path, "malformed pages")
             self._verified = True
 
     def _check(self, create: bool, *, verify: bool = True) -> None:
@@ -287,10 +284,10 @@ class Store:
         size = self._file_state().size
         if size == 0 and pages == 0:
             if not create:
-                raise GalleryError(f"{self.path} is empty; make a gallery with `biofuse enroll`")
+                raise DamagedGallery(f"{self.path} is empty; make a gallery with `biofuse enroll`")
             self.path.chmod(0o600)
         elif application != APPLICATION_ID:
-            raise GalleryError(f"{self.path} is not a biofuse gallery")
+            raise DamagedGallery(f"{self.path} is not a biofuse gallery")
         elif version > FORMAT:
             raise GalleryError(
                 f"{self.path} has format {version}, and this biofuse reads up to {FORMAT}; "
@@ -329,7 +326,7 @@ class Store:
         _log.info("brought the gallery to format %d", FORMAT)
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, begin: str) -> Iterator[Transaction]:
         with connection.translated(self.path):
             try:
                 self._db.execute(begin)
@@ -340,7 +337,7 @@ class Store:
                     self._db.execute("ROLLBACK")
 
 
-_NEVER_CLOSED: list[sqlite3.Connection] = []
+_NEVER_CLOSED: list[Transaction] = []
 
 
 def _create(path: Path, key: str | None) -> None:

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from biofuse.errors import GalleryBusy, GalleryError, InputError
+from biofuse.errors import DamagedGallery, InputError, WrongKey
 from biofuse.index.state import GalleryState
 from biofuse.records.sync import reading
 from biofuse.records.sync.marks import Mark, Received
@@ -117,16 +117,14 @@ def _opened(path: Path, key: str | None) -> Store:
     """The advice that fits one's own gallery does not fit another site's file."""
     try:
         return Store(path, key=key, leave=True)
-    except GalleryBusy:
-        raise
-    except GalleryError as error:
-        problem = str(error).partition("; ")[0]
-        if "key" in str(error).removeprefix(str(path)):
-            raise GalleryError(f"{problem}; give its own key with --changes-key-file") from None
-        if "format" in problem.removeprefix(str(path)):
-            raise
-        raise GalleryError(
-            f"{problem}; if it is incomplete, have its site write it again"
+    except WrongKey:
+        raise WrongKey(
+            f"{path} is encrypted under another key, or is no gallery; give its own key with "
+            "--changes-key-file"
+        ) from None
+    except DamagedGallery:
+        raise DamagedGallery(
+            f"{path} is damaged or incomplete, or is no gallery; have its site write it again"
         ) from None
 
 
@@ -141,11 +139,11 @@ def _header(other: Transaction, path: Path) -> tuple[str, str] | None:
     """The marks of a file of changes, which is checked whole."""
     if (text := sites.header(other)) is None:
         return None
-    with suppress(ValueError, TypeError, GalleryError):
+    with suppress(ValueError, TypeError, DamagedGallery):
         since, until, checksum = json.loads(text)
         if checksum == reading.checksum(other, since, until):
             return since, until
-    raise GalleryError(f"{path} is damaged or has been altered; have its site write it again")
+    raise DamagedGallery(f"{path} is damaged or has been altered; have its site write it again")
 
 
 def _join(

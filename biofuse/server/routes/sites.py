@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Response
 from pydantic import BaseModel, ConfigDict
 
-from biofuse.errors import BiofuseError, InputError
+from biofuse.errors import BiofuseError, InputError, WrongKey
 from biofuse.records.sync.deliveries import Sync
 from biofuse.server import uploads
 from biofuse.server.downloads import attachment, documented_as, sent_file
@@ -13,7 +13,6 @@ from biofuse.server.routes.arguments import Served, for_role
 
 _admin = for_role("admin")
 ROUTERS = (_admin,)
-_KEY_OPTION = " with --changes-key-file"
 
 
 class ChangesRequest(BaseModel):
@@ -54,6 +53,9 @@ def sync(
         path.write_bytes(file.data)
         try:
             return gallery.sync(path, key=(form.fields or {}).get("key"), dry_run=dry_run)
+        except WrongKey:
+            raise WrongKey(f"{file.name} is encrypted under another key; give its own") from None
         except BiofuseError as error:
-            error.args = (str(error).replace(str(path), file.name).removesuffix(_KEY_OPTION),)
+            # The sender knows the file by its own name.
+            error.args = (str(error).replace(str(path), file.name),)
             raise
