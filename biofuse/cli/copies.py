@@ -15,10 +15,8 @@ from biofuse.cli import options
 from biofuse.cli.keys import KEY_FILE, given_key, open_gallery, read_key
 from biofuse.cli.output import INCOMPLETE, complain, say, say_either, say_json, say_table
 from biofuse.records.export import FORMATS
-from biofuse.storage.restoring import Restoration
+from biofuse.records.restoring import Restoration
 from biofuse.text import plural
-
-_NAMED = 20
 
 
 @click.command("backup")
@@ -74,20 +72,23 @@ def restore(
 
 
 def _show_losses(plan: Restoration, say: Callable[[str], None]) -> None:
-    if lost := plan.lost_people:
-        named = ", ".join(lost[:_NAMED]) + ", ..." * (len(lost) > _NAMED)
-        say(f"{plural(len(lost), 'person', 'people')} enrolled since will be lost: {named}")
+    for names, fate in (
+        (plan.lost_people, "enrolled since will be lost"),
+        (plan.erased_people, "erased since the backup will stay erased"),
+        (plan.losing_samples, "will lose samples that were enrolled or removed since"),
+        (plan.emptied, "will be left with no sample, and wait for review"),
+    ):
+        if names:
+            say(f"{plural(len(names), 'person', 'people')} {fate}: {', '.join(names)}")
     if plan.lost_changes:
         counts = ", ".join(f"{action} ({count:,})" for action, count in plan.lost_changes.items())
         say(f"These changes since the backup will be lost: {counts}.")
-    if plan.erased:
-        say(f"{plural(plan.erased, 'person', 'people')} erased since the backup will stay erased.")
     if plan.not_carried:
         say(
             f"The gallery cannot be read, so its {', '.join(plan.not_carried)} cannot be carried "
             "over. Any token revoked and anyone erased since the backup will be back."
         )
-    elif not (lost or plan.lost_changes):
+    elif not (plan.lost_people or plan.losing_samples or plan.lost_changes):
         say("No change will be lost.")
 
 

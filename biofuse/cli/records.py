@@ -35,7 +35,7 @@ def people(
                 f"#{one.id}",
                 one.name,
                 plural(len(one.samples), "sample")
-                + ", only to calibrate" * (not any(s.enrolled for s in one.samples)),
+                + ", only to calibrate" * ({s.enrolled or s.held for s in one.samples} == {False}),
                 "; ".join(f"{name}: {value}" for name, value in one.fields.items()),
             ]
             for one in page

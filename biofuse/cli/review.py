@@ -18,6 +18,7 @@ _CAUSES = {
     "same_finger": "one finger is under two traits",
     "same_id": "their id is that of",
     "unmerged": "they had been merged with someone who was erased; check the record",
+    "no_samples": "they have no sample left; enroll them again, or remove them",
     "incomplete": "a file failed at enrollment",
 }
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
 
 from biofuse.cli import options
 from biofuse.cli.keys import KEY_FILE, given_key, open_gallery, read_key
-from biofuse.cli.output import INCOMPLETE, complain, say_either
+from biofuse.cli.output import INCOMPLETE, complain, say, say_either
 from biofuse.errors import InputError
 from biofuse.records.sync.deliveries import Sync
 from biofuse.text import plural
@@ -78,15 +80,19 @@ def changes(
 def sync(gallery: Path, other: Path, dry_run: bool, key: str | None, as_json: bool) -> None:
     """Bring in the changes of OTHER, which is a gallery or a file from `biofuse changes`.
 
-    It is all or nothing, and OTHER is only read. New people are searched for, and duplicates are
-    queued for review. The exit status is 1 if something has not arrived.
+    It first names everyone who loses their record or a sample. OTHER is only read. New people are
+    searched for, and duplicates are queued for review. The exit status is 1 if something has not
+    arrived.
     """
     is_new = not gallery.exists()
     # A mistyped name must not turn an encrypted delivery into a plain file.
     if is_new and (dry_run or (key and not given_key())):
         raise InputError(f"no gallery at {gallery}; start one with `biofuse settings --create`")
     with open_gallery(gallery, create=is_new) as opened:
-        report = opened.sync(other, key=key, dry_run=dry_run)
+        name_losses = partial(_name_losses, complain if as_json else say)
+        report = opened.sync(other, key=key, dry_run=dry_run, confirm=name_losses)
+    if dry_run:
+        name_losses(report)
     if is_new:
         complain(f"There was no gallery at {gallery}, so one was made.")
     for line in (*report.gaps, *report.warnings):
@@ -94,6 +100,15 @@ def sync(gallery: Path, other: Path, dry_run: bool, key: str | None, as_json: bo
     say_either(as_json, report.as_dict(), *_in_words(report, other, dry_run))
     if report.gaps:
         raise click.exceptions.Exit(INCOMPLETE)
+
+
+def _name_losses(say: Callable[[str], None], plan: Sync) -> None:
+    for names, fate in (
+        (plan.erased_people, "to be erased, as another site has done"),
+        (plan.losing_samples, "to lose samples that another site has removed"),
+    ):
+        if names:
+            say(f"{plural(len(names), 'person', 'people')} {fate}: {', '.join(names)}")
 
 
 def _in_words(report: Sync, other: Path, dry_run: bool) -> list[str]:

@@ -155,6 +155,7 @@ class Committer:
                 audit.record(db, "set", "changed the fields", person)
 
     def _store_samples(self, db: Transaction, applicant: Applicant, person: int | None) -> int:
+        is_new = person is None
         if person is None:
             person = people.add(db, applicant.name)
         else:
@@ -171,8 +172,9 @@ class Committer:
                     modality = self._target(db, new.planned.trait, runner)
                     sketch = new.sketches.get(runner)
                     self._store_template(db, sample, modality, runner, extraction, sketch)
-        # Only now, since a person who is left with no sample is erased.
         erasure.delete_samples(db, replaced)
+        if not is_new:
+            erasure.review_if_empty(db, person, is_member=people.is_member(db, person))
         self.records.append(person)
         self.added, self.people = self.added + len(applicant.samples), self.people + 1
         return person

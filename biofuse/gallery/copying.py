@@ -14,23 +14,33 @@ from biofuse.errors import GalleryBusy, InputError
 from biofuse.gallery.base import PathLike
 from biofuse.gallery.contents import Contents
 from biofuse.index.state import GalleryState
+from biofuse.records import restoring
 from biofuse.records.export import Export, Exporter
+from biofuse.records.restoring import Restoration
 from biofuse.records.sync.deliveries import Changes, Sync, bring_in, write_changes
-from biofuse.storage import audit, copies, restoring
+from biofuse.storage import audit, copies
 from biofuse.storage.connection import checked_key, given_key
-from biofuse.storage.restoring import Restoration
 
 _log = logging.getLogger(__name__)
 
 
 class Copying(Contents):
-    def sync(self, other: PathLike, *, key: str | None = None, dry_run: bool = False) -> Sync:
-        """Bring in another gallery's changes, or a file of them, all or nothing.
+    def sync(
+        self,
+        other: PathLike,
+        *,
+        key: str | None = None,
+        dry_run: bool = False,
+        confirm: Callable[[Sync], object] = lambda _: None,
+    ) -> Sync:
+        """Bring in another gallery's changes, or a file of them.
 
-        Any order and any repetition end in the same state. New people are then searched for, and
-        duplicates are queued. `key` is that of `other`, if it is not this gallery's.
+        Any order and any repetition end in the same state, so a sync that was killed is finished
+        by running it again. New people are then searched for, and duplicates are queued. `key` is
+        that of `other`, if it is not this gallery's. `confirm` is first told what will change, with
+        the names of everyone who loses their record or a sample, and may raise to prevent it.
         """
-        report = bring_in(self._state, Path(other), key or self._key, dry_run=dry_run)
+        report = bring_in(self._state, Path(other), key or self._key, confirm, dry_run=dry_run)
         if dry_run:
             return report
         checked = check_arrivals(self._state)
@@ -74,7 +84,7 @@ class Copying(Contents):
             raise InputError(f"{path} is a folder, or the gallery itself; name a file for the copy")
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists; name a new file, or replace it with --force")
-        if path.exists() and restoring.is_another_gallery(self._state.store, path):
+        if path.exists() and copies.is_another_gallery(self._state.store, path):
             raise InputError(
                 f"{path} is another gallery, and no backup of this one; name a new file"
             )

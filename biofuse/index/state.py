@@ -63,10 +63,15 @@ class GalleryState:
     @contextmanager
     def changing(self) -> Iterator[Transaction]:
         """One transaction that may move or erase templates. The index then follows it."""
+        with self.changing_in_steps(), self.store.writing() as db:
+            yield db
+
+    @contextmanager
+    def changing_in_steps(self) -> Iterator[None]:
+        """The same for a block that makes its own transactions."""
         store = self.store
         with store.sole_writer():
-            with store.writing() as db:
-                yield db
+            yield
             bring_up_to_date(store, self.runners)
         copies.discard_drafts(store)
         if self._current:

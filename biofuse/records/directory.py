@@ -77,7 +77,7 @@ class Directory:
         rows = audit.read(db, after=number - 1, limit=parameters.READ_TOGETHER) if number else []
         if not 1 < len(rows) < parameters.READ_TOGETHER or rows[0].hash != last:
             return None
-        if any(row.action in ("drop", "reextract") for row in rows[1:]):
+        if any(row.action in ("drop", "reextract", "restore") for row in rows[1:]):
             return None
         return {id_ for row in rows[1:] for id_ in (row.person, row.other) if id_}
 

@@ -12,3 +12,8 @@ LEAST_FREE_BYTES = 2**18
 MOST_FILES_LOOKED_FOR = 20_000
 #: Characters in a site's name.
 LONGEST_SITE_NAME = 60
+#: Records up to which a sync is one transaction, and the records in each transaction of a larger
+#: one. Searches wait for a transaction, which takes about a millisecond a record.
+JOINED_AT_ONCE, JOINED_TOGETHER = 200, 16
+#: Passes of `changes` over a gallery that is being written. What is left goes in the next delivery.
+MOST_PASSES = 3

@@ -58,7 +58,7 @@ class Record:
     samples: tuple[SampleRecord, ...]
     #: The same at every site. Of merged records it is the least.
     uid: str
-    #: Where they were enrolled; None before format 3.
+    #: Where they were enrolled; None before format 3. A merge keeps the kept record's site.
     site: str | None
     #: The causes for which they wait in the review queue.
     suspected: tuple[str, ...]
@@ -202,12 +202,10 @@ def read_record(db: Transaction, person: int) -> Record:
         )
         for one in people.samples_of(db, person)
     )
-    uid, site = next(
-        ((u, s) for u, s, erased in uids.of_person(db, person) if not erased), ("", "")
-    )
+    own = {uid: site for uid, site, erased in uids.of_person(db, person) if not erased}
     return Record(
-        uid=uid,
-        site=sites.described(db, site),
+        uid=min(own, default=""),
+        site=sites.described(db, own.get(people.named_uid(db, person), "")),
         suspected=tuple(dict.fromkeys(row.cause for row in reviews.of_person(db, person))),
         id=person,
         name=people.name_of(db, person) or "",
@@ -229,13 +227,12 @@ def merge_people(db: Transaction, keep: int, other: int) -> Record:
 
 
 def _rename(db: Transaction, person: int, name: str) -> None:
-    if (holders := people.named(db, name)) and person not in holders:
-        raise InputError(f"{name} is someone else's name; `biofuse merge` joins two records")
+    """Namesakes are allowed. Like those with a similar name, they are queued for review."""
     alike = people.named_alike(db, name).keys() - {person}
     for row in reviews.of_person(db, person):
         if row.cause == "similar_name" and not alike & {row.person, row.other}:
             reviews.withdraw(db, row.id)
-    for other in alike if not holders else ():
+    for other in alike if person not in people.named(db, name) else ():
         reviews.add(db, "similar_name", person, other)
     people.rename(db, person, name)
     audit.record(db, "rename", "renamed", person)

@@ -18,7 +18,7 @@ from biofuse.storage.reviews import ReviewRow
 @dataclass(frozen=True, kw_only=True)
 class Review:
     id: int
-    #: As in `Suspect`, or from a sync "lost_value" or "unmerged".
+    #: As in `Suspect`, or "no_samples", or from a sync "lost_value" or "unmerged".
     #: "duplicate", "similar_name" and "same_id" have an `other`.
     cause: str
     #: Of a pair, the one who was enrolled later.

@@ -10,8 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from biofuse.errors import DamagedRecord, GalleryError
+from biofuse.errors import DamagedGallery, DamagedRecord, GalleryError
 from biofuse.storage import (
+    audit,
     connection,
     files,
     images,
@@ -22,6 +23,7 @@ from biofuse.storage import (
     templates,
 )
 from biofuse.storage.queries import Transaction, format_of
+from biofuse.storage.schema import APPLICATION_ID
 from biofuse.storage.store import Store
 from biofuse.text import plural
 
@@ -30,6 +32,24 @@ def back_up(store: Store, path: Path) -> None:
     """Under the same key. The copy is checked, and is kept only if it is sound."""
     with drafting(store, path), files.drafted(path) as draft:
         _copy(store, draft, path)
+
+
+def is_another_gallery(store: Store, path: Path) -> bool:
+    """Whether it opens as a gallery whose history is not this one's."""
+    with suppress(GalleryError), connection.translated(path), closing(store.connect_to(path)) as db:
+        first = audit.read(db, after=0, limit=1)
+        with store.reading() as own:
+            return bool(first) and first != audit.read(own, after=0, limit=1)
+    return False
+
+
+def copy_backup(backup: Path, backup_key: str | None, empty: Path, key: str | None) -> int:
+    """Returns the backup's format, which the copy has too."""
+    with closing(connection.with_key(backup, backup_key)) as source:
+        if source.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise DamagedGallery(f"{backup} is not a biofuse gallery")
+        export(source, empty, key)
+        return format_of(source)
 
 
 def beside(store: Store) -> Path:

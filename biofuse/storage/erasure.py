@@ -1,4 +1,8 @@
-"""Deleting samples, with every score that they took part in. Triggers erase their contents."""
+"""Deleting people and samples, with every score that they took part in.
+
+Triggers erase their contents. A record goes only because a user erased or merged it. One that loses
+its last sample stays, and waits for review.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from biofuse.storage import audit, modalities, people, scores, segments, times, uids
+from biofuse.storage import audit, modalities, people, reviews, scores, segments, uids
 from biofuse.storage.queries import IN_LIST, Transaction, listed
 
 
@@ -18,9 +22,10 @@ def delete_people(db: Transaction, ids: Iterable[int]) -> None:
 
 
 def delete_here(db: Transaction, ids: Iterable[int]) -> None:
-    """These people may come back in a sync."""
-    rows = db.execute(f"SELECT id FROM samples WHERE person {IN_LIST}", listed(ids))
-    delete_samples(db, [sample for (sample,) in rows])
+    """Their records alone. What becomes of their uids is for the caller to say."""
+    rows = db.execute(f"SELECT id FROM samples WHERE person {IN_LIST}", own := listed(ids))
+    _delete_sample_rows(db, [sample for (sample,) in rows])
+    db.execute(f"DELETE FROM person_rows WHERE id {IN_LIST}", own)
 
 
 def mark_removed(db: Transaction, samples: Iterable[int]) -> None:
@@ -46,6 +51,27 @@ def delete_samples_without_templates(db: Transaction, *, for_good: bool = False)
 def delete_samples(db: Transaction, samples: Sequence[int]) -> None:
     if not samples:
         return
+    rows = db.execute(f"SELECT DISTINCT person FROM samples WHERE id {IN_LIST}", listed(samples))
+    owners = {person: people.is_member(db, person) for (person,) in rows.fetchall()}
+    _delete_sample_rows(db, samples)
+    for person, is_member in owners.items():
+        people.mark_changed(db, person)
+        review_if_empty(db, person, is_member=is_member)
+
+
+def review_if_empty(db: Transaction, person: int, *, is_member: bool) -> None:
+    """After their samples have changed. A member is empty with only samples that calibrate."""
+    query = "SELECT 1 FROM sample_rows WHERE person = ? AND (enrolled OR id IN held OR NOT ?)"
+    if db.execute(query, (person, is_member)).fetchone():
+        db.execute("DELETE FROM emptied WHERE person = ?", (person,))
+        db.execute("DELETE FROM reviews WHERE person = ? AND cause = 'no_samples'", (person,))
+        return
+    if not db.execute("SELECT 1 FROM emptied WHERE person = ?", (person,)).fetchone():
+        reviews.add(db, "no_samples", person, None)
+    db.execute("REPLACE INTO emptied VALUES (?, ?)", (person, is_member))
+
+
+def _delete_sample_rows(db: Transaction, samples: Sequence[int]) -> None:
     by_modality: dict[int, list[int]] = {}
     for template, modality in db.execute(
         f"SELECT id, modality FROM templates WHERE sample {IN_LIST}", listed(samples)
@@ -58,12 +84,4 @@ def delete_samples(db: Transaction, samples: Sequence[int]) -> None:
         if dropped.any() or scores.any_paired(db, templates):
             modalities.mark_stale(db, modality)
         segments.erase(db, modality, templates)
-    owners = db.execute(f"SELECT person FROM samples WHERE id {IN_LIST}", listed(samples))
-    holders = listed(person for (person,) in owners)
     db.execute(f"DELETE FROM sample_rows WHERE id {IN_LIST}", listed(samples))
-    db.execute(
-        f"""DELETE FROM person_rows WHERE id {IN_LIST}
-            AND NOT EXISTS (SELECT 1 FROM sample_rows WHERE person = person_rows.id)""",
-        holders,
-    )
-    db.execute(f"UPDATE person_rows SET changed = ? WHERE id {IN_LIST}", (times.now(), *holders))

@@ -38,4 +38,14 @@ def _converted(sketch: bytes) -> bytes:
     return _MARK + words[dealt].astype("<u2").tobytes()
 
 
-STEPS: list[str | Callable[[Transaction], None]] = [_convert_sketches]
+STEPS: list[str | Callable[[Transaction], None]] = [
+    _convert_sketches,
+    # Records that stay although they have nothing left to search. A member has been enrolled once.
+    """CREATE TABLE emptied (
+        person INTEGER PRIMARY KEY REFERENCES person_rows ON DELETE CASCADE,
+        member INTEGER NOT NULL
+    )""",
+    # Whether anyone has ever had a number for a name, so that a bare number need not be an id.
+    "ALTER TABLE state ADD COLUMN numeric_names INTEGER NOT NULL DEFAULT 0",
+    "UPDATE state SET numeric_names = EXISTS (SELECT 1 FROM people WHERE name NOT GLOB '*[^0-9]*')",
+]

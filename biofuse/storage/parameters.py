@@ -18,3 +18,6 @@ CHANGES_KEPT = 50_000
 DAMAGE_NAMED = 20
 #: Characters in a new key. A copy of the file can be guessed at without limit.
 SHORTEST_KEY = 8
+#: Seconds for which a gallery counts as in use, and how many times its own duration a step of a
+#: long job then pauses.
+IN_USE_SECONDS, PAUSE_PER_STEP = 1.0, 2.0

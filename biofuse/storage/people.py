@@ -19,6 +19,9 @@ from biofuse.storage.queries import IN_LIST, Transaction, listed
 Person = str | int
 #: A condition on the table `people`: those who can be identified.
 ENROLLED = "EXISTS (SELECT 1 FROM samples WHERE person = people.id AND enrolled)"
+# Those who are more than a calibration, even if they cannot be identified at present.
+_MEMBER = """(EXISTS (SELECT 1 FROM sample_rows WHERE person = people.id
+    AND (enrolled OR id IN held)) OR id IN (SELECT person FROM emptied WHERE member))"""
 
 
 @dataclass(frozen=True)
@@ -60,16 +63,27 @@ def names(
 
 
 def named(db: Transaction, name: str) -> dict[int, bool]:
-    """The ids of everyone with this name, and whether each is enrolled."""
+    """The ids of everyone with this name, and whether each is a member."""
     if not is_text(name):
         return {}
-    query = f"SELECT id, {ENROLLED} FROM people WHERE bucket = ? AND name = ? ORDER BY id"
+    query = f"SELECT id, {_MEMBER} FROM people WHERE bucket = ? AND name = ? ORDER BY id"
     return dict(db.execute(query, (contents.name_bucket(name), name)).fetchall())
 
 
 def exists(db: Transaction, person: int) -> bool:
     query = "SELECT 1 FROM people WHERE id = ?"
     return 0 < person < 2**63 and db.execute(query, (person,)).fetchone() is not None
+
+
+def is_member(db: Transaction, person: int) -> bool:
+    """False if they have only ever calibrated, or have no record."""
+    return bool(
+        db.execute(f"SELECT 1 FROM people WHERE id = ? AND {_MEMBER}", (person,)).fetchone()
+    )
+
+
+def has_had_numeric_names(db: Transaction) -> bool:
+    return bool(db.execute("SELECT numeric_names FROM state").fetchone()[0])
 
 
 def named_alike(db: Transaction, name: str) -> dict[int, str]:
@@ -142,13 +156,12 @@ def _checked_name(person: int, data: bytes, stored: object, bucket: int | None) 
 
 def count(db: Transaction) -> tuple[int, int]:
     """People who are enrolled, and samples that only calibrate."""
-    everyone = db.execute("SELECT count(*) FROM people").fetchone()[0]
-    calibrating, unenrolled = db.execute(
-        """SELECT count(*), count(DISTINCT CASE WHEN NOT EXISTS
-               (SELECT 1 FROM samples WHERE person = s.person AND enrolled) THEN person END)
-           FROM samples s WHERE NOT enrolled AND id NOT IN held"""
+    return db.execute(
+        f"""SELECT (SELECT count(*) FROM person_rows) - (SELECT count(*) FROM people
+                    WHERE id IN (SELECT person FROM sample_rows WHERE NOT enrolled
+                                 UNION SELECT person FROM emptied) AND NOT {ENROLLED}),
+                   (SELECT count(*) FROM sample_rows WHERE NOT enrolled AND id NOT IN held)"""
     ).fetchone()
-    return everyone - unenrolled, calibrating
 
 
 def samples_with_digest(db: Transaction, digest: bytes) -> list[StoredSample]:
@@ -157,6 +170,10 @@ def samples_with_digest(db: Transaction, digest: bytes) -> list[StoredSample]:
 
 def samples_of(db: Transaction, person: int) -> list[StoredSample]:
     return _read(db, "WHERE s.person = ?", person)
+
+
+def sample_ids(db: Transaction) -> set[int]:
+    return {id_ for (id_,) in db.execute("SELECT id FROM sample_rows")}
 
 
 def samples_with_ids(db: Transaction, ids: Iterable[int]) -> list[StoredSample]:
@@ -179,7 +196,7 @@ def add(db: Transaction, name: str, uid: str | None = None) -> int:
     bucket, now, own = contents.name_bucket(name), times.now(), uid or secrets.token_hex(16)
     added = db.execute(
         "INSERT INTO person_rows (name, bucket, created, changed, uid) VALUES (?, ?, ?, ?, ?)",
-        (contents.put(db, name.encode(), bucket), bucket, now, now, own),
+        (_put_name(db, name, bucket), bucket, now, now, own),
     )
     if uid is None:
         uids.assign(db, added.lastrowid or 0, {own: sites.own(db)})
@@ -192,9 +209,22 @@ def rename(db: Transaction, person: int, name: str) -> None:
         if folded(old := name_of(db, person) or "") not in folded(name):
             forget_name_in_paths(db, person, old)
     bucket = contents.name_bucket(name)
-    row = (contents.put(db, name.encode(), bucket), bucket, times.now(), person)
+    row = (_put_name(db, name, bucket), bucket, times.now(), person)
     db.execute("UPDATE person_rows SET name = ?, bucket = ?, changed = ? WHERE id = ?", row)
-    versions.advance(db, person, [versions.NAME], uids.founder(db, person) or "")
+    versions.advance(db, person, [versions.NAME], named_uid(db, person))
+
+
+def named_uid(db: Transaction, person: int) -> str:
+    """Of a merged record's uids, the one that was kept. It is the same at every site."""
+    with suppress(DamagedRecord):
+        return versions.read(db, person, [versions.NAME])[versions.NAME].owner
+    return uids.founder(db, person) or ""
+
+
+def _put_name(db: Transaction, name: str, bucket: int) -> int | None:
+    if name.isdecimal():
+        db.execute("UPDATE state SET numeric_names = 1 WHERE NOT numeric_names")
+    return contents.put(db, name.encode(), bucket)
 
 
 def mark_changed(db: Transaction, person: int) -> None:
@@ -315,7 +345,7 @@ def meant_by(db: Transaction, person: Person) -> list[int]:
     if isinstance(person, int):
         return [person] * exists(db, person)
     own = named(db, person_name(person))
-    found = [id_ for id_, enrolled in own.items() if enrolled] or list(own)
+    found = [id_ for id_, is_a_member in own.items() if is_a_member] or list(own)
     by_id = meant_by(db, int(person[1:])) if re.fullmatch(r"#[0-9]{1,19}", person) else []
     by_uid = uids.holders(db, [person.lower()]) if is_uid(person) else []
     return sorted({*found, *by_id, *(id_ for id_ in by_uid if exists(db, id_))})

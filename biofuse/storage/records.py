@@ -62,6 +62,7 @@ def write_fields(db: Transaction, person: int, fields: Mapping[str, str]) -> Non
 
 def merge(db: Transaction, keep: int, other: int, fields: Mapping[str, str]) -> None:
     """Move the other's samples and reviews, and erase the rest of them. `fields` are of both."""
+    is_member = people.is_member(db, keep) or people.is_member(db, other)
     joined = _merged_versions(db, keep, other, fields)
     write_fields(db, keep, fields)
     versions.write(db, keep, joined)
@@ -74,8 +75,9 @@ def merge(db: Transaction, keep: int, other: int, fields: Mapping[str, str]) -> 
     uids.join(db, keep, other)
     take_creation(db, keep, read_creation(db, other))
     people.mark_changed(db, keep)
-    delete_if_empty(db, other)
+    erasure.delete_here(db, [other])
     erasure.delete_samples(db, [sample.id for sample in moved if sample.key in held])
+    erasure.review_if_empty(db, keep, is_member=is_member)
 
 
 def move_samples(db: Transaction, samples: Iterable[people.StoredSample], person: int) -> None:
@@ -85,12 +87,6 @@ def move_samples(db: Transaction, samples: Iterable[people.StoredSample], person
     # Their scores against each other were taken for impostors'.
     own = "(SELECT t.id FROM samples s JOIN templates t ON t.sample = s.id WHERE s.person = ?1)"
     db.execute(f"DELETE FROM shortlists WHERE probe IN {own} AND template IN {own}", (person,))
-
-
-def delete_if_empty(db: Transaction, person: int) -> None:
-    query = """DELETE FROM person_rows WHERE id = ?1
-               AND NOT EXISTS (SELECT 1 FROM sample_rows WHERE person = ?1)"""
-    db.execute(query, (person,))
 
 
 def read_creation(db: Transaction, person: int) -> int | None:

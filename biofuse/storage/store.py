@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 import os
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +26,10 @@ class _FileState(NamedTuple):
     file: tuple[int, int]
     size: int
     modified: int
+
+
+class _RolledBack(Exception):
+    pass
 
 
 class Store:
@@ -50,6 +55,8 @@ class Store:
         self.recording_fails = False
         self._position: changes.Position | None = None
         self._file_written: tuple[int, int] | None = None
+        #: The thread that used it last, and when another thread or process did.
+        self._thread, self._shared = threading.get_ident(), -parameters.IN_USE_SECONDS
         if path.is_dir():
             raise GalleryError(f"{path} is a folder; a gallery is one file, such as people.db")
         if create and not path.exists():
@@ -85,6 +92,8 @@ class Store:
     def _turn(self) -> Iterator[None]:
         if self._forks != workers.forks:
             raise GalleryError(workers.FORKED)
+        if self._thread != threading.get_ident():
+            self._thread, self._shared = threading.get_ident(), time.monotonic()
         with workers.holding_locks(), self._lock:
             yield
 
@@ -122,6 +131,26 @@ class Store:
                     changes.prune(db)
                 position = changes.latest(db)
             self._position = position
+
+    @contextmanager
+    def trying(self) -> Iterator[Transaction]:
+        """As `writing`, but it is rolled back."""
+        with suppress(_RolledBack), self.writing() as db:
+            yield db
+            raise _RolledBack
+
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """One step of a long job. It pauses afterwards if others are using the gallery.
+
+        SQLite's locks have no queue, so without a pause they would seldom get a turn.
+        """
+        started = time.monotonic()
+        yield
+        if (now := time.monotonic()) - self._shared < parameters.IN_USE_SECONDS:
+            time.sleep(
+                min(parameters.PAUSE_PER_STEP * (now - started), parameters.IN_USE_SECONDS / 4)
+            )
 
     @contextmanager
     def sole_writer(self, *, at_once: bool = False, encrypting: bool = False) -> Iterator[None]:
@@ -235,6 +264,7 @@ class Store:
         state = self._file_state()
         if state == self._seen:
             return
+        self._shared = time.monotonic()
         if not (self.encrypted and state.file == self._seen.file and self._forget_pages()):
             with connection.translated(self.path):
                 self._db.execute("PRAGMA foreign_keys")  # Raises if the store has been closed.

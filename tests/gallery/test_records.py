@@ -46,12 +46,18 @@ def test_a_rename_keeps_the_id_and_erases_the_old_name(held, cli):
     assert "Émile".encode() not in held.path.read_bytes()
     assert cli("show", held.path, f"#{before.id}").stdout.startswith("Emil Berg")
     for old, new, cause in [
-        ("p0001", "p0002", "merge"),
         ("x", "y", "not in"),
         ("p0001", " ", "name"),
     ]:
         result = cli("rename", held.path, old, new)
         assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_a_name_may_be_corrected_to_a_namesakes(held, cli):
+    ids = {held.records.show(name).id for name in ("p0001", "p0002")}
+    assert cli("rename", held.path, "p0001", "p0002").exit_code == 0
+    assert {one.id for one in held.records.page("p0002") if one.name == "p0002"} == ids
+    assert [one.cause for one in held.review.pending()] == ["similar_name"]
 
 
 def test_fields_change_and_are_erased(held, cli):

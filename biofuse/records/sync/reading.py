@@ -32,6 +32,7 @@ def read_shared(db: Transaction, person: int) -> Shared:
     state.removed = uids.removed(db, person)
     if (name := people.name_of(db, person)) is None:
         return state
+    state.exists, state.is_member = True, people.is_member(db, person)
     stored = people.samples_of(db, person)
     people.refuse_damaged_samples(db, [one.id for one in stored])
     state.samples = {one.key: one for one in stored}
@@ -53,9 +54,9 @@ def for_others(state: Shared, site: str) -> Shared | None:
     """Without what only calibrates. A uid from an older format is taken to be from `site`."""
     state.samples = {key: one for key, one in state.samples.items() if is_shared(one)}
     state.uids = {uid: own or site for uid, own in state.uids.items()}
-    if not state.samples:
-        state.values = {}
-    return state if state.samples or state.erased or state.removed or state.links else None
+    if not state.is_member:
+        state.values, state.exists = {}, False
+    return state if state.exists or state.erased or state.removed or state.links else None
 
 
 def verdicts(db: Transaction, person: int) -> Iterator[Verdict]:

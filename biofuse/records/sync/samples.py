@@ -21,10 +21,14 @@ class SampleCopier:
     """Everything, as it is, and with no matcher. That is how a file of changes is written."""
 
     def __init__(self, db: Transaction, other: Transaction) -> None:
-        self._db, self._other = db, other
-        self._theirs = {modality.id: modality for modality in modalities.read_all(other)}
         #: Samples that could not be brought, by the reason.
         self.left_out: Counter[str] = Counter()
+        self.go_on(db, other)
+
+    def go_on(self, db: Transaction, other: Transaction) -> None:
+        """In these transactions. An earlier one may have been rolled back."""
+        self._db, self._other = db, other
+        self._theirs = {modality.id: modality for modality in modalities.read_all(other)}
 
     def can_bring(self, sample: StoredSample) -> bool:
         return True
@@ -79,7 +83,11 @@ class SampleImporter(SampleCopier):
         self._runners, self._ours = runners, [m for m in modalities.read_all(db) if not m.empty]
         self._traits = list(dict.fromkeys(modality.trait for modality in self._ours))
         self._chosen: dict[int, dict[Runner, Extraction]] = {}
-        self._start, self._target = cache(self._started), cache(self._modality)
+        self._start = cache(self._started)
+
+    def go_on(self, db: Transaction, other: Transaction) -> None:
+        super().go_on(db, other)
+        self._target = cache(self._modality)
 
     def can_bring(self, sample: StoredSample) -> bool:
         trait, found, problem = self._trait(sample), {}, "it has no template"

@@ -25,7 +25,7 @@ class Value(NamedTuple):
 
 @dataclass
 class Shared:
-    """One group of merged uids. With no sample, it is what is left of a record that has gone."""
+    """One group of merged uids, or what is left of a record that has gone."""
 
     #: Each uid's site.
     uids: dict[str, str] = field(default_factory=dict)
@@ -36,6 +36,9 @@ class Shared:
     samples: dict[str, StoredSample] = field(default_factory=dict)
     removed: dict[tuple[str, str], int] = field(default_factory=dict)
     created: int | None = None
+    #: Whether it has a record, with samples or without; and whether that does more than calibrate.
+    exists: bool = False
+    is_member: bool = False
     #: The values that two sites changed without knowing of each other, and that did not win.
     lost: list[Value] = field(default_factory=list)
     #: Those that wait for review at its site, as `Review.lost`.
@@ -52,10 +55,11 @@ class Shared:
         values = [
             (key, one.rank, sorted(one.version.seen.items()))
             for key, one in sorted(self.values.items())
-            if samples
+            if self.is_member
         ]
         parts: list[Any] = [self.uids, self.erased, self.links, self.removed.items()]
-        return *map(sorted, parts), samples, values
+        emptied = ["emptied"] if self.is_member and not samples else []
+        return *map(sorted, parts), samples, values, *emptied
 
 
 def is_shared(sample: StoredSample) -> bool:
@@ -78,7 +82,9 @@ def joined(states: Sequence[Shared]) -> list[Shared]:
         parts = [state for state in states if group.intersection(state.uids)]
         _join_values(record, parts)
         _join_samples(record, parts)
-        times = [state.created for state in parts if state.samples]
+        record.exists = any(state.exists for state in parts)
+        record.is_member = any(state.is_member for state in parts)
+        times = [state.created for state in parts if state.exists]
         record.created = min(times, key=lambda time: time or 0, default=None)
         records.append(record)
     return records

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-from biofuse import progress
 from biofuse.records.sync import reading
 from biofuse.records.sync.samples import SampleCopier
 from biofuse.records.sync.state import Shared, joined
@@ -27,30 +27,24 @@ from biofuse.storage.queries import Transaction
 from biofuse.text import plural
 
 
+@dataclass
+class Tally:
+    """What a run has done, over all of its transactions."""
+
+    #: By the fields of `Sync`.
+    counts: Counter[str] = field(default_factory=Counter)
+    #: Names by id: of the records that were erased, and of others that lost samples.
+    erased: dict[int, str] = field(default_factory=dict)
+    losing_samples: dict[int, str] = field(default_factory=dict)
+
+
 class Joiner:
-    """One run, in one transaction of each gallery."""
+    """In one transaction."""
 
-    def __init__(self, db: Transaction, other: Transaction, copier: SampleCopier) -> None:
-        self._db, self._other, self._copier = db, other, copier
-        #: By the fields of `Sync`.
-        self.counts: Counter[str] = Counter()
+    def __init__(self, db: Transaction, copier: SampleCopier, tally: Tally) -> None:
+        self._db, self._copier, self._tally, self.counts = db, copier, tally, tally.counts
 
-    def run(self, changed: list[int]) -> None:
-        """`changed` are ids of the other gallery."""
-        db, other, settled = self._db, self._other, list[reading.Verdict]()
-        site = sites.own(other)
-        sites.add(db, names := sites.names(other))
-        if site != sites.own(db) and site in names:
-            sites.add(db, {site: names[site]}, replace=True)
-        with progress.bar("Joining", len(changed), "records") as bar:
-            for person in changed:
-                if incoming := reading.for_others(reading.read_shared(other, person), site):
-                    self._join(incoming)
-                    settled += reading.verdicts(other, person)
-                bar.update()
-        self._settle(settled)
-
-    def _join(self, incoming: Shared) -> None:
+    def join(self, incoming: Shared) -> None:
         db = self._db
         held = uids.holders(db, [*incoming.uids, *incoming.erased])
         old = {person: reading.read_shared(db, person) for person in held}
@@ -58,7 +52,7 @@ class Joiner:
         known = {uid for state in old.values() for uid in state.erased}
         newly_erased = incoming.erased - known
         targets: dict[str, int] = {}
-        for record in joined([*old.values(), incoming]):
+        for record in (written := joined([*old.values(), incoming])):
             person = self._write(record, incoming, old, rows)
             targets |= dict.fromkeys(record.uids, person)
             if record.content != incoming.content:
@@ -67,6 +61,8 @@ class Joiner:
             for person in (person for person, state in old.items() if state.erased):
                 uids.note_change(db, person)
         self._clear(old, targets, rows, newly_erased)
+        for record in (record for record in written if record.exists):
+            erasure.review_if_empty(db, targets[min(record.uids)], is_member=record.is_member)
         if newly_erased:
             unknown = any(not uids.holders(db, [uid]) for uid in newly_erased)
             uids.erase(db, uids.unused_id(db) if unknown else 0, newly_erased)
@@ -81,6 +77,10 @@ class Joiner:
         """It takes the samples that it keeps out of `rows`. Returns its id."""
         db = self._db
         here, offered = self._sources(record, incoming, rows)
+        is_here = any(one.exists and one.uids.keys() & record.uids.keys() for one in old.values())
+        if record.samples and not (is_here or offered):
+            # None of a newcomer's samples can be used here. They are offered again later.
+            record.exists = record.is_member = False
         record.samples = {k: s for k, s in record.samples.items() if k in here or k in offered}
         person = self._record_for(record, old)
         before, is_new = old.get(person, Shared()), person not in old
@@ -90,7 +90,7 @@ class Joiner:
             uids.link(db, record.links)
             uids.add_removed(db, record.removed)
             uids.note_change(db, person)
-        if not record.samples:
+        if not record.exists:
             return person
         corrected = (is_new or record.values != before.values) and self._write_values(
             person, record
@@ -125,7 +125,7 @@ class Joiner:
     def _record_for(self, record: Shared, old: dict[int, Shared]) -> int:
         """An id never passes to a group that lacks the uid that it was made for."""
         db = self._db
-        if not record.samples:
+        if not record.exists:
             gone = (
                 p for p, s in old.items() if s.uids.keys() == record.uids.keys() and not s.erased
             )
@@ -219,31 +219,34 @@ class Joiner:
         rows: dict[int, StoredSample],
         erased: set[str],
     ) -> None:
-        """Delete the samples that no record has kept, and the records that have no successor."""
+        """Delete the samples that no record has kept, and records that are erased or merged."""
         db = self._db
         for person, state in old.items():
             if (founder := uids.founder(db, person)) is None:
                 continue
-            target, left = (
-                targets.get(founder),
-                [r.id for r in rows.values() if r.person_id == person],
-            )
+            target, name = targets.get(founder), _name(state)
+            left = [row for row in rows.values() if row.person_id == person]
             self.counts["erased"] += bool(erased & state.uids.keys())
+            self.counts["removed_samples"] += sum(row.owner not in erased for row in left)
             if target is None:
+                self._tally.erased[person] = name
                 audit.record(db, "remove", "erased by a sync", person)
-            elif target != person and people.exists(db, target):
-                if (name := _name(state)) != people.name_of(db, target):
+                erasure.delete_here(db, [person])
+                continue
+            erasure.delete_samples(db, [row.id for row in left])
+            if left and {row.key for row in left} - reading.sample_keys(db, target):
+                self._tally.losing_samples[person] = name
+            if target != person:
+                if name != people.name_of(db, target):
                     people.forget_name_in_paths(db, target, name)
                 reviews.move(db, person, target)
                 audit.record(db, "merge", "merged by a sync", target, person)
                 self.counts["merged"] += 1
+                erasure.delete_here(db, [person])
             elif left:
                 audit.record(db, "remove_samples", f"erased {len(left):,} by a sync", person)
-            self.counts["removed_samples"] += sum(rows[id_].owner not in erased for id_ in left)
-            erasure.delete_samples(db, left)
-            records.delete_if_empty(db, person)
 
-    def _settle(self, verdicts: list[reading.Verdict]) -> None:
+    def settle(self, verdicts: list[reading.Verdict]) -> None:
         db = self._db
         for one in verdicts:
             pair = [id_ for id_ in uids.holders(db, one[:2]) if people.exists(db, id_)]

@@ -1,0 +1,175 @@
+"""Putting a backup in a gallery's place. What users have erased since then stays erased."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from biofuse.errors import InputError
+from biofuse.records.sync.samples import SampleCopier
+from biofuse.records.sync.state import Shared
+from biofuse.records.sync.writing import Joiner, Tally
+from biofuse.storage import audit, connection, copies, erasure, files, people, sites, uids
+from biofuse.storage.carrying import Replaced
+from biofuse.storage.parameters import WRITER_WAIT_SECONDS
+from biofuse.storage.queries import Transaction
+from biofuse.storage.store import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Restoration:
+    #: In the restored gallery.
+    people: int
+    #: Those who were enrolled after the backup was made, and will be lost.
+    lost_people: tuple[str, ...] = ()
+    #: By action, the later entries of the audit trail whose changes will be lost.
+    lost_changes: dict[str, int]
+    #: People of the backup who have been erased since, and stay so; and their names.
+    erased: int = 0
+    erased_people: tuple[str, ...] = ()
+    #: Those who stay, but without samples that were enrolled since or that have been removed.
+    losing_samples: tuple[str, ...] = ()
+    #: Those who are left with no sample by that. They wait for review.
+    emptied: tuple[str, ...] = ()
+    #: What could not be read from the gallery, and so is as the backup has it.
+    not_carried: tuple[str, ...] = ()
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def restore(
+    path: Path,
+    backup: Path,
+    key: str | None,
+    backup_key: str | None,
+    confirm: Callable[[Restoration], object],
+) -> Restoration:
+    """All or nothing. `confirm` is told what will happen, and may raise to prevent it."""
+    with files.locked(path, WRITER_WAIT_SECONDS), ExitStack() as stack:
+        with connection.translated(backup):
+            probe, encrypted = connection.connect(backup, backup_key)
+            probe.close()
+        today = Replaced(path, key, key_is_known=encrypted and backup_key == key)
+        stack.callback(today.close)
+        if encrypted and not key:
+            raise InputError(f"{backup} is encrypted, so also give the key for {path}")
+        draft = stack.enter_context(files.drafted(path))
+        with connection.translated(backup, written=path):
+            format_ = copies.copy_backup(backup, backup_key if encrypted else None, draft, key)
+        with closing(Store(draft, key=key)) as store:
+            with store.writing() as db:
+                copies.refuse_damage(db, backup, "nothing was restored")
+                report = _plan(today, db, backup, format_)
+                sites.give_up(db)
+            confirm(report)
+            with store.writing() as db:
+                today.carry_the_rest(db)
+                report = replace(report, not_carried=today.not_carried)
+                lacking = "; without today's " + ", ".join(report.not_carried)
+                audit.record(db, "restore", "restored" + lacking * bool(report.not_carried))
+        # SQLite would play the old file's journal back into the new one.
+        Path(f"{path.resolve()}-journal").unlink(missing_ok=True)
+    return report
+
+
+def _plan(today: Replaced, db: Transaction, backup: Path, backup_format: int) -> Restoration:
+    """Carry today's erasures into the backup's copy, and say who loses what."""
+    tally, changes, lost = Tally(), dict[str, int](), list[str]()
+    today.carry_ids(db)
+    today.carry_tokens(db)
+    with today.part("erasures", "audit trail"):
+        today.relate_to(db, backup)
+        changes = today.later_changes()
+        if backup_format < 3:
+            _erase_by_trail(today, db, tally)
+    with today.part("erasures"):
+        _erase_by_uids(today, db, tally)
+    with today.part():
+        lost = _compare(today, db, tally)
+    losing = {id_: name for id_, name in tally.losing_samples.items() if id_ not in tally.erased}
+    searchable = people.names(db, losing)
+    return Restoration(
+        people=people.count(db)[0],
+        lost_people=tuple(lost),
+        lost_changes=changes,
+        erased=len(tally.erased),
+        erased_people=tuple(tally.erased.values()),
+        losing_samples=tuple(losing.values()),
+        emptied=tuple(
+            name
+            for id_, name in losing.items()
+            if id_ not in searchable and people.is_member(db, id_)
+        ),
+        not_carried=today.not_carried,
+    )
+
+
+def _erase_by_uids(today: Replaced, db: Transaction, tally: Tally) -> None:
+    """As a sync would, so a merge with someone who was erased is undone.
+
+    Those whom the backup never had are recorded too, so that no sync brings them back.
+    """
+    joiner, known = Joiner(db, SampleCopier(db, db), tally), today.uids()
+    erased = {uid: person for uid, (person, _, is_erased) in known.items() if is_erased}
+    for uid in erased.keys() - uids.erased_among(db, erased):
+        if not uids.holders(db, [uid]):
+            uids.erase(db, erased[uid], [uid])
+    for record in uids.holders(db, erased.keys() - uids.erased_among(db, erased)):
+        own = {uid for uid, _, _ in uids.of_person(db, record)}
+        joiner.join(Shared(erased=own & erased.keys()))
+        if record in tally.erased:
+            _name_again(
+                today, db, {uid: known[uid][0] for uid in (own & known.keys()) - erased.keys()}
+            )
+    for uid, key, generation in today.removed_samples():
+        # A sample that is there again was read anew or enrolled again, and is not erased.
+        if uid in known and key not in _keys(today.samples_of(known[uid][0])):
+            joiner.join(Shared({uid: known[uid][1]}, removed={(uid, key): generation}))
+
+
+def _name_again(today: Replaced, db: Transaction, survivors: dict[str, int]) -> None:
+    """The backup has lost the names of those who were merged into someone who is now erased."""
+    names = today.names() if survivors else {}
+    for uid, person in survivors.items():
+        for own in uids.holders(db, [uid]) if person in names else ():
+            people.rename(db, own, names[person])
+
+
+def _erase_by_trail(today: Replaced, db: Transaction, tally: Tally) -> None:
+    """For what was erased before format 3 gave each record a uid, and each removed sample a key."""
+    known, (erased, erased_in_part) = today.uids(), today.erased_by_trail()
+    for person, name in people.names(db, erased, enrolled=False).items():
+        if uids.founder(db, person) not in known:
+            tally.erased[person] = name
+            erasure.delete_people(db, [person])
+    held = today.samples() if erased_in_part else {}
+    for person, name in people.names(db, erased_in_part, enrolled=False).items():
+        kept = _keys(today.samples_of(person))
+        own = people.samples_of(db, person)
+        if removed := [one.id for one in own if one.id not in held and one.key not in kept]:
+            tally.losing_samples[person] = name
+            erasure.remove_samples(db, removed)
+
+
+def _compare(today: Replaced, db: Transaction, tally: Tally) -> list[str]:
+    """Returns today's people whom the copy lacks. Those who lack a sample go into the tally."""
+    names, restored = today.names(), people.names(db, enrolled=False)
+    records: dict[int, set[int]] = {id_: {id_} & restored.keys() for id_ in names}
+    for uid, (person, _, _) in today.uids().items():
+        if person in names and person not in restored:
+            records[person] |= restored.keys() & uids.holders(db, [uid])
+    held = people.sample_ids(db)
+    for person in {person for id_, person in today.samples().items() if id_ not in held}:
+        if own := records.get(person):
+            kept = {sample.key for one in own for sample in people.samples_of(db, one)}
+            if _keys(today.samples_of(person)) - kept:
+                tally.losing_samples.setdefault(min(own), names[person])
+    return [names[person] for person, own in records.items() if not own]
+
+
+def _keys(samples: Iterable[tuple[bytes, str]]) -> set[str]:
+    return {uids.sample_key(digest, trait) for digest, trait in samples}
