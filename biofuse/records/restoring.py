@@ -78,7 +78,9 @@ def restore(
 
 def _plan(today: Replaced, db: Transaction, backup: Path, backup_format: int) -> Restoration:
     """Carry today's erasures into the backup's copy, and say who loses what."""
-    tally, changes, lost = Tally(), dict[str, int](), list[str]()
+    tally, changes = Tally(), dict[str, int]()
+    lost: list[str] = []
+    losing: list[tuple[int, str]] = []
     today.carry_ids(db)
     today.carry_tokens(db)
     with today.part("erasures", "audit trail"):
@@ -89,20 +91,20 @@ def _plan(today: Replaced, db: Transaction, backup: Path, backup_format: int) ->
     with today.part("erasures"):
         _erase_by_uids(today, db, tally)
     with today.part():
-        lost = _compare(today, db, tally)
-    losing = {id_: name for id_, name in tally.losing_samples.items() if id_ not in tally.erased}
-    searchable = people.names(db, losing)
+        lost, losing = _compare(today, db)
+    # People are named as they are today, if they are in both.
+    named = {id_ for id_, _ in losing} | tally.erased.keys()
+    losing += [(id_, name) for id_, name in tally.losing_samples.items() if id_ not in named]
+    searchable = people.names(db, [id_ for id_, _ in losing])
     return Restoration(
         people=people.count(db)[0],
         lost_people=tuple(lost),
         lost_changes=changes,
         erased=len(tally.erased),
         erased_people=tuple(tally.erased.values()),
-        losing_samples=tuple(losing.values()),
+        losing_samples=tuple(name for _, name in losing),
         emptied=tuple(
-            name
-            for id_, name in losing.items()
-            if id_ not in searchable and people.is_member(db, id_)
+            name for id_, name in losing if id_ not in searchable and people.is_member(db, id_)
         ),
         not_carried=today.not_carried,
     )
@@ -155,20 +157,20 @@ def _erase_by_trail(today: Replaced, db: Transaction, tally: Tally) -> None:
             erasure.remove_samples(db, removed)
 
 
-def _compare(today: Replaced, db: Transaction, tally: Tally) -> list[str]:
-    """Returns today's people whom the copy lacks. Those who lack a sample go into the tally."""
+def _compare(today: Replaced, db: Transaction) -> tuple[list[str], list[tuple[int, str]]]:
+    """Today's people whom the copy lacks, and with their ids there, those who lack a sample."""
     names, restored = today.names(), people.names(db, enrolled=False)
     records: dict[int, set[int]] = {id_: {id_} & restored.keys() for id_ in names}
     for uid, (person, _, _) in today.uids().items():
         if person in names and person not in restored:
             records[person] |= restored.keys() & uids.holders(db, [uid])
-    held = people.sample_ids(db)
-    for person in {person for id_, person in today.samples().items() if id_ not in held}:
+    held, losing = people.sample_ids(db), []
+    for person in sorted({person for id_, person in today.samples().items() if id_ not in held}):
         if own := records.get(person):
             kept = {sample.key for one in own for sample in people.samples_of(db, one)}
             if _keys(today.samples_of(person)) - kept:
-                tally.losing_samples.setdefault(min(own), names[person])
-    return [names[person] for person, own in records.items() if not own]
+                losing.append((min(own), names[person]))
+    return [names[person] for person, own in records.items() if not own], losing
 
 
 def _keys(samples: Iterable[tuple[bytes, str]]) -> set[str]:

@@ -70,7 +70,7 @@ class History:
         self.sites, self.folder, self.rng = sites, folder, rng
         #: By uid, the step at which each person was enrolled.
         self.origins = {}
-        self.erased, self.delivered = set(), set()
+        self.erased = set()
         #: Those whose only record a restore gave up, after naming them.
         self.given_up = set()
         self.deliveries, self.marks, self.backups = [], {}, {one: [] for one in sites}
@@ -134,7 +134,6 @@ class History:
         self.deliveries.append(path := self.folder / f"{self.step}.changes")
         since = self.marks.get(self.here)
         self.marks[self.here] = self.here.changes(path, since=since, plain=True).mark
-        self.delivered |= living(self.here).keys()
 
     def receive(self):
         if self.deliveries:
@@ -162,11 +161,13 @@ class History:
         self.marks.pop(self.here, None)
         assert losers(held, holdings(self.here)) <= {*report.lost_people, *report.losing_samples}
         lost = before.keys() - living(self.here).keys()
-        elsewhere = self.delivered.union(*map(living, self.sites))
+        elsewhere = set().union(*map(living, self.sites))
         self.given_up |= lost - elsewhere
 
     def reextract(self):
-        self.here.reextract(matchers=[self.rng.choice(["toy", "graded"])])
+        # It is refused where nobody has a sample.
+        if any(one.samples for one in self.here.records.page(limit=None)):
+            self.here.reextract(matchers=[self.rng.choice(["toy", "graded"])])
 
     def drop(self):
         with suppress(biofuse.InputError):
@@ -187,8 +188,6 @@ def test_random_histories_converge_and_only_the_erased_are_missing(
         at = rng.randrange(len(sites))
         monkeypatch.setattr(times, "now", lambda at=at: now() + clocks[at])
         history.act(sites[at], step)
-    for delivery in history.deliveries:
-        rng.choice(sites).sync(delivery)
     settle(sites, rng)
     state = shared(sites[0])
     for one in sites:
@@ -204,9 +203,16 @@ def test_random_histories_converge_and_only_the_erased_are_missing(
             traces = name.encode(), f"<born {step}>".encode(), toys.vector(name, "a").tobytes()
             assert not any(holds(one, trace) for trace in traces)
             assert found(one, name) is None
+    # An old delivery may hold what a restore or a merge gave up. Once that is in, it tells nothing.
     for delivery in history.deliveries:
-        sites[0].sync(delivery)
-    assert shared(sites[0]) == state
+        rng.choice(sites).sync(delivery)
+    settle(sites, rng)
+    state = shared(sites[0])
+    for one in sites:
+        for delivery in history.deliveries:
+            one.sync(delivery)
+        assert shared(one) == state
+        assert not history.erased & living(one).keys()
 
 
 @pytest.fixture
