@@ -35,7 +35,7 @@ class Hits(NamedTuple):
     def _nearest(self, rows: Ints, count: int) -> Bools:
         """The lower id wins a tie, so that the result does not depend on the shards."""
         keys = self.distances[rows] << 40 | self.ids[rows]
-        last = min(count + np.count_nonzero(keys < 0), len(keys)) - 1
+        last = min(count + int(np.count_nonzero(keys < 0)), len(keys)) - 1
         return keys <= np.partition(keys, last)[last]
 
 
