@@ -58,9 +58,11 @@ def at_fmr(scores: Scores, fmr: float, *, level: float = 0.95) -> OperatingPoint
     low = p - both(p - own.low, p - fnmr(loose))
     high = p + both(own.high - p, fnmr(strict) - p) if strict >= 0 else 1.0
     above = [side[side >= threshold(allowed)] for side in (genuine, impostor)]
+    # If the highest scores are tied, only a threshold above all of them keeps to the FMR.
+    beyond = max(math.floor(top + 1), threshold(0)) if math.isfinite(top := impostor[0]) else top
     return OperatingPoint(
         fmr=fmr,
-        threshold=min((float(side.min()) for side in above if len(side)), default=threshold(0)),
+        threshold=min((float(side.min()) for side in above if len(side)), default=float(beyond)),
         fnmr=replace(
             own,
             low=max(low, 0.0),

@@ -105,3 +105,23 @@ def test_options_that_would_mislead_or_destroy_are_refused(cli, files):
     ):
         assert cli("stats", *arguments).exit_code == 2
     assert a.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("genuine", "impostor", "threshold"),
+    [
+        ([1] * 90 + [0] * 10, [1] * 30 + [0] * 970, "2"),
+        ([100] * 100, [100] * 30 + [7] * 970, "101"),
+        ([0.12345678] * 100, [0.12345671] * 30 + [0] * 970, "0.12345678"),
+    ],
+)
+def test_the_printed_threshold_gives_the_printed_rates(cli, tmp_path, genuine, impostor, threshold):
+    np.savetxt(tmp_path / "true", genuine, fmt="%.8g")
+    np.savetxt(tmp_path / "false", impostor, fmt="%.8g")
+    source = ["rates", "--genuine", tmp_path / "true", "--impostor", tmp_path / "false"]
+    assert cli("stats", *source, "--fmr", 0.01).stdout.startswith(f"At threshold {threshold}:")
+    found, again = (
+        answer(cli, *source, *own) for own in [("--fmr", 0.01), ("--threshold", threshold)]
+    )
+    assert found["fmr"]["errors"] == again["fmr"]["errors"] == 0
+    assert found["fnmr"]["errors"] == again["fnmr"]["errors"]

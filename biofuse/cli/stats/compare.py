@@ -122,7 +122,7 @@ def _show(result: dict[str, Any]) -> None:
         result["fnmr"]["rates"],
     )
     rows = [
-        [file, f"{t:g}", spread(fmr), spread(fnmr)]
+        [file, sources.exact(t), spread(fmr), spread(fnmr)]
         for file, t, fmr, fnmr in zip(*columns, strict=True)
     ]
     say_table([["file", "threshold", "FMR", "FNMR"], *rows])

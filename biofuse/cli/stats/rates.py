@@ -11,7 +11,7 @@ from biofuse import InputError
 from biofuse.cli import options
 from biofuse.cli.output import check_output, complain, say, say_json, say_table
 from biofuse.cli.stats import sources
-from biofuse.cli.stats.sources import share
+from biofuse.cli.stats.sources import exact, share
 from biofuse.samples.groups import read_groups
 from biofuse.scores.files import read_any, read_lists
 from biofuse.text import plural
@@ -128,6 +128,12 @@ def command(
         for one in points
         if not one.supported
     ]
+    warnings += [
+        f"too many impostors have the best score, so only a threshold that nothing passes keeps "
+        f"to an FMR of {one.fmr:g}"
+        for one in points
+        if one.threshold > source.scores.impostor.max() and one.fnmr.estimate == 1
+    ]
     if people and by:
         result |= _groups(source, people, by, at, level, seed, warnings)
     if plot:
@@ -139,7 +145,7 @@ def command(
             f"genuine scores are of {plural(count, 'person', 'people')}; "
             "intervals may be too narrow"
         )
-    if {result["fmr"]["estimate"], result["fnmr"]["estimate"]} == {0, 1}:
+    if not estimated and {result["fmr"]["estimate"], result["fnmr"]["estimate"]} == {0, 1}:
         warnings.append("every score is on one side of --threshold; leave it out to get the EER's")
     for warning in warnings:
         complain(f"Warning: {warning}")
@@ -171,7 +177,7 @@ def _groups(
 
 
 def _show(result: dict[str, Any], *, anonymous: bool) -> None:
-    say(f"At threshold {result['threshold']:g}:")
+    say(f"At threshold {exact(result['threshold'])}:")
     rows = [["", "estimate", f"{100 * result['level']:g}% interval", "s.e.", "errors", "people"]]
     for name in ("fmr", "fnmr", "eer"):
         if rate := result.get(name):
@@ -182,7 +188,7 @@ def _show(result: dict[str, Any], *, anonymous: bool) -> None:
                     share(rate["estimate"]),
                     f"{share(rate['low'])} to {share(rate['high'])}",
                     share(rate["se"]),
-                    f"(at {rate['threshold']:g})" if name == "eer" else errors,
+                    f"(at {exact(rate['threshold'])})" if name == "eer" else errors,
                     "unknown" if anonymous else f"{rate['people']:,}",
                 ]
             )
@@ -193,14 +199,15 @@ def _show(result: dict[str, Any], *, anonymous: bool) -> None:
     if points := result.get("at_fmr"):
         say("At each FMR, with an interval that allows for the threshold being estimated:")
         rows = [
-            [share(one["fmr"]), f"{one['threshold']:g}", sources.spread(one["fnmr"])]
+            [share(one["fmr"]), exact(one["threshold"]), sources.spread(one["fnmr"])]
             for one in points
         ]
         say_table([["FMR", "threshold", "FNMR"], *rows], "  ")
     if "groups" in result:
         from biofuse.evaluation import groups
 
-        say(f"By group, at threshold {result['threshold']:g}; an FMR is of pairs within the group:")
+        threshold = exact(result["threshold"])
+        say(f"By group, at threshold {threshold}; an FMR is of pairs within the group:")
         say_table(groups.table(result), "  ")
         for line in groups.findings(result, result["level"]):
             say(line)

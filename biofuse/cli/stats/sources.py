@@ -80,3 +80,8 @@ def share(value: float) -> str:
 
 def spread(rate: dict[str, float]) -> str:
     return f"{share(rate['estimate'])} ({share(rate['low'])} to {share(rate['high'])})"
+
+
+def exact(threshold: float) -> str:
+    """With as many digits as it takes to give the same decisions when it is typed in again."""
+    return repr(float(threshold) + 0).removesuffix(".0")
