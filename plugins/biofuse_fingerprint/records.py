@@ -30,16 +30,24 @@ def minutiae_record(found: Minutiae, standard: str, trait: str) -> bytes | None:
         return None
     qualities = found.confidences or bytes(len(found.types))
     columns = found.types, found.x, found.y, found.directions, qualities
+    kept = [
+        (kind, x, y, direction, quality)
+        for kind, x, y, direction, quality in zip(*columns, strict=True)
+        if 0 <= x <= _LARGEST_COORDINATE and 0 <= y <= _LARGEST_COORDINATE
+    ][:_MOST_MINUTIAE]
     minutiae = [
         # The standards measure angles anticlockwise.
         struct.pack(
             ">HHBB", _TYPES[kind] << 14 | x, y, _angle(-direction, standard, steps), quality
         )
-        for kind, x, y, direction, quality in zip(*columns, strict=True)
-        if 0 <= x <= _LARGEST_COORDINATE and 0 <= y <= _LARGEST_COORDINATE
-    ][:_MOST_MINUTIAE]
+        for kind, x, y, direction, quality in kept
+    ]
     position = _POSITIONS.get(trait, 0)
-    size = abs(found.width), abs(found.height)
+    # A minutia may lie just past the image's edge, and a strict reader refuses such a record.
+    size = (
+        max([1, abs(found.width), *(x + 1 for _, x, *_ in kept)]),
+        max([1, abs(found.height), *(y + 1 for _, _, y, *_ in kept)]),
+    )
     body = (
         struct.pack(">5H2B", 0, *size, _PIXELS_A_CM, _PIXELS_A_CM, 1, 0)
         + struct.pack(">4B", position, 0, 0, len(minutiae))

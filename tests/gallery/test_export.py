@@ -7,12 +7,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from biofuse import Gallery, InputError, Sample, SampleError
+from biofuse import Gallery, InputError, Minutiae, Sample, SampleError
 from biofuse.matchers import bundles
 from biofuse.matchers.registry import Spec
 from biofuse.matchers.runner import Runner
 from biofuse.samples.manifest import ExportedRow, read_manifest, write_manifest
 from biofuse.samples.names import person_name
+from biofuse_fingerprint.java.jvm import java_class
+from biofuse_fingerprint.records import minutiae_record, with_quality
 from tests import toys
 
 TEXT = st.text("ab é=+-@'\";,\t\n#|", min_size=1, max_size=6)
@@ -87,6 +89,31 @@ def test_sourceafis_reads_our_records_as_they_were(fixtures, standard, header, s
     ):
         assert before[:3] == after[:3]
         assert abs((np.degrees(before[3] - after[3]) + 180) % 360 - 180) <= step / 2 + 0.01
+
+
+def read_strictly(record, standard):
+    name = {"iso": "iso19794p2v2005.Iso19794p2v2005", "ansi": "ansi378v2004.Ansi378v2004"}[standard]
+    strict = java_class("com.machinezoo.noexception.Exceptions").propagate()
+    return java_class(f"com.machinezoo.fingerprintio.{name}Template")(record, strict)
+
+
+@pytest.mark.parametrize("name", ["fingerprint", "sourceafis"])
+def test_a_strict_reader_takes_every_export(data, name):
+    matcher, files = Runner(Spec(name)).matcher, sorted(data.glob("fingerprints/fvc*/*.tif"))
+    assert len(files) >= 160
+    for file in files:
+        template = matcher.extract(Sample.read(file))
+        for standard in ("iso", "ansi"):
+            record = with_quality(matcher.export(template, standard, "left_index"), standard, 50)
+            assert len(read_strictly(record, standard).fingerprints[0].minutiae)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("standard", ["iso", "ansi"])
+def test_a_minutia_past_the_edge_is_exported_inside_the_image(standard):
+    found = Minutiae(width=100, height=90, x=[5, 100], y=[93, 8], directions=[0, 1], types="EB")
+    record = read_strictly(minutiae_record(found, standard, "left_index"), standard)
+    assert (record.width, record.height, len(record.fingerprints[0].minutiae)) == (101, 94, 2)
 
 
 def test_fingers_and_faces_come_back(gallery, fixtures, data, face_models, tmp_path):
