@@ -71,6 +71,8 @@ class SampleCheck:
         ]
         if result.error or found:
             return result.error
+        if unscored := result.problems.unscored(result.search):
+            return unscored
         if unreached := result.problems.unreached():
             return (
                 f"the matcher of {plural(unreached, 'person', 'people')} cannot read their samples"

@@ -64,7 +64,9 @@ class DuplicateSearch:
         }
         self._settings = json.dumps([fpir, miss_budget, sorted(matchers)])
         self._pairs: list[duplicates.Pair] = []
+        #: Of the searches that failed, and of those in which some scores were missing.
         self._failures: list[str] = []
+        self._gaps: list[str] = []
         self._warnings: list[str] = []
         self._partly_searched = 0
 
@@ -151,18 +153,21 @@ class DuplicateSearch:
             write(last=True)
 
     def _take(self, person: int, found: Found) -> bool:
-        """False if the search failed."""
+        """False if the search failed or lacked a score, so that the next run tries again."""
         for match in found.matches:
             first, second = sorted((person, match.person))
             scores = found.search.scores_of(match)
             self._pairs.append(duplicates.Pair(first, second, match.evidence, scores))
+        unscored = found.problems.unscored(found.search)
         if found.error:
             self._failures.append(found.error)
+        elif unscored:
+            self._gaps.append(unscored)
         elif found.problems.unreached():
             self._partly_searched += 1
         else:
             self._warnings += found.problems.search_warnings(found.search)
-        return not found.error
+        return not (found.error or unscored)
 
     def _write(self, searched: list[int], pairs: list[duplicates.Pair], last: bool) -> None:
         with self._store.recording() as db:
@@ -209,9 +214,13 @@ class DuplicateSearch:
             )
         if failures:
             notices.append(f"{summary}: {failures[0]}")
+        if self._gaps:
+            people = plural(len(self._gaps), "person", "people")
+            notices.append(f"the search lacked scores for {people}: {self._gaps[0]}")
         if found and not self._store.writable:
             notices.append("the gallery is read-only, so the pairs were not queued for review")
-        found.warnings, found.failed, found.searched = tuple(notices), len(failures), searched
+        found.warnings, found.searched = tuple(notices), searched
+        found.failed = len(failures) + len(self._gaps)
         found.partly_searched = self._partly_searched
         _log.info("searched for %d people, and has %d pairs", searched, len(found))
         return found

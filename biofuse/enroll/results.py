@@ -27,7 +27,7 @@ class Duplicates(list[Duplicate]):
     """The pairs, strongest first."""
 
     warnings: tuple[str, ...] = ()
-    #: People whose search failed, so that a pair with them may be missing.
+    #: People whose search failed or lacked a score, so that a pair with them may be missing.
     failed: int = 0
     #: People who could be compared only with those who share their matcher.
     partly_searched: int = 0

@@ -69,6 +69,11 @@ class Problems:
         broken += [text for text, c in self.all_failures(search).items() if c == "matcher_error"]
         return "; ".join(dict.fromkeys(broken)) or None
 
+    def unscored(self, search: Search) -> str | None:
+        """Which scores are missing. The claimant may be any of the people whom they were for."""
+        lacking = (_missing_scores(one) for one in search.scores if one.missing > one.gone)
+        return "; ".join(dict.fromkeys(lacking)) or None
+
     def is_too_poor(self) -> bool:
         """Whether someone could have been found only by a sample that was poor or unusable."""
         pairing, holders = self._pairing, self._pairing.snapshot.holders

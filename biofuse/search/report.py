@@ -171,8 +171,10 @@ class Reporter:
             return "poor_sample", None
         if fault == "stranger" and outcome.stop is Stop.BUDGET:
             return "uncertain", "--penetration ended the search before everyone was ruled out"
-        in_doubt = fault == "near" or any(one.raised for one in search.scores)
-        return "uncertain" if in_doubt else "stranger", None
+        if fault == "near":
+            return "uncertain", None
+        unscored = self._problems.unscored(search)
+        return "uncertain" if unscored else "stranger", unscored
 
     def _warnings(self, outcome: Outcome) -> Iterator[str]:
         table, snapshot, leader = outcome.search.table, self._snapshot, outcome.verdict.leader

@@ -94,3 +94,25 @@ def test_what_failed_for_a_while_is_made_by_the_next_run(tmp_path, monkeypatch, 
         assert hit.info().modalities[0].genuine_pairs == 10
         assert hit.info().modalities[0].impostor_pairs >= sound.info().modalities[0].impostor_pairs
         assert state(hit)[2] <= state(sound)[2] + 1
+
+
+@pytest.fixture
+def no_score_for_mates(gallery, monkeypatch):
+    enroll(gallery, "toy")
+    score = toys.Toy.score
+    monkeypatch.setattr(toys.Toy, "score", lambda *own: s if (s := score(*own)) < 0.8 else np.nan)
+
+
+@pytest.mark.usefixtures("no_score_for_mates", "known_tail")
+@pytest.mark.parametrize("method", ["default", "exhaustive"])
+def test_a_missing_score_is_never_a_stranger(gallery, method):
+    answer = gallery.identify(toys.sample("p0009"), Options(method=method))
+    assert (answer.cause, "gave no score for 1 of" in answer.reason) == ("uncertain", True)
+    assert gallery.identify(toys.sample("nobody"), Options(method=method)).cause == "stranger"
+
+
+@pytest.mark.usefixtures("no_score_for_mates", "known_tail")
+def test_a_missing_score_leaves_an_enrollment_unchecked_and_duplicates_incomplete(gallery):
+    assert gallery.enroll({"again": toys.sample("p0009")}, strict=True).added == 0
+    assert gallery.enroll({"again": toys.sample("p0009")}).unchecked
+    assert gallery.duplicates().failed
