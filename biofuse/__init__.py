@@ -19,6 +19,7 @@ from biofuse.contract.matcher import (
 )
 from biofuse.contract.minutiae import Minutiae
 from biofuse.contract.process import is_short_run
+from biofuse.contract.programs import private_folder, run_program
 from biofuse.contract.sample import Sample
 from biofuse.contract.traits import Trait
 from biofuse.enroll.results import Enrollment
@@ -84,9 +85,11 @@ __all__ = [
     "fit_calibration",
     "hookimpl",
     "is_short_run",
+    "private_folder",
     "read_scores",
     "register",
     "restore",
+    "run_program",
     "to_dataframe",
 ]
 

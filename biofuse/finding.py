@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
+from biofuse.contract.programs import private_folder
 from biofuse.errors import InputError
 from biofuse.gallery import Gallery
 from biofuse.gallery.base import PathLike
@@ -48,8 +47,8 @@ def passing_gallery(
 ) -> Iterator[tuple[Gallery, list[str]]]:
     """With a warning for each file that could not be enrolled."""
     with (
-        tempfile.TemporaryDirectory() as scratch,
-        Gallery(Path(scratch) / "gallery.db", create=True) as gallery,
+        private_folder() as scratch,
+        Gallery(scratch / "gallery.db", create=True) as gallery,
     ):
         report = gallery.enroll(folder, pattern=pattern, matchers=matchers, dpi=dpi, check=False)
         left_out = [f"{one.path} was not searched: {one.reason}" for one in report.failures]

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import shlex
-import tempfile
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,6 +11,7 @@ from PIL import Image
 from biofuse import Gallery, InputError, progress
 from biofuse.cli import options, output, serve
 from biofuse.cli.output import INCOMPLETE, complain, say_json, say_table
+from biofuse.contract.programs import private_folder
 from biofuse.text import duration, percent
 
 _PEOPLE, _MEMBERS_TRIED, _STRANGERS = 60, 8, 4
@@ -33,10 +33,10 @@ def command(folder: Path | None, serving: bool, port: int, as_json: bool) -> Non
         raise InputError(f"{folder} is not empty; name a new folder for the demo")
     if serving:
         serve.check_installed()
-    with nullcontext(folder) if folder else tempfile.TemporaryDirectory() as place:
+    with nullcontext(folder) if folder else private_folder() as place:
         say = complain if as_json else output.say
-        all_right = _run(Path(place), say, as_json)
-        gallery, probes = Path(place) / "gallery.db", Path(place) / "probes"
+        all_right = _run(place, say, as_json)
+        gallery, probes = place / "gallery.db", place / "probes"
         if serving:
             say(f"In the page, try the images in {probes}")
             context = click.get_current_context()

@@ -5,7 +5,6 @@ import re
 import secrets
 import signal
 import sys
-import tempfile
 import threading
 import webbrowser
 from dataclasses import replace
@@ -19,6 +18,7 @@ from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import complain
 from biofuse.cli.tuning import OWN_PROCESS
+from biofuse.contract.programs import private_folder
 from biofuse.server.protocol import is_loopback
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -114,7 +114,7 @@ def command(
     with (
         open_gallery(gallery, create=create, scheduler=scheduler) as opened,
         listen(host, port) as socket,
-        tempfile.TemporaryDirectory() as private,
+        private_folder() as private,
     ):
         if keep_images:
             opened.configure(keep_images=True)
@@ -136,7 +136,7 @@ def command(
             address += f"#token={limits.token}"
             tell(f"This link signs in as an admin, until the service stops: {address}")
         if browse:
-            _browse(address, Path(private))
+            _browse(address, private)
         if not recording:
             tell("Warning: the gallery is read-only, so searches are not audited")
         if exposed and not tls:

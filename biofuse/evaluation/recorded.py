@@ -5,18 +5,17 @@ So its indexes and its searches are those of `identify`, and cannot differ from 
 
 from __future__ import annotations
 
-import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from biofuse.arrays import Floats, Ints
 from biofuse.contract.matcher import Matcher, Quality, Screen
+from biofuse.contract.programs import private_folder
 from biofuse.contract.sample import Sample
 from biofuse.errors import InputError
 from biofuse.evaluation.corpus import TEMPLATE, Corpus, Modality
@@ -114,7 +113,7 @@ class RecordedGallery:
     ) -> Iterator[RecordedGallery]:
         """As `biofuse enroll` builds it and, if `calibrated`, `biofuse calibrate` after that."""
         with ExitStack() as stack:
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            scratch = stack.enter_context(private_folder())
             state = GalleryState(scratch / "gallery.db", create=True, key=None)
             gallery = cls(state, corpus, split)
             stack.callback(state.close)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from biofuse import progress
+from biofuse.contract.programs import private_folder
 from biofuse.contract.sample import SampleSource, load
 from biofuse.errors import SampleError
 from biofuse.evaluation import parameters, sample_counts, trials
@@ -61,7 +60,7 @@ def measure(
     stages: dict[tuple[str, int], list[dict[str, float]]] = {turn: [] for turn in turns}
     scores: dict[tuple[str, int], list[float]] = {turn: [] for turn in turns}
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        scratch = stack.enter_context(private_folder())
         gallery = paper = stack.enter_context(Gallery(scratch / "default.db", create=True))
         started = time.perf_counter()
         gallery.enroll(

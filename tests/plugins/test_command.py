@@ -1,12 +1,21 @@
 """Programs as a matcher, on real processes."""
 
+import io
+import os
 import shutil
+import signal
+import subprocess
+import sys
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import biofuse
 from biofuse import Gallery, MatcherError, Sample
 from biofuse.matchers import approvals
+from biofuse.matchers.registry import Spec
+from biofuse.matchers.runner import Runner
 from biofuse_command.matcher import Command
 from tools.benchmarks import nbis
 
@@ -82,6 +91,70 @@ def test_a_call_that_fails_says_why(program, script, words):
 def test_wrong_settings_are_named(given, words):
     with pytest.raises(biofuse.BiofuseError, match=words):
         Command(**given)
+
+
+@pytest.fixture
+def like_nbis(tmp_path, monkeypatch):
+    """The recipe's settings, on a mindtct that keeps its image and a bozorth3 that overflows."""
+    scripts = {"mindtct": 'cp "$1" "$2.xyt"', "bozorth3": 'cmp -s "$1" "$2" && echo 4000 || echo 3'}
+    for name, script in scripts.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    return nbis.MATCHER
+
+
+def test_mindtct_is_given_grey_at_500_dpi(like_nbis):
+    colour = np.random.default_rng(0).integers(256, size=(200, 300, 3), dtype=np.uint8)
+    given = Runner(Spec.parse(like_nbis)).matcher.extract(Sample.of(colour, dpi=1000))
+    image = Image.open(io.BytesIO(given))
+    assert (image.mode, image.size, round(image.info["dpi"][0])) == ("L", (150, 100), 500)
+
+
+def test_the_overflow_of_bozorth3_is_neither_a_match_nor_a_stranger(gallery, like_nbis):
+    images = {f"p{number}": np.full((8, 8), 20 + number, np.uint8) for number in range(4)}
+    gallery.enroll(images, matchers=[like_nbis])
+    assert gallery.identify(images["p2"]).cause == "uncertain"
+
+
+def test_a_program_is_given_no_secret(program, monkeypatch):
+    for name in ("KEY", "NEW_KEY", "CHANGES_KEY", "TOKEN"):
+        monkeypatch.setenv(f"BIOFUSE_{name}", "swordfish")
+    monkeypatch.setenv("LICENCE_KEY", "its own")
+    matcher = Command(extract=program("env", "env") + " {image}", score="cmp {probe} {template}")
+    seen = matcher.extract(Sample(b"a"))
+    assert (b"swordfish" in seen, b"its own" in seen) == (False, True)
+
+
+@pytest.fixture
+def lingering(program, tmp_path):
+    """A program whose child holds a named pipe open. Reading it ends when that child has died."""
+    os.mkfifo(pipe := tmp_path / "pipe")
+    return program("score", f"sleep 600 > {pipe} & wait") + " {probe} {template}", pipe
+
+
+def test_a_timeout_ends_the_programs_children(lingering):
+    command, pipe = lingering
+    with subprocess.Popen(["cat", pipe]) as reader:
+        with pytest.raises(MatcherError, match="timeout"):
+            Command(score=command, timeout="0.5").score(b"a", b"b")
+        assert reader.wait(30) == 0
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_process_leaves_no_file_and_no_program(lingering, tmp_path, ending):
+    (temporary := tmp_path / "temporary").mkdir()
+    command, pipe = lingering
+    code = f"from biofuse_command.matcher import Command; Command({command!r}).score(b'a', b'b')"
+    own = os.environ | {"TMPDIR": str(temporary)}
+    with (
+        subprocess.Popen([sys.executable, "-c", code], env=own, stderr=subprocess.PIPE) as process,
+        pipe.open() as child,
+    ):
+        assert sorted(file.name for file in temporary.glob("*/*")) == ["probe", "template"]
+        process.send_signal(ending)
+        assert (process.communicate(timeout=30)[1], child.read()) == (b"", "")
+    assert not list(temporary.iterdir())
 
 
 def test_the_real_nbis_where_it_is_installed_or_else_the_error(gallery, fixtures):

@@ -16,7 +16,7 @@ from tools.benchmarks.outcomes import Outcomes, penetration
 from tools.data import datasets
 
 MATCHER = (
-    "command:image=png,extract=mindtct {image} {out},output={out}.xyt,"
+    "command:image=png,grey=true,dpi=500,extract=mindtct {image} {out},output={out}.xyt,"
     "score=bozorth3 {probe} {template},slope=0.2,intercept=-3,impostor_decay=3.5"
 )
 #: Each gallery's matchers, and its searches. The first of all is the baseline.
