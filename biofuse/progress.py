@@ -7,5 +7,5 @@ from typing import NoReturn
 from tqdm import tqdm
 
 
-def bar(label: str, total: int, unit: str) -> tqdm[NoReturn]:
+def bar(label: str, total: int | None, unit: str) -> tqdm[NoReturn]:
     return tqdm(desc=label, total=total, unit=f" {unit}", disable=None, delay=0.5, leave=False)

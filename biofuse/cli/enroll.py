@@ -119,7 +119,7 @@ def command(
 def _own_samples(arguments: tuple[str, ...]) -> list[Samples]:
     if any(Path(text).is_dir() or Path(text).suffix.lower() in SUFFIXES for text in arguments):
         raise InputError("--person takes files, as right_index=FILE; leave it out for a folder")
-    attempts, _ = read_inputs(arguments, None, (), registry().traits)
+    attempts = read_inputs(arguments, None, (), registry().traits, [])
     return [
         sample if trait is None else {trait: sample}
         for attempt in attempts

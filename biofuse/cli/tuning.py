@@ -26,9 +26,13 @@ def tune_process() -> None:
     gc.set_threshold(_COLLECTION_THRESHOLD)
 
 
-def expect_attempts(count: int) -> None:
+def expect_attempts(count: int | None) -> None:
     """For a command that will end after these attempts, each of which takes few scores."""
-    if count <= _FEW_ATTEMPTS and click.get_current_context().obj is OWN_PROCESS:
+    if (
+        count is not None
+        and count <= _FEW_ATTEMPTS
+        and click.get_current_context().obj is OWN_PROCESS
+    ):
         declare_short_run()
         # OpenCV's own BLAS would start a thread for each core, and they spin at first.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

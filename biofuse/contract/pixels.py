@@ -114,6 +114,7 @@ def from_array(values: np.ndarray[Any, Any], *, bgr: bool) -> Image.Image:
             "an image's array is height × width, or height × width × 3 or 4 channels; "
             f"this one has the shape {values.shape}"
         )
+    check_size(values.shape[1], values.shape[0])
     if values.dtype != np.uint8:
         if values.dtype.kind not in "biuf" or not 0 <= values.min() <= values.max() < 2**16:
             raise InputError("an image's array holds brightnesses from 0 up; do not normalise it")

@@ -34,7 +34,7 @@ class Sample:
 
     def __init__(self, data: bytes, name: str = "sample", *, dpi: float | None = None) -> None:
         check_dpi(dpi)
-        self.data, self.name, self.given_dpi = data, name, dpi
+        self.data, self.name, self.given_dpi = bytes(data), name, dpi
         #: The file that `read` took it from. A gallery records it, for `reextract`.
         self.path: Path | None = None
         #: For a reader: what the user, or the file that this is a part of, says that it is of.
@@ -75,6 +75,7 @@ class Sample:
         if isinstance(content, np.ndarray):
             content = pixels.from_array(content, bgr=bgr)
         if isinstance(content, Image.Image):
+            pixels.check_size(*content.size)
             sample = cls(pixels.encode(pixels.decode(content.copy())), name, dpi=dpi)
             if tagged := pixels.credible_dpi(pixels.tagged_resolution(content)):
                 sample.stated_dpi = tagged, tagged

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from biofuse import cluster
+from biofuse.contract.programs import private_folder
 from biofuse.errors import InputError
 from biofuse.evaluation.presets import PRESETS
 from biofuse.evaluation.protocol import Settings
@@ -126,7 +126,7 @@ def evaluate(
             )
     if against and source is None:
         raise InputError("--against needs samples; `biofuse stats compare` takes two score files")
-    with cluster.connected(scheduler) as executor, tempfile.TemporaryDirectory() as scratch:
+    with cluster.connected(scheduler) as executor, private_folder() as scratch:
         experiment = Experiment(
             out=Path(out or scratch),
             settings=settings,
@@ -140,6 +140,6 @@ def evaluate(
         if source is None:
             results = experiment.on_scores(files, between, distance=distance, missing=missing)
         else:
-            own = one_or_several(matchers) or (chosen.matchers if chosen else ())
-            results = experiment.on_images(source, pattern, own, dpi, one_or_several(against))
+            own = list(one_or_several(matchers)) or (chosen.matchers if chosen else ())
+            results = experiment.on_images(source, pattern, own, dpi, [*one_or_several(against)])
     return Evaluation(results, Path(out) / "report.html" if out else None)

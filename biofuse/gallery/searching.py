@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from concurrent.futures import Executor
 
 from biofuse.contract.sample import check_dpi
@@ -21,6 +21,7 @@ from biofuse.samples.attempts import (
     read_inputs,
 )
 from biofuse.samples.delimited import Frame
+from biofuse.samples.folders import Remark
 from biofuse.search.answers import Answers, Identification
 from biofuse.search.exchange import Exchange
 from biofuse.search.find_all import Sought, find_all
@@ -70,16 +71,21 @@ class Searching(GalleryBase):
         With `claimed`, each attempt is verified against that person alone. Each answer is of the
         gallery as it is when the iteration reaches it. `trait` is that of the files that name none.
         With `all_faces`, each face of a photo is an attempt, and its answer has a `box`.
+
+        A generator is read as the answers are, a few items ahead. It may reuse one array, buffer or
+        file, as a camera's loop does.
         """
         suffixes = Assignment([], self._state.modalities()).suffixes()
-        attempts, passed_over = read_inputs(
-            one_or_several(inputs), pattern, suffixes, registry().traits
+        given, passed_over = one_or_several(inputs), list[Remark]()
+        attempts: Iterable[Attempt] = (
+            attempt.with_trait(trait)
+            for attempt in read_inputs(given, pattern, suffixes, registry().traits, passed_over)
         )
-        named = [attempt.with_trait(trait) for attempt in attempts]
+        count = len(attempts := list(attempts)) if isinstance(given, Sized) else None
         answers = self._answers(
-            each_face(named) if all_faces else named, options, claimed, dpi, executor
+            each_face(attempts) if all_faces else attempts, options, claimed, dpi, executor
         )
-        return Answers(answers, len(attempts), tuple(passed_over))
+        return Answers(answers, count, passed_over)
 
     def identify_faces(
         self, photo: Samples, options: Options = DEFAULT_OPTIONS, *, claimed: str | None = None

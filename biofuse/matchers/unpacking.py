@@ -172,14 +172,14 @@ class Unpacker:
         )
 
 
-def each_face(attempts: Sequence[Attempt]) -> Iterator[Attempt]:
+def each_face(attempts: Iterable[Attempt]) -> Iterator[Attempt]:
     """A photo in which no face is found stays one attempt, whose answer says why."""
     for attempt in attempts:
         if len(attempt.all_samples()) > 1:
             raise InputError(
                 f"--all-faces takes one photo an attempt, and {attempt.label} has more"
             )
-    return (one for attempt in attempts for one in _faces_of(attempt))
+        yield from _faces_of(attempt)
 
 
 def _faces_of(attempt: Attempt) -> Iterator[Attempt]:

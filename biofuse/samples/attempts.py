@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from biofuse.contract.sample import Box, InMemory, Part, Sample, SampleSource, name_of
 from biofuse.contract.traits import Traits, checked_trait, trait_name
@@ -48,10 +49,13 @@ class Attempt:
 
 
 def as_source(sample: SampleLike, name: str = "sample") -> SampleSource:
-    """`name` is for one that has none of its own."""
+    """Content in memory is taken now, since the caller may reuse its array, buffer or `Sample`.
+
+    `name` is for one that has none of its own.
+    """
     if isinstance(sample, str | os.PathLike):
         return Path(sample)
-    return sample if isinstance(sample, Sample | Part) else Sample.of(sample, name)
+    return copy.copy(sample) if isinstance(sample, Sample | Part) else Sample.of(sample, name)
 
 
 def shown_as(sample: SampleLike, source: SampleSource) -> str:
@@ -59,12 +63,15 @@ def shown_as(sample: SampleLike, source: SampleSource) -> str:
     return os.fspath(sample) if isinstance(sample, str | os.PathLike) else name_of(source)
 
 
-def one_or_several(given: object) -> list[Any]:
-    """Text, bytes, arrays, files, mappings and DataFrames can be iterated, but each is one."""
+def one_or_several(given: object) -> Iterable[Any]:
+    """Text, bytes, arrays, files, mappings and DataFrames can be iterated, but each is one.
+
+    Nothing is drawn from several, since a generator may overwrite what it has yielded before.
+    """
     one = isinstance(given, str | bytes | bytearray | memoryview | Mapping)
     if one or not isinstance(given, Iterable) or hasattr(given, "shape") or hasattr(given, "read"):
         return [given]
-    return list(given)
+    return given
 
 
 def attempt_of(samples: Samples, owner: str | None = None) -> Attempt:
@@ -103,42 +110,50 @@ def group(samples: Iterable[LabelledSample]) -> list[Attempt]:
 
 
 def read_inputs(
-    inputs: Sequence[Samples | Frame],
+    inputs: Iterable[Samples | Frame],
     pattern: str | None,
     suffixes: Collection[str],
     traits: Traits,
-) -> tuple[list[Attempt], list[Remark]]:
-    """Attempts from files, folders and `TRAIT=FILE` arguments, and the files passed over."""
-    attempts: list[Attempt] = []
-    passed_over: list[Remark] = []
+    passed_over: list[Remark],
+) -> Iterator[Attempt]:
+    """Attempts from samples, folders and `TRAIT=FILE` arguments, as each input is reached.
+
+    The files that are no samples are added to `passed_over`.
+    """
+    # All `TRAIT=FILE` arguments are one attempt, in the place of the first of them.
     named: list[tuple[str, SampleSource]] = []
-    place = 0
-
-    def add_all(source: Path | Frame) -> None:
-        listing = list_samples(source, pattern, suffixes, traits)
-        attempts.extend(group(listing.samples))
-        passed_over.extend(listing.passed_over)
-
+    later: list[Attempt] = []
     for given in inputs:
-        if isinstance(given, Frame):
-            add_all(given)
-            continue
-        if not isinstance(given, str | os.PathLike):
-            attempts.append(attempt_of(given))
-            continue
-        text = os.fspath(given)
-        trait, equals, file = text.partition("=")
-        suffix = Path(text).suffix.lower()
-        if Path(text).is_dir() or (suffix in manifest.SUFFIXES and suffix not in suffixes):
-            add_all(Path(text))
-        elif Path(text).exists() or not (trait and equals) or Path(trait).parent.name:
-            attempts.append(attempt_of(text))
+        if isinstance(given, Frame) or _holds_many(given, suffixes):
+            source = given if isinstance(given, Frame) else Path(given)
+            listing = list_samples(source, pattern, suffixes, traits)
+            later += group(listing.samples)
+            passed_over += listing.passed_over
+        elif pair := _trait_and_file(given):
+            named.append(pair)
         else:
-            place = place if named else len(attempts)
-            named.append((trait, Path(file).expanduser()))
+            later.append(attempt_of(given))
+        if not named:
+            yield from later
+            later.clear()
     if named:
-        attempts.insert(place, _named(named))
-    return attempts, passed_over
+        yield from (_named(named), *later)
+
+
+def _holds_many(given: object, suffixes: Collection[str]) -> TypeGuard[str | os.PathLike[str]]:
+    """Whether it is a folder or a manifest."""
+    if not isinstance(given, str | os.PathLike):
+        return False
+    suffix = Path(given).suffix.lower()
+    return Path(given).is_dir() or (suffix in manifest.SUFFIXES and suffix not in suffixes)
+
+
+def _trait_and_file(given: object) -> tuple[str, Path] | None:
+    if not isinstance(given, str | os.PathLike) or Path(given).exists():
+        return None
+    trait, equals, file = os.fspath(given).partition("=")
+    is_pair = trait and equals and not Path(trait).parent.name
+    return (trait, Path(file).expanduser()) if is_pair else None
 
 
 def _named(pairs: Sequence[tuple[str, SampleSource]]) -> Attempt:

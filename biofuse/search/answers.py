@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -127,9 +127,9 @@ class Answers:
     """Identifications, each computed as the iteration reaches it."""
 
     _results: Iterator[Identification]
-    #: With `all_faces`, the photos.
-    attempts: int
-    passed_over: tuple[Remark, ...]
+    #: With `all_faces`, the photos. None if the inputs are a generator.
+    attempts: int | None
+    passed_over: Sequence[Remark]
 
     def __iter__(self) -> Iterator[Identification]:
         return self._results

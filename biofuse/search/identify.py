@@ -141,17 +141,16 @@ def answer_each(
     cluster: Executor | None,
 ) -> Iterator[Identification]:
     """A block of attempts is extracted on all cores, and then each is searched in turn."""
-    waiting = iter(attempts)
+    # Each one's files are read before the next is drawn, which may overwrite them.
+    waiting: Iterator[Probe] = (Probe.of(one, current(), dpi) for one in attempts)
     first = list(islice(waiting, 2))
     # Sending one attempt to a worker takes longer than extracting it here.
     executor = executor or (cluster if len(first) > 1 else None)
     waiting = chain(first, waiting)
-    while taken := list(islice(waiting, workers.ahead(executor))):
-        snapshot = current()
-        block = [Probe.of(one, snapshot, dpi) for one in taken]
+    while block := list(islice(waiting, workers.ahead(executor))):
         if len(block) > 1 or executor:
             samples = [sample for probe in block for sample in probe.samples]
-            extract_pairs(as_named(snapshot, samples), executor)
+            extract_pairs(as_named(current(), samples), executor)
             samples.clear()
         while block:
             yield Claimant(block.pop(0), claimed).answer_now(current, options)

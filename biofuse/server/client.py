@@ -56,7 +56,8 @@ class ServedGallery:
         all_faces: bool = False,
     ) -> Answers:
         check_dpi(dpi)
-        attempts, passed_over = read_inputs(inputs, pattern, _suffixes(), registry().traits)
+        passed_over: list[Remark] = []
+        attempts = list(read_inputs(inputs, pattern, _suffixes(), registry().traits, passed_over))
         route = "identify" if claimed is None else _route("verify", claimed)
         query = _query(options) | {"dpi": dpi}
         if all_faces:
@@ -66,7 +67,7 @@ class ServedGallery:
             for attempt in attempts
             for answer in self._answers(route, query, attempt.with_trait(trait))
         )
-        return Answers(answers, len(attempts), tuple(passed_over))
+        return Answers(answers, len(attempts), passed_over)
 
     def enroll(
         self,

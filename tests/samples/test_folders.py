@@ -79,7 +79,7 @@ def test_a_pattern_that_matches_nothing_shows_a_real_path(tmp_path):
 
 
 def attempts(inputs, pattern=None):
-    found, _ = read_inputs([str(item) for item in inputs], pattern, {".png"}, registry().traits)
+    found = read_inputs([str(item) for item in inputs], pattern, {".png"}, registry().traits, [])
     return [(a.label, {trait: path.stem for trait, path in a.samples.items()}) for a in found]
 
 
@@ -108,7 +108,7 @@ def test_arguments_are_answered_in_order(tmp_path, monkeypatch):
         ("l.png r.png", {"left": "l", "right": "r"}),
         ("a=b.png", {None: "a=b"}),
     ]
-    (twice,), _ = read_inputs(["left=l.png", "LEFT=r.png"], None, {".png"}, registry().traits)
+    (twice,) = read_inputs(["left=l.png", "LEFT=r.png"], None, {".png"}, registry().traits, [])
     assert [(trait, file.stem) for trait, file in twice.all_samples()] == [
         ("left", "l"),
         ("left", "r"),

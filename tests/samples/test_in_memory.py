@@ -1,6 +1,8 @@
 """Samples and manifests that are no files."""
 
 import io
+import tracemalloc
+from itertools import cycle, islice
 
 import numpy as np
 import pandas
@@ -101,3 +103,58 @@ def test_a_dataframe_is_a_manifest(gallery, tmp_path, monkeypatch):
         ("Zoë, jr", {}),
     ]
     assert [one.person for one in gallery.identify_all(frame)] == ["007", "Zoë, jr"]
+
+
+class Pictured(toys.Toy):
+    """Its vector is a row of pixels."""
+
+    name = "pictured"
+
+    def extract(self, sample):
+        values = sample.grey()[0] - 128.0
+        return values / np.linalg.norm(values)
+
+
+def frame_of(name, number=1):
+    return (128 + 200 * toys.vector(name, "", number)).astype(np.uint8)[None]
+
+
+def reusing(form, names, path):
+    array, buffer, file, sample = frame_of(""), bytearray(), io.BytesIO(), Sample(b"")
+    for name in names:
+        array[:] = frame_of(name)
+        buffer[:] = sample.data = saved(Image.fromarray(array)).getvalue()
+        file.seek(0)
+        file.write(buffer)
+        path.write_bytes(buffer)
+        yield {
+            "array": array,
+            "mapping": {"sample": [array]},
+            "buffer": buffer,
+            "wrapped buffer": Sample(buffer),
+            "file": file,
+            "path": path,
+            "sample": sample,
+        }[form]
+
+
+@pytest.mark.parametrize(
+    "form", ["array", "mapping", "buffer", "wrapped buffer", "file", "path", "sample"]
+)
+def test_a_generator_may_reuse_what_it_yields_and_never_end(gallery, known_tail, tmp_path, form):
+    biofuse.register(Pictured)
+    names = toys.people(6)
+    gallery.enroll({name: frame_of(name, 0) for name in names}, matchers=["pictured"])
+    answers = gallery.identify_all(reusing(form, cycle(names), tmp_path / "frame.png"))
+    assert [answer.person for answer in islice(answers, 6)] == names
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.float32])
+def test_a_huge_array_is_refused_before_it_is_copied(kind):
+    huge = np.broadcast_to(kind(1), (30_000, 30_000))
+    tracemalloc.start()
+    with pytest.raises(biofuse.SampleError, match="million pixels"):
+        Sample.of(huge)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**20

@@ -61,7 +61,7 @@ def measure(
     theirs = builder if builder.alone else Builder(builder.work, alone=True)
     scanned = min(people, MOST_SCANNED // fingers)
     split, folder = builder.split(fingers), theirs.folder(scanned, fingers)
-    attempts, _ = read_inputs([str(split.probes)], split.pattern, {".png"}, registry().traits)
+    attempts = list(read_inputs([split.probes], split.pattern, {".png"}, registry().traits, []))
     baselines, factor = {}, people / scanned
     for trait in attempts[0].samples:
         files = folder.glob(f"*_{trait}.cbor" if trait else "*.cbor")
