@@ -1,4 +1,4 @@
-"""Draw the synthetic fingerprints in fixtures/prints, and a gallery of the current format."""
+"""Draw the synthetic fingerprints in fixtures/prints, and this format's gallery and delivery."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from biofuse import Gallery, Sample
+from biofuse import Gallery, Sample, private_folder
 from biofuse.samples.synthetic import SyntheticFinger
 from biofuse.storage.schema import FORMAT
 
@@ -37,13 +37,25 @@ def make_gallery(path: Path) -> None:
         Image.fromarray(SyntheticFinger(seed).impression(impression)).save(buffer, "PNG")
         return {"right_index": Sample(buffer.getvalue())}
 
-    known = {
+    with Gallery(path, create=True) as gallery:
+        gallery.enroll(_known() | {f"synthetic-{seed}": drawn(seed, 0) for seed in range(47)})
+        gallery.calibrate({f"synthetic-{seed}": drawn(seed, 1) for seed in range(6)})
+
+
+def make_delivery(path: Path) -> None:
+    """Two people, a field and an erasure."""
+    with private_folder() as folder, Gallery(folder / "north.db", create=True) as gallery:
+        gallery.configure(site="north")
+        gallery.enroll(_known(), fields={"ada": {"born": "1980"}})
+        gallery.remove("cy")
+        gallery.changes(path, plain=True)
+
+
+def _known() -> dict[str, dict[str, Sample]]:
+    return {
         folder.name: {file.stem: Sample(file.read_bytes()) for file in sorted(folder.iterdir())}
         for folder in sorted((FIXTURES / "prints" / "enroll").iterdir())
     }
-    with Gallery(path, create=True) as gallery:
-        gallery.enroll(known | {f"synthetic-{seed}": drawn(seed, 0) for seed in range(47)})
-        gallery.calibrate({f"synthetic-{seed}": drawn(seed, 1) for seed in range(6)})
 
 
 def draw_heic(path: Path) -> None:
@@ -60,6 +72,8 @@ def main() -> None:
     # A released format's gallery must stay as that release wrote it.
     if not (path := FIXTURES / f"gallery-format-{FORMAT}.db").exists():
         make_gallery(path)
+    if not (path := FIXTURES / f"delivery-format-{FORMAT}.db").exists():
+        make_delivery(path)
 
 
 if __name__ == "__main__":

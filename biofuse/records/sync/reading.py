@@ -70,13 +70,19 @@ def sample_keys(db: Transaction, *ids: int) -> frozenset[str]:
 
 
 def checksum(db: Transaction, *marks: str) -> str:
-    """Of everything that a sync would read from a file of changes."""
+    """Of everything that a sync would read from a file of changes.
+
+    Released files hold it, so what is hashed here, and how it is written, must never change.
+    """
     specs = [(m.id, m.trait, m.kind, str(m.spec), m.version) for m in modalities.read_all(db)]
     digest = hashlib.sha256(repr((marks, specs)).encode())
     for person in uids.changed_since(db, None):
         state = read_shared(db, person)
         settled = [(*one[:3], sorted(one.samples)) for one in verdicts(db, person)]
         details = [(one.dpi, images.has(db, one.id)) for one in state.samples.values()]
-        stored = [vars(one) | {"data": 0} for one in templates.all_of(db, person, enrolled=False)]
+        stored = [
+            {"sample": one.sample, "modality": one.modality, "data": 0, "quality": one.quality}
+            for one in templates.all_of(db, person, enrolled=False)
+        ]
         digest.update(repr((state.content, state.waiting, settled, details, stored)).encode())
     return digest.hexdigest()
