@@ -11,6 +11,7 @@ from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
 from biofuse.cli.output import say, say_json, say_table
 from biofuse.records.people import Record
+from biofuse.samples.names import distinct_fields
 from biofuse.text import plural
 
 
@@ -81,7 +82,7 @@ def set_fields(
     """Change a person's fields. An empty VALUE removes one."""
     if not (pairs or clear) or not all("=" in pair for pair in pairs):
         raise InputError("write each field as FIELD=VALUE, and quote one that has spaces")
-    changes = dict(pair.split("=", 1) for pair in pairs)
+    changes = distinct_fields(pair.partition("=")[::2] for pair in pairs)
     with open_gallery(gallery) as opened:
         _show(opened.records.update(person, changes=changes, clear=clear), as_json)
 

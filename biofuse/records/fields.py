@@ -6,18 +6,21 @@ from collections.abc import Mapping
 
 from biofuse.errors import InputError
 from biofuse.records import parameters
-from biofuse.samples.names import folded, is_text, person_name
+from biofuse.samples.names import distinct_fields, folded, is_text, person_name
 
 #: None or empty text removes a field.
 Changes = Mapping[str, str | None]
 
 
 def changed(fields: Mapping[str, str], changes: Changes, *, limited: bool = True) -> dict[str, str]:
-    """Names that differ only in case or accents are one field, which keeps its first spelling."""
+    """Names that differ only in case or accents are one field, which keeps its first spelling.
+
+    Removals come first, so removing `note` and setting `Note` changes the spelling.
+    """
+    if not all(isinstance(k, str) and isinstance(v, str | None) for k, v in changes.items()):
+        raise InputError("a field's name and value must be text")
     result = dict(fields)
-    for name, value in changes.items():
-        if not isinstance(name, str) or not isinstance(value, str | None):
-            raise InputError("a field's name and value must be text")
+    for name, value in sorted(distinct_fields(changes.items()).items(), key=lambda p: bool(p[1])):
         name = person_name(name).strip()
         _check(name, "name", parameters.LONGEST_FIELD_NAME if limited else parameters.LONGEST_FIELD)
         name = next((held for held in result if folded(held) == folded(name)), name)

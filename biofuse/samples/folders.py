@@ -13,7 +13,7 @@ from biofuse.contract.traits import Traits, checked_trait
 from biofuse.errors import InputError
 from biofuse.samples import manifest
 from biofuse.samples.delimited import Frame
-from biofuse.samples.names import is_text
+from biofuse.samples.names import folded, is_text
 from biofuse.samples.patterns import Label, Pattern, Who
 
 
@@ -102,10 +102,13 @@ def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
 def _from_manifest(source: Path | Frame) -> Listing:
     listing = Listing([], [])
     disputed: dict[str, str] = {}
+    titles: dict[tuple[Who, str], str] = {}
     for label, file, fields in manifest.read_manifest(source):
         listing.samples.append(LabelledSample(label, file))
         for name, value in fields.items():
-            if listing.fields.setdefault(label.who, {}).setdefault(name, value) != value:
+            own = listing.fields.setdefault(label.who, {})
+            title = titles.setdefault((label.who, folded(name)), name)
+            if own.setdefault(title, value) != value:
                 disputed.setdefault(name, label.person)
     if not listing.samples:
         raise InputError("the manifest lists no samples")

@@ -14,7 +14,7 @@ from biofuse.contract.traits import trait_name
 from biofuse.errors import InputError
 from biofuse.samples import parameters
 from biofuse.samples.delimited import Delimited, Frame, Row
-from biofuse.samples.names import person_name
+from biofuse.samples.names import distinct_fields, person_name
 from biofuse.samples.patterns import EXPORTED, Label, Reference
 from biofuse.text import printable
 
@@ -59,7 +59,11 @@ def read_manifest(source: Path | Frame) -> Iterator[tuple[Label, Path, dict[str,
         if not (cells["path"] and cells["person"]):
             raise table.error(row, "a sample needs a path and a person")
         trait, sample = trait_name(cells.get("trait", "")), cells.get("sample")
-        fields = {further[at]: plain(c) for at, c in enumerate(row.cells) if c and at in further}
+        filled = ((further[at], plain(c)) for at, c in enumerate(row.cells) if c and at in further)
+        try:
+            fields = distinct_fields(filled)
+        except InputError as error:
+            raise table.error(row, str(error)) from None
         value = cells.get(EXPORTED) or fields.get(column)
         reference = Reference(column, value) if value else None
         label = Label(person_name(cells["person"]), trait or None, sample or None, reference)

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from typing import TypeVar
 
 from biofuse.errors import InputError
+
+Text = TypeVar("Text", bound=str | None)
 
 # The accents of Latin, Greek and Cyrillic, and the optional vowel marks of Hebrew and Arabic. The
 # marks of other scripts are letters of their own.
@@ -36,3 +40,18 @@ def folded(text: str) -> str:
 def is_text(name: str) -> bool:
     """False for a file name whose bytes are not text in the system's encoding."""
     return not _SURROGATE.search(name)
+
+
+def distinct_fields(pairs: Iterable[tuple[str, Text]]) -> dict[str, Text]:
+    """It raises `InputError` if one field is given two values, as `note` and `Note` would be."""
+    fields: dict[str, Text] = {}
+    filled: dict[str, str] = {}
+    for name, value in pairs:
+        first = filled.setdefault(folded(name), name) if value else name
+        if value and (fields.get(first) or value) != value:
+            raise InputError(
+                f"the fields {first[:40]} and {name[:40]} are one field, and have different "
+                "values; give one of them another name"
+            )
+        fields[name] = value or fields.get(name, value)
+    return fields

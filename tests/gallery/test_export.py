@@ -12,7 +12,7 @@ from biofuse.matchers import bundles
 from biofuse.matchers.registry import Spec
 from biofuse.matchers.runner import Runner
 from biofuse.samples.manifest import ExportedRow, read_manifest, write_manifest
-from biofuse.samples.names import person_name
+from biofuse.samples.names import folded, person_name
 from biofuse_fingerprint.java.jvm import java_class
 from biofuse_fingerprint.records import minutiae_record, with_quality
 from tests import toys
@@ -24,7 +24,9 @@ def described(gallery):
     return [(r.name, r.fields, [s.trait for s in r.samples]) for r in gallery.records.page()]
 
 
-FIELDS = st.dictionaries(TEXT | st.sampled_from(["name", "path"]), TEXT)
+FIELDS = st.lists(
+    st.tuples(TEXT | st.sampled_from(["name", "path"]), TEXT), unique_by=lambda one: folded(one[0])
+).map(dict)
 
 
 @pytest.mark.slow

@@ -60,6 +60,22 @@ def test_a_name_may_be_corrected_to_a_namesakes(held, cli):
     assert [one.cause for one in held.review.pending()] == ["similar_name"]
 
 
+def test_two_spellings_of_a_field_never_overwrite_one_another(held, cli, tmp_path):
+    both = {"note": "a", "Nöte": "b"}
+    with pytest.raises(InputError, match="note and Nöte are one field"):
+        held.records.update("p0003", changes=both)
+    with pytest.raises(InputError, match="one field"):
+        held.enroll({"new": toys.sample("new")}, fields={"new": both})
+    (tmp_path / "m.csv").write_text("path,person,note,Note\nx.vec,new,a,b\n")
+    for command in (
+        ["set", held.path, "p0003", "note=a", "note=b"],
+        ["enroll", held.path, tmp_path / "m.csv"],
+    ):
+        assert "are one field" in cli(*command).stderr
+    held.records.update("p0003", changes={"note": "a"}, clear=True)
+    assert held.records.update("p0003", changes={"Note": "a", "note": None}).fields == {"Note": "a"}
+
+
 def test_fields_change_and_are_erased(held, cli):
     cli("set", held.path, "p0003", "BORN=1991", "site=", "note=a=b; \x1b[31m")
     assert held.records.show("p0003").fields == {"born": "1991", "note": "a=b; \x1b[31m"}
