@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from biofuse import progress, workers
 from biofuse.contract.sample import Sample
@@ -34,6 +35,15 @@ from biofuse.text import plural
 _log = logging.getLogger(__name__)
 
 
+class _Move(NamedTuple):
+    """A trait whose every sample has a template of its new matcher."""
+
+    old: list[Modality]
+    new: int
+    name: str
+    matcher: str
+
+
 class Reextractor:
     """One run."""
 
@@ -49,9 +59,15 @@ class Reextractor:
 
     def run(self, added: dict[str, list[Spec]]) -> Enrollment:
         """`added` has, by trait, matchers that the gallery does not have yet."""
-        for trait, spec in self._successors().items():
-            if all(one == spec for one in added.get(trait, ())):
-                self._move(trait, self._runners[spec])
+        moves = [
+            self._gather(trait, self._runners[spec])
+            for trait, spec in self._successors().items()
+            if all(one == spec for one in added.get(trait, ()))
+        ]
+        with self._store.writing() as db:
+            for move in filter(None, moves):
+                modalities.replace(db, move.old, move.new, move.name)
+                audit.record(db, "reextract", f"moved a trait to {move.matcher}")
         for refiners in (False, True):
             with self._store.reading() as db:
                 recorded = modalities.read_all(db)
@@ -83,30 +99,30 @@ class Reextractor:
             and matcher.replaces
         }
 
-    def _move(self, trait: str, runner: Runner) -> None:
-        """The old matchers go only if every sample moves. A failure takes back a new one alone."""
-        failures, warnings = len(self._failures), len(self._warnings)
-        with self._store.reading() as db:
-            held = {modality.id for modality in modalities.read_all(db) if not modality.empty}
-        self._add(trait, runner)
+    def _gather(self, trait: str, runner: Runner) -> _Move | None:
+        """Make a new matcher's templates. If any sample fails, the trait stays as it is."""
         with self._store.writing() as db:
             own = [modality for modality in modalities.read_all(db) if modality.trait == trait]
-            failed = self._failures[failures:]
-            for modality in own:
-                is_successor = modality.spec == runner.spec
-                if (is_successor and modality.id not in held) if failed else not is_successor:
-                    modalities.delete(db, modality.id)
-                    self._made.pop(modality.name, None)
-            modalities.mark_trait_stale(db, trait)
-            if not failed:
-                audit.record(db, "reextract", f"moved a trait to {runner.spec.name}")
-                return
-        del self._failures[failures:], self._warnings[warnings:]
+            old = [one for one in own if one.spec != runner.spec or one.empty]
+            # After a sync, some people may have the new matcher already.
+            begun = next((one for one in own if one not in old), None)
+            if begun and begun.version != runner.version:
+                return None
+            new = begun.id if begun else modalities.successor(db, old[0].id, runner)
+        name, failures = begun.name if begun else f"{trait}/{runner.spec.name}", len(self._failures)
+        if not self._fill(old, new, name, runner, None):
+            return _Move(old, new, name, runner.spec.name)
+        if not begun:
+            with self._store.writing() as db:
+                modalities.delete(db, new)
+            del self._made[name]
+        failed, self._failures = self._failures[failures:], self._failures[:failures]
         self._warnings.append(
             f"{trait} keeps its matchers, since {plural(len(failed), 'sample')} could not be moved "
             f"to {runner.spec.name}, such as {failed[0].path}: {failed[0].reason}; name the files' "
             "folder with --from"
         )
+        return None
 
     def _refresh(self, modality: Modality) -> None:
         runner = self._runners[modality.spec]
@@ -123,8 +139,9 @@ class Reextractor:
             "extracting %s again: version %s is now %s", old.name, old.version, runner.version
         )
         with self._store.writing() as db:
-            new = modalities.successor(db, old.id, runner.version)
-        failed = self._fill([old], old, new, runner)
+            new = modalities.successor(db, old.id, runner)
+            base = old.base_among(modalities.read_all(db))
+        failed = self._fill([old], new, old.name, runner, base)
         with self._store.writing() as db:
             # With no file found at all, the folder has moved, and dropping would lose everyone.
             if failed and not (self._drop and templates.count(db, new)):
@@ -138,7 +155,7 @@ class Reextractor:
             for refiner in recorded:
                 if (base := refiner.base_among(recorded)) and base.id == old.id:
                     modalities.mark_outdated(db, refiner.id)
-            modalities.replace(db, old, new)
+            modalities.replace(db, [old], new, old.name)
             erasure.delete_samples_without_templates(db)
             audit.record(db, "reextract", f"replaced a modality, and gave up {failed}")
         if failed:
@@ -157,7 +174,7 @@ class Reextractor:
         base = added.base_among(recorded)
         # After a sync, each of a trait's matchers may have other people.
         sources = [base] if base else [m for m in recorded if m.trait == trait]
-        failed = self._fill(sources, added, new, runner)
+        failed = self._fill(sources, new, added.name, runner, base)
         if failed:
             self._warnings.append(
                 f"{added.name} lacks {plural(failed, 'sample')}; if their files have moved, "
@@ -166,17 +183,18 @@ class Reextractor:
         with self._store.writing() as db:
             modalities.delete_empty(db, new)
 
-    def _fill(self, sources: list[Modality], target: Modality, new: int, runner: Runner) -> int:
-        """Extract each sample that `sources` have and `new` lacks, which is or replaces `target`.
+    def _fill(
+        self, sources: list[Modality], new: int, name: str, runner: Runner, base: Modality | None
+    ) -> int:
+        """Extract each sample that `sources` have and `new` lacks. Returns how many failed.
 
-        Returns how many failed.
+        `name` is what `new` will be called, and `base` is the modality that it refines.
         """
         with self._store.reading() as db:
             samples = people.samples_lacking(db, having=[m.id for m in sources], lacking=new)
-            base = target.base_among(modalities.read_all(db))
-        made, failed = self._made.setdefault(target.name, []), len(self._failures)
+        made, failed = self._made.setdefault(name, []), len(self._failures)
         results = workers.in_order(self._submit(samples, runner, base))
-        with progress.bar(f"Extracting {target.name}", len(samples), "samples") as bar:
+        with progress.bar(f"Extracting {name}", len(samples), "samples") as bar:
             while batch := list(islice(results, parameters.REEXTRACT_COMMIT)):
                 before = len(made)
                 with self._store.writing() as db:

@@ -162,21 +162,25 @@ def growth(db: Transaction, modality: int) -> tuple[int, int]:
     return db.execute(query, (modality,)).fetchone()
 
 
-def successor(db: Transaction, modality: int, version: str) -> int:
-    """The hidden modality in which a new version's templates gather. It is added if need be."""
-    db.execute("DELETE FROM modalities WHERE replaces = ? AND version != ?", (modality, version))
+def successor(db: Transaction, modality: int, runner: Runner) -> int:
+    """The hidden modality in which this runner's templates gather. It is added if need be."""
+    own = (runner.spec.name, runner.spec.settings_json, runner.version, modality)
+    db.execute(
+        "DELETE FROM modalities WHERE (matcher, settings, version) != (?, ?, ?) AND replaces = ?",
+        own,
+    )
     db.execute(
         """INSERT OR IGNORE INTO modalities
            (name, trait, kind, matcher, settings, version, replaces)
-           SELECT name || ' (next)', trait, kind, matcher, settings, ?, id
-           FROM modalities WHERE id = ?""",
-        (version, modality),
+           SELECT name || ' (next)', trait, kind, ?, ?, ?, id FROM modalities WHERE id = ?""",
+        own,
     )
     return db.execute("SELECT id FROM modalities WHERE replaces = ?", (modality,)).fetchone()[0]
 
 
-def replace(db: Transaction, old: Modality, new: int) -> None:
-    """Put a successor in its predecessor's place."""
+def replace(db: Transaction, old: Sequence[Modality], new: int, name: str) -> None:
+    """Put a successor in the place of these."""
     db.execute("UPDATE modalities SET replaces = NULL WHERE id = ?", (new,))
-    delete(db, old.id)
-    db.execute("UPDATE modalities SET name = ? WHERE id = ?", (old.name, new))
+    for modality in old:
+        delete(db, modality.id)
+    db.execute("UPDATE modalities SET name = ?, stale = 1 WHERE id = ?", (name, new))

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import biofuse
 from biofuse import Gallery, Sample
+from biofuse.storage import modalities
 from biofuse_fingerprint.images.network import Features
 from biofuse_fingerprint.learned import Fingerprint
 from tools.benchmarks import damaged
@@ -135,6 +136,24 @@ def test_reextract_moves_a_gallery_only_when_it_has_every_file(gallery, fixtures
 
     assert after() == {"sourceafis", "ridges"}
     assert after(moved_to=tmp_path / "moved") == {"fingerprint"}
+
+
+def test_an_interrupted_move_changes_no_trait(gallery, fixtures, monkeypatch):
+    gallery.enroll(fixtures / "prints/enroll", matchers=["ridges"])
+    before, switched, replace = gallery.info().modalities, [], modalities.replace
+
+    def interrupted(*arguments):
+        switched.append(replace(*arguments))
+        if len(switched) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(modalities, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        gallery.reextract()
+    assert gallery.info().modalities == before
+    gallery.reextract()
+    assert {modality.matcher for modality in gallery.info().modalities} == {"fingerprint"}
+    assert gallery.identify(fixtures / "prints/probes/ada/left_index.png").person == "ada"
 
 
 def test_a_failed_move_keeps_the_templates_that_the_gallery_had(gallery, fixtures, tmp_path):
