@@ -18,7 +18,7 @@ from biofuse.contract.matcher import (
     hookimpl,
 )
 from biofuse.contract.minutiae import Minutiae
-from biofuse.contract.process import is_short_run
+from biofuse.contract.process import InstancePool, is_short_run, thread_count
 from biofuse.contract.programs import private_folder, run_program
 from biofuse.contract.sample import Sample
 from biofuse.contract.traits import Trait
@@ -60,6 +60,7 @@ __all__ = [
     "GalleryInfo",
     "Identification",
     "InputError",
+    "InstancePool",
     "Matcher",
     "MatcherError",
     "Minutiae",
@@ -90,6 +91,7 @@ __all__ = [
     "register",
     "restore",
     "run_program",
+    "thread_count",
     "to_dataframe",
 ]
 

@@ -6,18 +6,33 @@ A task on the pool never waits for one that has yet to start: it cancels it and 
 from __future__ import annotations
 
 import os
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import loky
+
 from biofuse.errors import MatcherError
 
 Tag = TypeVar("Tag")
 Result = TypeVar("Result")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+def _cores() -> int:
+    """By default those that this process may use, which in a container is its quota."""
+    if (setting := os.environ.get("BIOFUSE_THREADS", "").strip()).isdecimal() and int(setting):
+        return int(setting)
+    if setting:
+        warnings.warn(
+            "BIOFUSE_THREADS is ignored, since it is no whole number from 1", stacklevel=1
+        )
+    return int(loky.cpu_count())
+
+
+CORES = _cores()
 FORKED = (
     "this process was forked from one that was already using biofuse, and its threads and matchers "
     'did not come along; start it with multiprocessing.get_context("spawn"), and open the '

@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from biofuse.contract.process import declare_short_run
+from biofuse.contract.process import declare_short_run, thread_count
 
 #: The `obj` of click's context when biofuse is the program.
 OWN_PROCESS = object()
@@ -24,6 +24,8 @@ _COLLECTION_THRESHOLD = 50_000
 def tune_process() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.set_threshold(_COLLECTION_THRESHOLD)
+    for name in ("OPENCV_FOR_THREADS_NUM", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, str(thread_count()))
 
 
 def expect_attempts(count: int | None) -> None:

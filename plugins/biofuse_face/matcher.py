@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-import threading
+from contextlib import AbstractContextManager
+from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 from biofuse import (
     Calibration,
     EmbeddingMatcher,
+    InstancePool,
     Picture,
     Quality,
     Sample,
@@ -25,7 +28,6 @@ if TYPE_CHECKING:
     from biofuse_face.networks import Detection, Networks
 
 Vector = NDArray[np.float32]
-_THREAD = threading.local()
 # Where the faces are in the latest photos, since kind, quality and the refiner all need that.
 _DETECTIONS: dict[object, Detection] = {}
 _LENGTHS: WeakKeyDictionary[Sample, float] = WeakKeyDictionary()
@@ -60,7 +62,8 @@ class Face(EmbeddingMatcher):
         note_turns(sample, turns)
         if len(faces) > 1:
             sample.note(f"{len(faces)} faces; took the one that is dominant by size and position")
-        vector = self._networks().embed(aligned)
+        with self._networks() as networks:
+            vector = networks.embed(aligned)
         _LENGTHS[sample] = float(np.linalg.norm(vector))
         return vector
 
@@ -74,27 +77,23 @@ class Face(EmbeddingMatcher):
 
     def detect_all(self, sample: Sample) -> Detection:
         """Also the small faces of a group."""
-        return self._networks().detect(sample.rgb(), thorough=True)
+        with self._networks() as networks:
+            return networks.detect(sample.rgb(), thorough=True)
 
-    def _networks(self) -> Networks:
-        from biofuse_face.networks import Networks  # It imports OpenCV.
-
-        loaded = vars(_THREAD).setdefault("networks", {})
-        if self._files not in loaded:
-            loaded[self._files] = Networks(*self._files)
-        return loaded[self._files]
+    def _networks(self) -> AbstractContextManager[Networks]:
+        return _pool(*self._files).one()
 
     def _detection(self, sample: Sample) -> Detection:
         key = hashlib.sha256(sample.data).digest(), sample.stated_dpi
         if (found := _DETECTIONS.get(key)) is None:
             if len(_DETECTIONS) >= parameters.REMEMBERED_DETECTIONS:
                 _DETECTIONS.clear()
-            found = _DETECTIONS[key] = self._without_copy(
-                sample, self._networks().detect(sample.rgb())
-            )
+            with self._networks() as networks:
+                found = self._without_copy(sample, networks.detect(sample.rgb()), networks)
+            _DETECTIONS[key] = found
         return found
 
-    def _without_copy(self, sample: Sample, found: Detection) -> Detection:
+    def _without_copy(self, sample: Sample, found: Detection, networks: Networks) -> Detection:
         """An identity card repeats its portrait, smaller and fainter, often nearer the middle."""
         if len(found.faces) < 2:
             return found
@@ -102,7 +101,6 @@ class Face(EmbeddingMatcher):
         first, second = found.faces[both]
         if weights[both[0]] >= parameters.DOMINANCE * weights[both[1]] and first[2] >= second[2]:
             return found
-        networks = self._networks()
         crops = [networks.align(sample.rgb(), face, found.turns) for face in (first, second)]
         if (
             self.score(*(self.unit(networks.embed(crop)) for crop in crops))
@@ -118,10 +116,18 @@ class Face(EmbeddingMatcher):
 
     def _aligned(self, sample: Sample, *, refined: bool = False) -> NDArray[np.uint8]:
         face, turns = self._face(sample), self._detection(sample).turns
-        return self._networks().align(sample.rgb(), face, turns, refined=refined)
+        with self._networks() as networks:
+            return networks.align(sample.rgb(), face, turns, refined=refined)
 
     def picture(self, template: Vector | None, sample: Sample | None) -> Picture | None:
         return Picture(self._aligned(sample)) if sample else None
+
+
+@cache
+def _pool(detector: Path, recogniser: Path) -> InstancePool[Networks]:
+    from biofuse_face.networks import Networks  # It imports OpenCV.
+
+    return InstancePool(partial(Networks, detector, recogniser))
 
 
 def note_turns(sample: Sample, turns: float) -> None:

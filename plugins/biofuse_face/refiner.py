@@ -30,7 +30,8 @@ class Mirror(Face):
 
     def extract_from(self, sample: Sample, base: bytes) -> Vector:
         aligned = self._aligned(sample, refined=True)
-        mirrored = self._networks().embed(np.ascontiguousarray(aligned[:, ::-1]))
+        with self._networks() as networks:
+            mirrored = networks.embed(np.ascontiguousarray(aligned[:, ::-1]))
         return self.unit(self.load(base) + self.unit(mirrored))
 
     def assess_quality(self, sample: Sample, template: Vector) -> Quality | None:

@@ -6,7 +6,6 @@ docs/extractor.md is its model card.
 from __future__ import annotations
 
 import math
-import threading
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -14,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from biofuse import Minutiae
+from biofuse import InstancePool, Minutiae
 from biofuse_fingerprint import parameters
 from biofuse_fingerprint.images.lazy import lazy
 from biofuse_fingerprint.matching.ridge_map import CELL, RidgeMap
@@ -28,8 +27,9 @@ WEIGHTS_FILE = files("biofuse_fingerprint.images") / "extractor.onnx"
 #: Pixels along the side of one of the network's cells, and of one of a ridge map's.
 STRIDE, BLOCK = 4, 2 * CELL
 _WINDOW, _NOISE_LEVELS = (21, 21), 4.0
-# One network cannot serve two threads at once.
-_OWN = threading.local()
+_NETWORKS = InstancePool(
+    lambda: cv2.dnn.readNetFromONNX(np.frombuffer(WEIGHTS_FILE.read_bytes(), np.uint8))
+)
 
 
 @dataclass(frozen=True)
@@ -151,10 +151,9 @@ def network_input(grey: Pixels) -> Image:
 
 
 def _run(cells: Image) -> Image:
-    if not hasattr(_OWN, "network"):
-        _OWN.network = cv2.dnn.readNetFromONNX(np.frombuffer(WEIGHTS_FILE.read_bytes(), np.uint8))
-    _OWN.network.setInput(np.ascontiguousarray(cells[None]))
-    return np.array(_OWN.network.forward()[0], np.float32)
+    with _NETWORKS.one() as network:
+        network.setInput(np.ascontiguousarray(cells[None]))
+        return np.array(network.forward()[0], np.float32)
 
 
 def _by_block(image: NDArray[np.generic], side: int) -> Image:

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import gc
-import os
 import sys
 import threading
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from biofuse import MatcherError, is_short_run
+from biofuse import MatcherError, is_short_run, thread_count
 from biofuse_fingerprint.java import class_archive, jars
 
 _LIBRARIES = ("lib/server/libjvm.so", "lib/server/libjvm.dylib", "bin/server/jvm.dll")
 # Left alone, the space for short-lived objects grows to gigabytes in a busy server. With under
 # 128 MB a core, an extraction's arrays outlive it, and the rest of the heap grows instead.
-_YOUNG_BYTES = min(max(os.cpu_count() or 1, 2), 8) * 128 * 2**20
+_YOUNG_BYTES = min(max(thread_count(), 2), 8) * 128 * 2**20
 # Garbage that the rest of the heap may hold: this much, plus a share of what is in use.
 _GARBAGE_BYTES, _GARBAGE_SHARE = 64 * 2**20, 0.5
 # The class archive must be made with these too.
