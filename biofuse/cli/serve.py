@@ -92,7 +92,8 @@ def command(
 ) -> None:
     """Serve a gallery over HTTP, with a page at / and the API's documentation at /docs.
 
-    It always needs a token. If there is none, it makes one for this run, and prints it in a link.
+    It always needs a token. If no admin has one, it makes one for this run, and prints it in a
+    link.
     """
     check_installed()
     from biofuse.server.guard import Limits
@@ -129,7 +130,10 @@ def command(
             requests=max_requests,
             origins=origins,
         )
-        if not token and not _has_token(opened):
+        lacks_admin = not token and "admin" not in _roles(opened)
+        if lacks_admin and exposed:
+            tell("Warning: no token is an admin's; make one with `biofuse tokens`")
+        elif lacks_admin:
             limits = replace(
                 limits, token=secrets.token_urlsafe(32), token_holder="this run's token"
             )
@@ -153,8 +157,8 @@ def _origin(text: str) -> str:
     return f"{found[1]}://{found[2]}{'' if found[3] in (None, usual) else found[3]}"
 
 
-def _has_token(gallery: Gallery) -> bool:
-    return not all(one.revoked for one in gallery.tokens.list())
+def _roles(gallery: Gallery) -> set[str]:
+    return {one.role for one in gallery.tokens.list() if not one.revoked}
 
 
 def _require_lasting_token(path: Path, host: str, token: str | None) -> None:
@@ -165,7 +169,7 @@ def _require_lasting_token(path: Path, host: str, token: str | None) -> None:
         return
     if not token and path.exists():
         with open_gallery(path) as gallery:
-            if _has_token(gallery):
+            if _roles(gallery):
                 return
     raise InputError(
         f"{host} can be reached from other machines; make a token with `biofuse tokens`, or "
