@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 from biofuse.contract.sample import Sample, check_dpi, load
-from biofuse.errors import MatcherError, SampleError
+from biofuse.errors import MatcherError, SampleCause, SampleError
 from biofuse.matchers.extraction import Extraction
 from biofuse.matchers.registry import Spec, registry
 from biofuse.matchers.runner import Runner, Runners
@@ -28,10 +28,12 @@ class SampleQuality:
     advice: str | None = None
     #: As its file states it, or as it was named.
     trait: str | None = None
+    #: Why it gives no template, as an `Identification` would say it.
+    cause: SampleCause | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        """What `--json` prints. It has `trait` only if that is known."""
-        return {key: value for key, value in asdict(self).items() if key != "trait" or value}
+        """What `--json` prints. It has `trait` and `cause` only if they have a value."""
+        return {k: v for k, v in asdict(self).items() if v or k not in ("trait", "cause")}
 
 
 def default_matchers() -> list[Spec]:
@@ -100,11 +102,14 @@ def assess_parts(
     try:
         whole = load(source, dpi)
     except SampleError as error:
-        return [Assessed(SampleQuality(file=name, advice=str(error)))]
+        return [Assessed(SampleQuality(file=name, advice=str(error), cause=error.cause))]
     whole.name, whole.trait = name, trait
     contents = split(whole)
     found = [_assess(part.copy(), specs, runners) for part in contents.parts]
-    found += [Assessed(SampleQuality(file=n, advice=str(e))) for n, e in contents.failures]
+    found += [
+        Assessed(SampleQuality(file=part, advice=str(error), cause=error.cause))
+        for part, error in contents.failures
+    ]
     first = found[0].quality
     advice = "; ".join(filter(None, [first.advice, *(note.reason for note in contents.notes)]))
     return [found[0]._replace(quality=replace(first, advice=advice or None)), *found[1:]]
@@ -129,6 +134,7 @@ def _quality(loaded: Sample, runner: Runner, result: Extraction) -> SampleQualit
             quality=result.quality.value if result.quality else None,
             advice="; ".join([*advice, *result.notes]) or None,
         )
+    refused = SampleQuality(file=name, advice=result.failure, cause=result.cause)
     if runner.extractor.is_of_kind(loaded):
-        return SampleQuality(file=name, kind=runner.matcher.kind, quality=0, advice=result.failure)
-    return SampleQuality(file=name, advice="; ".join([result.failure, *loaded.notes]))
+        return replace(refused, kind=runner.matcher.kind, quality=0)
+    return replace(refused, advice="; ".join([result.failure, *loaded.notes]))

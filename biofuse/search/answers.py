@@ -39,6 +39,8 @@ class Testimony:
     trait: str | None
     quality: int | None
     says: Says
+    #: How to take a better one, where its matcher says so.
+    advice: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +86,8 @@ class Identification:
     #: None for a match. For "no_match": "stranger", "uncertain", "conflict" or "poor_sample". For
     #: "failed": "poor_sample", "wrong_kind", "unreadable" or "matcher_error".
     cause: Cause | None = None
+    #: Without a match: whether some people have enrolled none of the traits that were presented.
+    partly_searched: bool = False
     #: The chance that a stranger would do as well as the best candidate, against anyone searched.
     #: A match is a chance of at most `fpir`, which no sample vetoes.
     stranger_chance: float = 1.0
@@ -107,8 +111,8 @@ class Identification:
     def as_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         fields = {**asdict(self), "penetration": self.penetration}
-        for optional in ("reason", "box"):
-            if fields[optional] is None:
+        for optional in ("reason", "box", "partly_searched"):
+            if not fields[optional]:
                 del fields[optional]
         return fields
 
@@ -116,7 +120,7 @@ class Identification:
 class DecisionAlone(Identification):
     """What the service tells a `search` token. The other fields keep their defaults."""
 
-    SHOWN = ("probe", "decision", "person", "cause", "reason", "quality", "box")
+    SHOWN = ("probe", "decision", "person", "cause", "reason", "quality", "box", "partly_searched")
 
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in super().as_dict().items() if name in self.SHOWN}

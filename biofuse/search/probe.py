@@ -56,6 +56,11 @@ class ProbeSample:
         return min((e.quality.value for e in self.extractions.values() if e.quality), default=None)
 
     @property
+    def advice(self) -> str | None:
+        given = (made.quality.advice for made in self.extractions.values() if made.quality)
+        return next(filter(None, given), None)
+
+    @property
     def poor(self) -> bool:
         return self.quality is not None and self.quality < POOR_QUALITY
 

@@ -103,6 +103,7 @@ class Reporter:
             id=None if cause else candidates[0].id,
             also=tuple(OtherRecord(person=name[one.person], id=one.person) for one in verdict.also),
             samples=self._samples({self._pairing.samples[s]: own for s, own in said.items()}),
+            partly_searched=self._not_compared(outcome) > 0,
             stranger_chance=leader.stranger_chance if leader else 1.0,
             posterior=candidates[0].posterior if candidates else 0.0,
             candidates=candidates,
@@ -176,17 +177,22 @@ class Reporter:
         unscored = self._problems.unscored(search)
         return "uncertain" if unscored else "stranger", unscored
 
+    def _not_compared(self, outcome: Outcome) -> int:
+        """The people who have none of the traits. They matter only if nobody was identified."""
+        if not outcome.verdict.fault or outcome.search.table.claimed is not None:
+            return 0
+        reached = self._snapshot.holders(modality.stored for _, modality in self._pairing.pairs)
+        return self._snapshot.holders(self._snapshot.modalities) - reached
+
     def _warnings(self, outcome: Outcome) -> Iterator[str]:
         table, snapshot, leader = outcome.search.table, self._snapshot, outcome.verdict.leader
         if outcome.reading:
             yield f"{self._probe.label}: {outcome.reading.reason}"
-        if outcome.verdict.fault and table.claimed is None:
-            reached = snapshot.holders(modality.stored for _, modality in self._pairing.pairs)
-            if (everyone := snapshot.holders(snapshot.modalities)) > reached:
-                yield (
-                    f"{everyone - reached:,} of {everyone:,} people were not compared, since they "
-                    "have enrolled none of these traits"
-                )
+        if left_out := self._not_compared(outcome):
+            yield (
+                f"{left_out:,} of {snapshot.holders(snapshot.modalities):,} people were not "
+                "compared, since they have enrolled none of these traits"
+            )
         cut_short = {sample for sample, stop in outcome.alone.items() if stop is Stop.BUDGET}
         if leader and cut_short and (unchecked := doubtful(table, leader.person) & cut_short):
             yield (
@@ -215,7 +221,11 @@ class Reporter:
         unread = [ProbeSample(None, name) for name, _ in self._probe.failures]
         return tuple(
             Testimony(
-                file=s.name, trait=s.trait, quality=s.quality, says=said.get(s, "cannot_tell")
+                file=s.name,
+                trait=s.trait,
+                quality=s.quality,
+                says=said.get(s, "cannot_tell"),
+                advice=s.advice,
             )
             for s in self._probe.samples + unread
         )

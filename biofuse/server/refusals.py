@@ -6,9 +6,28 @@ from fastapi import HTTPException
 from fastapi.exceptions import RequestValidationError
 from starlette.responses import JSONResponse, Response
 
-from biofuse.errors import DamagedRecord, GalleryBusy, InputError, NotFound
+from biofuse.errors import (
+    DamagedGallery,
+    DamagedRecord,
+    GalleryBusy,
+    GalleryError,
+    InputError,
+    MatcherError,
+    NotFound,
+    WrongKey,
+)
 
-_STATUSES = ((NotFound, 404), (InputError, 422), (GalleryBusy, 503))
+#: The status and the `error` key of each class. The first that fits counts.
+_KINDS = (
+    (NotFound, 404, "not_found"),
+    (InputError, 422, "input"),
+    (GalleryBusy, 503, "busy"),
+    (WrongKey, 409, "wrong_key"),
+    (DamagedGallery, 409, "damaged"),
+    (GalleryError, 409, "gallery"),
+    (MatcherError, 409, "matcher"),
+    (Exception, 409, "other"),
+)
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "5"},
@@ -25,7 +44,8 @@ def explained(error: Exception, *, with_names: bool = False) -> Response:
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
-        return refusal(422, "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors()))
+        error = InputError("; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors()))
     if isinstance(error, DamagedRecord) and not with_names:
-        return refusal(409, "a record of the gallery is damaged; tell its administrator")
-    return refusal(next((s for kind, s in _STATUSES if isinstance(error, kind)), 409), str(error))
+        error = DamagedRecord("a record of the gallery is damaged; tell its administrator")
+    status, key = next((status, key) for kind, status, key in _KINDS if isinstance(error, kind))
+    return refusal(status, str(error), error=key)

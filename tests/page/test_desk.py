@@ -5,6 +5,7 @@ import csv
 import pytest
 from PIL import Image, ImageFilter
 
+from biofuse import Gallery
 from tests.browsers import both_widths
 
 pytestmark = pytest.mark.slow
@@ -108,7 +109,7 @@ def test_files_that_cannot_be_used_are_explained(visit, tmp_path, width):
         huge.truncate(2**27)
     page = visit(width)
     for name, words in {
-        "notes.txt": "This file is not a picture",
+        "notes.txt": "This file cannot be read",
         "blank.png": "No fingerprint or face can be seen",
         "form.pdf": "This is a PDF document",
         "huge.tif": "This file is too large",
@@ -171,6 +172,30 @@ def test_a_merge_during_a_slow_comparison_is_not_dropped(visit, enrolled, prints
     page.click("Merge")
     page.shows("Nothing waits")
     assert enrolled.count() == 3
+
+
+def test_a_delivery_names_whom_it_takes_something_from(visit, enrolled, tmp_path):
+    with Gallery(tmp_path / "north.db", create=True) as north:
+        north.sync(enrolled.path)
+        north.remove("ben")
+        north.records.remove("ada", trait="left_index")
+        north.changes(tmp_path / "delivery", plain=True)
+    page = visit(path="#admin")
+    page.choose(tmp_path / "delivery")
+    page.shows("erased: 1, samples erased: 1. To be erased: ben. To lose samples: ada.")
+    page.check("losses")
+    assert "ben" in enrolled
+
+
+def test_two_spellings_of_a_field_are_refused(visit, enrolled):
+    record = enrolled.records.update("ada", changes={"note": "first"})
+    page = visit(path=f"#person/{record.id}")
+    page.click("Add a field")
+    page.type("Field", "Note", at=1)
+    page.type("Value", "second", at=1)
+    page.click("Save")
+    page.shows("Two fields are named note")
+    assert enrolled.records.show("ada").fields == {"note": "first"}
 
 
 @both_widths

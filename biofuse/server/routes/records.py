@@ -67,7 +67,9 @@ def record(id: int, gallery: Served) -> Record | Response:
     try:
         return gallery.records.show(id)
     except NotFound as error:
-        return refusal(404, str(error), merged_into=gallery.records.merged_into(id))
+        return refusal(
+            404, str(error), error="not_found", merged_into=gallery.records.merged_into(id)
+        )
 
 
 @_admin.delete("/records/{id}")

@@ -10,9 +10,23 @@ const COUNTS = {
   changed: "changed",
   merged: "merged",
   erased: "erased",
+  samples: "samples added",
+  removed_samples: "samples erased",
   duplicates: "possible duplicates for review",
   lost_values: "values for review",
 };
+
+const LOSSES = { erased_people: "To be erased", losing_samples: "To lose samples" };
+
+/** Everyone whom a sync would take something from, by name. */
+const losses = (plan) =>
+  Object.entries(LOSSES)
+    .filter(([key]) => plan[key].length > 0)
+    .map(([key, words]) => [
+      ` ${words}: `,
+      plan[key].map((name, at) => [at > 0 && ", ", own(name)]),
+      ".",
+    ]);
 
 export function copiesPanel() {
   const status = new Status();
@@ -84,7 +98,8 @@ export function sitesPanel() {
     if (key.value) body.append("fields", JSON.stringify({ key: key.value }));
     const planned = await call("POST", "sync", { body, query: { dry_run: true } });
     const question = ["Bring in ", own(file.name), "?"];
-    if (!(await confirmed(question, `${counted(planned)} ${FOR_GOOD}`, "Bring in"))) return null;
+    const warning = [counted(planned), losses(planned), ` ${FOR_GOOD}`];
+    if (!(await confirmed(question, warning, "Bring in"))) return null;
     const report = await call("POST", "sync", { body });
     fill(result, h("div.warn", bullets([...report.gaps, ...report.warnings].map(inPageTerms))));
     return `Brought in. ${counted(report)}`;

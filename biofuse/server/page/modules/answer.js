@@ -16,7 +16,6 @@ const UNDECIDED = {
   matcher_error: ["The search did not finish", "This is not a no. Tell the administrator."],
 };
 
-const PARTLY = / people were not compared/;
 const SAYS = {
   supports: "agrees",
   against: "disagrees",
@@ -60,7 +59,7 @@ function summary(answer, claimed) {
   if (claimed && answer.cause === "conflict" && unsupported) {
     return ["no", ["No, this is not ", own(claimed)]];
   }
-  if (answer.cause === "stranger" && answer.warnings?.some((text) => PARTLY.test(text))) {
+  if (answer.cause === "stranger" && answer.partly_searched) {
     return ["warn", "Not found, but not everyone was compared", "Add another trait."];
   }
   if (answer.cause === "stranger") {

@@ -14,7 +14,6 @@ import {
   Status,
   table,
 } from "./dom.js";
-import { namesakes } from "./existing-record.js";
 import { recordLink } from "./finder.js";
 import { plural, when } from "./wording.js";
 
@@ -87,12 +86,9 @@ export function auditPanel() {
   const list = auditList(() => applied);
 
   async function apply() {
-    const [before, typed] = [applied, person.value.trim()];
-    // A name may be a number, which the service would take for a record's.
-    const [named, namesake] = typed ? await namesakes(typed) : [];
-    if (namesake) throw new Error(`Several have that name. Give #${named.id} or #${namesake.id}.`);
+    const before = applied;
     applied = {
-      person: named?.id ?? typed,
+      person: person.value.trim(),
       actor: actor.value.trim(),
       action: action.value,
       since: time(since, "00:00"),

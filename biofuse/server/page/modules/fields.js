@@ -1,6 +1,7 @@
 // Editing a person's free fields.
 
 import { button, fill, h, labelled } from "./dom.js";
+import { folded } from "./wording.js";
 
 export class FieldsEditor {
   #rows = h("div");
@@ -23,7 +24,8 @@ export class FieldsEditor {
     for (const row of this.#rows.children) {
       const [name, value] = [...row.querySelectorAll("input, textarea")].map((one) => one.value);
       if (!name.trim() && value) throw new Error(`The field with "${value}" needs a name.`);
-      if (now.has(name.trim())) throw new Error(`Two fields are named ${name}.`);
+      const twin = value && [...now.keys()].find((other) => folded(other) === folded(name));
+      if (twin) throw new Error(`Two fields are named ${twin}. Give one of them another name.`);
       if (value) now.set(name.trim(), value);
     }
     // A text box gives every line break as \n.

@@ -80,7 +80,7 @@ export class SampleCard {
       };
       if (this.element.isConnected) this.separated(samples.map(part));
     } catch (error) {
-      this.#found.append(h("p.bad", unusableInWords(this.file, error.message)));
+      this.#found.append(h("p.bad", unusableInWords(this.file, error)));
     }
   }
 
@@ -95,7 +95,7 @@ export class SampleCard {
     if (!isLatest()) return;
     this.parts = samples;
     const again = button("Check again", () => this.#set({}));
-    const failure = error && [h("p.bad", unusableInWords(this.file, error.message)), again];
+    const failure = error && [h("p.bad", unusableInWords(this.file, error)), again];
     const parts = samples.map((part) => shown(this.file, part));
     const several = this.separated && samples.length > 1;
     const separate =
@@ -119,7 +119,7 @@ function inTurn(request) {
   return answer;
 }
 
-function shown(file, { kind, trait, quality, advice, preview }) {
+function shown(file, { kind, trait, quality, advice, cause, preview }) {
   const usable = kind && quality !== 0;
   const name = trait ? traitName(trait) : capitalised(kind ?? "");
   const todo = inPageTerms(advice) || (isPoor(quality) && "take it again");
@@ -131,7 +131,10 @@ function shown(file, { kind, trait, quality, advice, preview }) {
       "div",
       usable ? h("p", `${name}. Quality ${qualityInWords(quality)}.`) : h("p.bad", "Not usable."),
       usable && quality !== null && h("meter", { ...meter, "aria-label": "Quality" }),
-      todo && (usable ? h("p.warn", sentence(todo)) : h("p", unusableInWords(file, advice))),
+      todo &&
+        (usable
+          ? h("p.warn", sentence(todo))
+          : h("p", unusableInWords(file, { cause, message: advice }))),
     ),
   );
 }

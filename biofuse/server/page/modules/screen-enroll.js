@@ -22,7 +22,7 @@ import { identified } from "./finder.js";
 import { oneAtATime } from "./one-at-a-time.js";
 import { kindOf } from "./traits.js";
 import { Tray } from "./tray.js";
-import { inPageTerms, isPoor, plural, SUSPICIONS } from "./wording.js";
+import { folded, inPageTerms, isPoor, plural, SUSPICIONS } from "./wording.js";
 
 const TOO_POOR =
   "With a poor sample, someone who is enrolled already may not be recognised. Take it again if you can.";
@@ -31,13 +31,14 @@ const remarks = (list) => list.map(({ path, reason }) => `${path}: ${inPageTerms
 
 /** The fields that a record lacks, and a note for each that differs. Enrolling corrects nothing. */
 function newFields(given, held) {
-  const plain = (name) => name.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-  const values = new Map(Object.entries(held).map(([name, value]) => [plain(name), value]));
+  const values = new Map(Object.entries(held).map(([name, value]) => [folded(name), value]));
   const entries = Object.entries(given);
-  const differing = entries.filter(([name, value]) => (values.get(plain(name)) ?? value) !== value);
+  const differing = entries.filter(
+    ([name, value]) => (values.get(folded(name)) ?? value) !== value,
+  );
   return [
-    Object.fromEntries(entries.filter(([name]) => !values.has(plain(name)))),
-    differing.map(([name, value]) => `${name} stays "${values.get(plain(name))}", not "${value}"`),
+    Object.fromEntries(entries.filter(([name]) => !values.has(folded(name)))),
+    differing.map(([name, value]) => `${name} stays "${values.get(folded(name))}", not "${value}"`),
   ];
 }
 

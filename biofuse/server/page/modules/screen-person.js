@@ -25,7 +25,7 @@ import { FOR_GOOD, isPoor, plural, qualityInWords, SUSPICIONS, when } from "./wo
 export function personScreen(id) {
   const status = new Status();
   const [about, samples, picture, gone] = [h("div"), h("div"), h("div"), h("div")];
-  const history = auditList(() => ({ person: id }));
+  const history = auditList(() => ({ person: `#${id}` }));
   const name = h("input", { autocomplete: "off", required: true });
   const fields = new FieldsEditor();
   const mergeButton = (other) =>

@@ -52,7 +52,7 @@ function exchange(startNext) {
       try {
         await follow(await call("POST", `exchanges/${id}${path}`, options), sample);
       } catch (error) {
-        if (error.status === 413) throw new Error(unusableInWords(sample.file, error.message));
+        if (error.status === 413) throw new Error(unusableInWords(sample.file, error));
         if (error.status !== 404) throw error;
         end();
         throw new Error("Too much time has passed, so the samples were forgotten. Start again.");
@@ -111,13 +111,12 @@ function exchange(startNext) {
 
 function outcomeOf({ file, field }, answer) {
   if (answer.decision === "failed") {
-    return h("div.bad", `That was not used. ${unusableInWords(file, answer.reason)}`);
+    const why = unusableInWords(file, { cause: answer.cause, message: answer.reason });
+    return h("div.bad", `That was not used. ${why}`);
   }
   const quality = answer.quality[field] ?? null;
-  const warning = answer.warnings?.findLast((text) => text.startsWith(`${file.name}: `));
-  const advice = inPageTerms(
-    warning?.split(" of 100: ").at(-1) ?? answer.reason ?? "take it again",
-  );
+  const given = answer.samples?.findLast((one) => one.file === file.name);
+  const advice = inPageTerms(given?.advice ?? answer.reason ?? "take it again");
   const poor = isPoor(quality) || answer.cause === "poor_sample";
   return h(
     poor ? "div.warn" : "div",

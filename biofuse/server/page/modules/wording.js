@@ -21,6 +21,15 @@ export function inPageTerms(message) {
   return kept.join("; ");
 }
 
+/** As the service compares the names of fields: without case, accents or extra spaces. */
+export const folded = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase()
+    .trim()
+    .replace(/\s+/g, " ");
+
 export const capitalised = (text) => text.replace(/^./u, (first) => first.toUpperCase());
 
 /** For a message that may start with a name, whose letter case must stay. */
@@ -65,22 +74,19 @@ export const SUSPICIONS = {
   incomplete: "A file could not be used",
   unchecked: "Could not be checked for duplicates",
   lost_value: "Two sites changed the same thing",
+  no_samples: "Has no sample left, and cannot be found until one is enrolled",
   unmerged: "Was merged with someone whom another site has erased",
 };
 
 const AS_IMAGE = "Scan the finger or take a photo, and save it as PNG or JPEG";
 
-/** What is wrong with a file that cannot be used, and what to do. */
-export function unusableInWords(file, message) {
+/** What is wrong with a file that cannot be used, and what to do. `status` is a refusal's. */
+export function unusableInWords(file, { status, cause, message }) {
   if (/\.pdf$/i.test(file.name)) return `This is a PDF document, not a picture. ${AS_IMAGE}.`;
-  if (/too large|megapixels/.test(message)) {
-    return `This file is too large. ${AS_IMAGE}, at a lower resolution.`;
-  }
-  if (/not an? .*image|cannot be decoded|is empty/.test(message)) {
-    return `This file is not a picture, or is damaged. ${AS_IMAGE}.`;
-  }
-  if (/no (fingerprint|face) found|blank|minutiae \(0,/.test(message)) {
+  if (status === 413) return `This file is too large. ${AS_IMAGE}, at a lower resolution.`;
+  if (cause === "wrong_kind") {
     return "No fingerprint or face can be seen in this picture. Take it again.";
   }
-  return sentence(inPageTerms(message));
+  const reason = sentence(inPageTerms(message));
+  return cause === "unreadable" ? `This file cannot be read. ${reason} ${AS_IMAGE}.` : reason;
 }
