@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any
 
-from biofuse.errors import DamagedRecord, GalleryError, InputError
+from biofuse.errors import DamagedRecord, GalleryError, InputError, NotFound
 from biofuse.index.state import GalleryState
 from biofuse.records import parameters
 from biofuse.records.paging import Page, check_page
@@ -209,6 +209,9 @@ def _filter(
 def _records_of(db: Transaction, person: Person) -> list[int]:
     """Their own and those merged into it."""
     if isinstance(person, str) and not people.named(db, person):
+        # The number may be the name of someone who has been erased or renamed.
+        if person.isdecimal() and people.has_had_numeric_names(db):
+            raise NotFound(f"nobody is named {person}; the record with that id is #{person}")
         if (digits := person.removeprefix("#")).isdecimal() and len(digits) < 32:
             person = int(digits[:19])
         elif people.is_uid(person):

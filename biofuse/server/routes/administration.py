@@ -40,18 +40,13 @@ class LatestEntries:
 
 
 def _filters(
-    person: Annotated[str | None, Query(description="Only about this id, uid or name")] = None,
+    person: Annotated[str | None, Query(description="Only about this name, uid, or #id")] = None,
     actor: Annotated[str | None, Query(description="A user, or a token's name")] = None,
     action: str | None = None,
     since: Annotated[str | None, Query(description="A date or a time in ISO 8601")] = None,
     until: Annotated[str | None, Query(description="A time, or a date with its end")] = None,
 ) -> dict[str, Any]:
-    about = (
-        int(person[:19])
-        if person and person.isascii() and person.isdecimal() and len(person) < 32
-        else person
-    )
-    return {"person": about, "actor": actor, "action": action, "since": since, "until": until}
+    return {"person": person, "actor": actor, "action": action, "since": since, "until": until}
 
 
 _Filters = Annotated[dict[str, Any], Depends(_filters)]
