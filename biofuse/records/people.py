@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -95,6 +96,11 @@ class Records:
         found = self._directory.find(self._state.store, search)
         shown = found[offset : None if limit is None else offset + limit]
         return Page(tuple((entry.id, entry.name) for entry in shown), len(found))
+
+    def names_of(self, ids: Iterable[int]) -> dict[int, str]:
+        """By id, of those whose records are still there."""
+        with self._state.store.reading() as db:
+            return people.names(db, set(ids), enrolled=False)
 
     def claimed(self, person: Person) -> Person:
         """The name of the one person who has this one but for case, accents or punctuation.

@@ -30,6 +30,8 @@ def create_app(gallery: Gallery, limits: Limits, stopping: Callable[[], bool] = 
         redoc_url=None,
         # Swagger UI would otherwise send the API's address to an outside validator.
         swagger_ui_parameters={"validatorUrl": None},
+        # Where OpenTelemetry is set up, FastAPI would send it each URL, and ours hold names.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.gallery, app.state.limits = gallery, limits
     app.state.exchanges, app.state.metrics = Exchanges(), Metrics(gallery)
@@ -46,6 +48,7 @@ def create_app(gallery: Gallery, limits: Limits, stopping: Callable[[], bool] = 
             allow_origins=limits.origins,
             allow_methods=["*"],
             allow_headers=["Authorization", "Content-Type"],
+            expose_headers=["Content-Disposition", "Retry-After", "X-Biofuse-Mark", "X-Request-ID"],
         )
     app.add_middleware(Measured, app.state.metrics)
     app.add_middleware(Logged)

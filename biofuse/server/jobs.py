@@ -37,10 +37,16 @@ class DuplicatesJob:
 
     def status(self) -> Job:
         """Those who have been erased or renamed since are left out."""
-        job, gallery = self._job, self._gallery
-        return replace(
-            job, pairs=[p for p in job.pairs if p.first in gallery and p.second in gallery]
+        job = self._job
+        names = self._gallery.records.names_of(
+            i for p in job.pairs for i in (p.first_id, p.second_id)
         )
+        current = [
+            pair
+            for pair in job.pairs
+            if (names.get(pair.first_id), names.get(pair.second_id)) == (pair.first, pair.second)
+        ]
+        return replace(job, pairs=current)
 
     def start(self, fpir: float | None) -> Job:
         self._begin()

@@ -4,6 +4,8 @@
 UPLOAD_BYTES = 32 * 2**20
 #: Files in one request.
 MOST_FILES = 64
+#: Commas and opening brackets in a JSON body. The most that a person's fields can hold is less.
+MOST_JSON_VALUES = 250_000
 #: Seconds for a request's body, and for each next part of it. A client that stalls holds one of the
 #: few places for requests.
 UPLOAD_SECONDS, STALLED_SECONDS = 60, 10

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import base64
 import re
+import string
 import sys
 import time
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ from biofuse.server.protocol import FIELDS, RESOLUTIONS, UNKNOWN_TRAIT
 
 Uploads = list[tuple[str, Sample]]
 _FILE = {"type": "string", "format": "binary"}
+_PLAIN_BASE64 = str.maketrans("-_", "+/", string.whitespace)
 _TEXT = {"type": "string", "default": ""}
 _FIELDS, _RESOLUTIONS = TypeAdapter(dict[str, str]), TypeAdapter(list[float | None])
 
@@ -51,7 +53,7 @@ class _Encoded(BaseModel):
 class _Json(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    samples: list[_Encoded] = Field(min_length=1, max_length=parameters.MOST_FILES)
+    samples: list[_Encoded] = Field(min_length=1, max_length=parameters.MOST_FILES, fail_fast=True)
     fields: dict[str, str] | None = Field(None, description="Only in an enrollment")
 
 
@@ -90,16 +92,19 @@ class Form(NamedTuple):
 
 
 class BodyLimit:
-    """Refuses a request's body as soon as it is known to be too large or too slow."""
+    """Refuses a request's body as soon as it is known to be too large or too slow.
+
+    JSON is also limited in its number of values, since parsing takes some 150 bytes for each.
+    """
 
     def __init__(self, app: ASGIApp, limit: int) -> None:
         self._app, self._limit = app, limit
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size, ended, deadline = 0, False, time.monotonic() + parameters.UPLOAD_SECONDS
+        size, values, ended, deadline = 0, 0, False, time.monotonic() + parameters.UPLOAD_SECONDS
 
         async def limited() -> Message:
-            nonlocal size, ended
+            nonlocal size, values, ended
             if ended:
                 return await receive()
             if int(Headers(scope=scope).get("content-length", 0)) <= self._limit:
@@ -108,12 +113,21 @@ class BodyLimit:
                     message = await asyncio.wait_for(receive(), seconds)
                 except asyncio.TimeoutError:
                     raise HTTPException(408, "the request's body came too slowly") from None
-                size, ended = size + len(message.get("body", b"")), not message.get("more_body")
+                body, ended = message.get("body", b""), not message.get("more_body")
+                size += len(body)
+                if not _is_multipart(Headers(scope=scope)):
+                    values += sum(map(body.count, (b",", b"[", b"{")))
+                if values > parameters.MOST_JSON_VALUES and size <= self._limit:
+                    raise HTTPException(422, f"the body has too many values; {_USAGE}")
                 if size <= self._limit:
                     return message
             raise HTTPException(413, f"a request may hold {self._limit / 2**20:g} MB")
 
         await self._app(scope, limited if scope["type"] == "http" else receive, send)
+
+
+def _is_multipart(headers: Headers) -> bool:
+    return headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
 class _InMemory(MultiPartParser):
@@ -128,10 +142,9 @@ async def read_uploads(request: Request) -> Uploads:
 
 
 async def read_form(request: Request) -> Form:
-    kind = request.headers.get("content-type", "").lower()
-    if kind.startswith("application/json"):
+    if request.headers.get("content-type", "").lower().startswith("application/json"):
         return await _read_json(request)
-    if kind.startswith("multipart/form-data"):
+    if _is_multipart(request.headers):
         return await _read_multipart(request)
     raise InputError(_USAGE)
 
@@ -148,7 +161,7 @@ async def _read_json(request: Request) -> Form:
     uploads = []
     for number, one in enumerate(body.samples, 1):
         name, text = one.name or f"sample {number}", re.sub(r"^data:[^,]*;base64,", "", one.data)
-        text = "".join(text.split()).rstrip("=").replace("-", "+").replace("_", "/")
+        text = text.translate(_PLAIN_BASE64).rstrip("=")
         try:
             data = base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
         except ValueError:
@@ -162,7 +175,6 @@ def _trait_of(field: str) -> str:
 
 
 async def _read_multipart(request: Request) -> Form:
-
     try:
         parser = _InMemory(
             request.headers,

@@ -40,3 +40,10 @@ def test_one_job_runs_at_a_time_and_can_be_cancelled(client, monkeypatch):
     client.delete("/duplicates/job")
     go_on.set()
     assert ended(client)["state"] == "cancelled"
+
+
+def test_a_job_forgets_an_erased_person_who_has_a_namesake(client, gallery):
+    (pair,) = client.post("/duplicates").json()["pairs"]
+    gallery.records.rename("p0002", "twin")
+    client.delete(f"/records/{pair['second_id']}")
+    assert ("twin" in gallery, client.get("/duplicates/job").json()["pairs"]) == (True, [])

@@ -1,6 +1,7 @@
 """Files as JSON, fields that name no trait, and other sites' pages."""
 
 import base64
+import tracemalloc
 
 import pytest
 
@@ -69,6 +70,52 @@ def test_only_named_origins_are_allowed(serve):
     assert ask(allowing, clinic) == (clinic, clinic, 200)
     assert ask(allowing, "https://other.example") == (None, None, 403)
     assert allowing.get("/info", headers={"Origin": clinic, "Authorization": ""}).status_code == 401
+
+
+def test_an_allowed_origin_can_read_our_headers(serve):
+    clinic = "https://clinic.example"
+    answer = serve(origins=(clinic,)).post(
+        "/changes", json={"plain": True}, headers={"Origin": clinic}
+    )
+    exposed = answer.headers["access-control-expose-headers"].split(", ")
+    assert {"X-Biofuse-Mark", "Retry-After", "Content-Disposition"} <= set(exposed)
+
+
+@pytest.mark.parametrize("route", ["/identify", "/tokens"])
+def test_a_body_of_many_values_is_refused_before_it_is_parsed(serve, route):
+    client, body = serve(), b'{"samples": [' + b"{}," * 10**7 + b"{}]}"
+    pieces = (body[at : at + 2**16] for at in range(0, len(body), 2**16))
+    tracemalloc.start()
+    answer = client.post(route, content=pieces, headers={"Content-Type": "application/json"})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (answer.status_code, "too many values" in answer.text) == (422, True)
+    assert peak < len(body) / 4
+
+
+def test_a_refusal_has_a_key_for_its_kind(serve, gallery, tmp_path):
+    client = serve()
+    gallery.changes(tmp_path / "locked", key="the key of another site")
+    answers = [
+        client.get("/people/nobody"),
+        client.get("/records?limit=0"),
+        client.post("/sync", files={"file": (tmp_path / "locked").read_bytes()}),
+    ]
+    assert [one.json()["error"] for one in answers] == ["not_found", "input", "wrong_key"]
+
+
+def test_the_audit_filter_takes_a_number_for_a_name_where_it_may_be_one(serve, gallery):
+    client = serve()
+
+    def trail(person):
+        answer = client.get("/audit", params={"person": person})
+        return {one["person"] for one in answer.json()["entries"]} if answer.is_success else None
+
+    assert trail("3") == {3}
+    (id_,) = gallery.enroll({"3": {"a": toys.sample("three")}}).records
+    assert trail("3") == {id_}
+    gallery.remove("3")
+    assert (trail("3"), trail("#3"), trail(f"#{id_}")) == (None, {3}, {id_})
 
 
 def test_any_origin_cannot_be_allowed(cli, gallery):

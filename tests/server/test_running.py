@@ -104,8 +104,12 @@ def test_a_crash_is_logged_without_its_message(serve, monkeypatch, caplog):
 
 
 @pytest.mark.slow
-def test_with_no_token_it_makes_one_for_the_run(tmp_path, monkeypatch):
+@pytest.mark.parametrize("roles", [(), ("enroll", "search")])
+def test_with_no_admins_token_it_makes_one_for_the_run(tmp_path, monkeypatch, roles):
     monkeypatch.delenv("BIOFUSE_TOKEN", raising=False)
+    for role in roles:
+        with Gallery(tmp_path / "g.db", create=True) as gallery:
+            gallery.tokens.add(role, role)
     with running(tmp_path / "g.db", "--create") as (server, address):
         token = re.search(rf"{address}/#token=(\S+)", server.stderr.readline())[1]
         with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
@@ -131,3 +135,21 @@ def test_a_stalled_json_body_gives_up_its_place(serve, monkeypatch):
         stalled.sendall(f"POST /tokens HTTP/1.1\r\n{head}\r\n\r\n{{".encode())
         assert stalled.recv(100).startswith(b"HTTP/1.1 408")
         assert client.get("/people").status_code == 200
+
+
+@pytest.mark.slow
+def test_opentelemetry_is_told_no_url(tmp_path):
+    code = """if True:
+        import sys, biofuse
+        from opentelemetry import trace
+        from opentelemetry.sdk.trace import TracerProvider, export
+        from tests.servers import served
+
+        trace.set_tracer_provider(provider := TracerProvider())
+        provider.add_span_processor(export.SimpleSpanProcessor(export.ConsoleSpanExporter()))
+        trace.get_tracer("own").start_span("the program's own span").end()
+        with biofuse.Gallery(sys.argv[1], create=True) as gallery, served(gallery) as client:
+            client.get("/people/Lovelace")
+    """
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "g.db"], text=True)
+    assert ("own span" in printed, "Lovelace" in printed) == (True, False)
