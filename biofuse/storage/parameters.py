@@ -20,4 +20,4 @@ DAMAGE_NAMED = 20
 SHORTEST_KEY = 8
 #: Seconds for which a gallery counts as in use, and how many times its own duration a step of a
 #: long job then pauses.
-IN_USE_SECONDS, PAUSE_PER_STEP = 1.0, 2.0
+IN_USE_SECONDS, PAUSE_PER_STEP = 1.0, 1.0

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -19,7 +22,7 @@ import numpy as np
 from biofuse import Gallery
 from tools.benchmarks.speed.duplicates import enroll, synthetic
 from tools.benchmarks.speed.service import client_of, served
-from tools.data.filled_galleries import Builder, command_cost
+from tools.data.filled_galleries import Builder
 
 #: Of searching with nothing else going on, before each job.
 _QUIET_SECONDS = 10
@@ -40,21 +43,23 @@ def _searches_during(
     return seconds, statuses
 
 
-def _download_changes(address: str) -> None:
-    with (
-        client_of(address) as client,
-        client.stream("POST", "/changes", json={"plain": True}) as own,
-    ):
-        for _ in own.raise_for_status().iter_raw():
-            pass
+def _command(seconds: float, *arguments: str | Path) -> None:
+    with suppress(subprocess.TimeoutExpired):
+        command = [sys.executable, "-m", "biofuse", *arguments]
+        subprocess.run(command, stdout=subprocess.DEVNULL, timeout=seconds, check=True)
+
+
+def _post_changes(seconds: float, address: str) -> None:
+    with client_of(address) as client, suppress(httpx.ReadTimeout):
+        client.post("/changes", json={"plain": True}, timeout=seconds).raise_for_status()
 
 
 @click.command(help=__doc__)
 @click.option("--people", default=100_000, show_default=True)
-@click.option("--new", default=10_000, show_default=True, help="The people whom a sync brings.")
+@click.option("--new", default=5000, show_default=True, help="The people whom a sync brings.")
 @click.option("--work", type=click.Path(path_type=Path), help="Keep the galleries here for reuse.")
-@click.option("--only", default="", help="Run only the jobs whose titles have this text.")
-def main(people: int, new: int, work: Path | None, only: str) -> None:
+@click.option("--most-seconds", default=60.0, show_default=True, help="Stop a job after so long.")
+def main(people: int, new: int, work: Path | None, most_seconds: float) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         central, field, file = (Path(scratch, name) for name in ("central", "field", "changes"))
         builder = Builder((work or Path(scratch)).resolve())
@@ -69,15 +74,15 @@ def main(people: int, new: int, work: Path | None, only: str) -> None:
         )
         print("|---" * 8 + "|")
         with served(central) as address, client_of(address) as client:
+            run = partial(partial, _command, most_seconds)
             jobs = {
-                "`changes` of everyone": partial(command_cost, "changes", central, file, "--plain"),
-                "`POST /changes` of everyone": partial(_download_changes, address),
-                f"`sync --dry-run` of {new:,}": partial(
-                    command_cost, "sync", central, field, "--dry-run"
-                ),
-                f"`sync` of {new:,}": partial(command_cost, "sync", central, field),
+                f"`sync --dry-run` of {new:,}": run("sync", central, field, "--dry-run"),
+                f"`sync` of {new:,}": run("sync", central, field),
+                "`changes` of everyone": run("changes", central, file, "--plain"),
+                # It is last, since the service goes on with it after its client has left.
+                "`POST /changes` of everyone": partial(_post_changes, most_seconds, address),
             }
-            for title, job in ((title, job) for title, job in jobs.items() if only in title):
+            for title, job in jobs.items():
                 rest = partial(time.sleep, _QUIET_SECONDS)
                 quiet = np.percentile(_searches_during(rest, client, probes)[0], 95)
                 seconds, statuses = _searches_during(job, client, probes)
