@@ -36,6 +36,9 @@ class Tally:
     #: Names by id: of the records that were erased, and of others that lost samples.
     erased: dict[int, str] = field(default_factory=dict)
     losing_samples: dict[int, str] = field(default_factory=dict)
+    #: As they were before the run renamed or merged anyone: each name, and each sample's record.
+    names: dict[int, str] = field(default_factory=dict)
+    holders: dict[int, int] = field(default_factory=dict)
 
 
 class Joiner:
@@ -49,6 +52,10 @@ class Joiner:
         held = uids.holders(db, [*incoming.uids, *incoming.erased])
         old = {person: reading.read_shared(db, person) for person in held}
         rows = {one.id: one for person in old for one in people.samples_of(db, person)}
+        for person in old.keys() - self._tally.names.keys():
+            self._tally.names[person] = people.name_of(db, person) or ""
+        for row in rows.values():
+            self._tally.holders.setdefault(row.id, row.person_id)
         known = {uid for state in old.values() for uid in state.erased}
         newly_erased = incoming.erased - known
         targets: dict[str, int] = {}
@@ -229,13 +236,14 @@ class Joiner:
             self.counts["erased"] += bool(erased & state.uids.keys())
             self.counts["removed_samples"] += sum(row.owner not in erased for row in left)
             if target is None:
-                self._tally.erased[person] = name
+                self._tally.erased[person] = self._tally.names[person]
                 audit.record(db, "remove", "erased by a sync", person)
                 erasure.delete_here(db, [person])
                 continue
             erasure.delete_samples(db, [row.id for row in left])
-            if left and {row.key for row in left} - reading.sample_keys(db, target):
-                self._tally.losing_samples[person] = name
+            for row in (row for row in left if row.key not in reading.sample_keys(db, target)):
+                holder = self._tally.holders[row.id]
+                self._tally.losing_samples[holder] = self._tally.names[holder]
             if target != person:
                 if name != people.name_of(db, target):
                     people.forget_name_in_paths(db, target, name)
