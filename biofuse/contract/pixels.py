@@ -229,7 +229,7 @@ def _by_strips(
 
 def _converter(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
     if not image.mode.startswith(("I", "F")):
-        return partial(_opaque, mode="L" if is_grey(image) else "RGB")
+        return partial(_opaque, mode="L" if is_grey(image) else "RGB", ground=_ground(image))
     rows = max(1, _STRIP_PIXELS // image.width)
     highest = max(
         _numbers(image.crop((0, top, image.width, top + rows))).max()
@@ -249,7 +249,15 @@ def _eight_bit(image: Image.Image, full_scale: int) -> Image.Image:
     return Image.fromarray(np.rint(values).clip(0, 255).astype("u1"))
 
 
-def _opaque(image: Image.Image, mode: str) -> Image.Image:
+def _ground(image: Image.Image) -> str:
+    """White, unless the picture lies in the alpha channel alone and its one colour is light."""
+    if image.mode not in ("LA", "RGBA"):
+        return "white"
+    ranges = np.array(image.getextrema())[:-1]
+    return "black" if not np.ptp(ranges, axis=1).any() and ranges.min() > 127 else "white"
+
+
+def _opaque(image: Image.Image, mode: str, ground: str) -> Image.Image:
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = Image.alpha_composite(Image.new("RGBA", image.size, ground), image.convert("RGBA"))
     return image.convert(mode)

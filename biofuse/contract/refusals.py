@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from pathlib import PurePath
 
@@ -14,6 +13,8 @@ _CARD = (
     "minutiae in a card format of ISO 19794-2, which biofuse does not read; ask for the record "
     "format, or the image"
 )
+#: Those of ISO 7816.
+_CARD_TAGS = (b"\x7f\x2e", b"\x5f\x2e", b"\x7f\x60")
 RAW_DUMP = "give its width and height by ending its name as in _256x360.raw"
 
 #: By suffix. Of several that a file may be, the first here is named.
@@ -34,7 +35,6 @@ _REASONS = {
         ".qoi": f"a QOI image, {_EXPORT}",
         ".exr": f"an OpenEXR image, {_EXPORT}",
         ".djvu": f"a DjVu document, {_EXTRACT}",
-        ".ico": f"a Windows icon, {_EXPORT}",
         ".zip": "a ZIP archive, or an office document; unpack it, and give the samples inside",
         ".doc .rtf": f"an office document, {_EXTRACT}",
         ".gz .bz2 .xz .zst .7z .rar .tar": "a compressed file or archive ({}); unpack it first",
@@ -60,14 +60,6 @@ def is_known(suffixes: Collection[str]) -> bool:
     return any(suffix in _REASONS for suffix in suffixes)
 
 
-def _is_card_format(data: bytes) -> bool:
-    """In ISO 7816's tags, or bare: three bytes a minutia, of which none has the reserved type."""
-    bare = 30 <= len(data) <= 765 and len(data) % 3 == 0 and max(data[2::3]) < 0xC0
-    return data.startswith((b"\x7f\x2e", b"\x5f\x2e", b"\x7f\x60")) or (
-        bare and not data.isascii() and min(data) < 9 and len(set(data[2::3])) > 8
-    )
-
-
 def reason(data: bytes, name: str, readable: Collection[str]) -> str:
     """By its content or else, since many formats have no signature of their own, by its name."""
     if not data:
@@ -80,10 +72,8 @@ def reason(data: bytes, name: str, readable: Collection[str]) -> str:
             "the image is truncated or damaged in its header, "
             f"or is a kind of {own[1:].upper()} that biofuse does not read"
         )
-    if _is_card_format(data):
+    if data.startswith(_CARD_TAGS):
         return _CARD
-    if re.fullmatch(rb"[0-9A-Fa-f\s]{64,}", data[:4000]):
-        return "hex text of a sensor's own template, or of a card format; ask for the image"
     if (suffix := next((suffix for suffix in _REASONS if suffix in found), named)) in _REASONS:
         return _REASONS[suffix].format(suffix[1:].upper())
-    return f"not an image in a known format, nor one as base64; for a sensor's raw dump, {RAW_DUMP}"
+    return "not an image or a record in any format that biofuse reads; ask for the picture as PNG"

@@ -212,11 +212,10 @@ def test_an_exported_record_has_its_quality_and_is_read_as_hex(enrolled, tmp_pat
     assert enrolled.identify(Sample(written(record).encode(), "a.txt")).person == "ada"
 
 
-@pytest.mark.parametrize("tags", [b"", b"\x7f\x2e\x5c\x81\x5a"])
-def test_the_compact_card_format_is_refused_by_name(enrolled, tags):
-    card = tags + b"".join(bytes([5 * n, 230 - 7 * n, 64 + 4 * n]) for n in range(30))
-    assert "card format" in enrolled.identify(Sample(card, "a.iso")).reason
-    assert "card format" in enrolled.identify(Sample(card.hex().encode(), "a.txt")).reason
+def test_the_compact_card_format_is_refused_by_name(enrolled):
+    minutiae = b"".join(bytes([5 * n, 230 - 7 * n, 64 + 4 * n]) for n in range(30))
+    card = Sample(b"\x7f\x2e\x5c\x81\x5a" + minutiae, "a.iso")
+    assert "card format" in enrolled.identify(card).reason
 
 
 def test_without_its_extra_a_heic_photo_says_what_to_install(enrolled, monkeypatch):

@@ -199,7 +199,9 @@ REFUSED = {
     "GZ.*unpack": gzip.compress(PNG),
     "web page": b"<!DOCTYPE html><html>Not found</html>",
     "TGA": saved(SMOOTH, "TGA"),
-    "raw dump.*_256x360.raw": GREY.tobytes(),
+    "^not an image or a record": GREY.tobytes(),
+    "^not an image or a record in": b"ICRS21" + bytes(range(200)),
+    "^not an image or a record in any": b"IIR\0" + b"020\0" + bytes(range(200)),
     "truncated.*PNG": PNG[:12],
 }
 
