@@ -285,13 +285,6 @@ class Matcher(ABC):
         """
         return None
 
-    def other_resolutions(self, sample: Sample) -> Sequence[tuple[float, float]]:
-        """Dots an inch, across and down, that a sample may really have, if its own are in doubt.
-
-        A sample that matches nobody is read again at each, to say so if that would match.
-        """
-        return ()
-
     def export(self, template: Any, standard: str, trait: str) -> bytes | None:
         """The template as an "iso" or "ansi" record that `extract` reads; None if there is none."""
         return None

@@ -149,10 +149,15 @@ class Sample:
 
         Of pixels that are not square it is the resolution across, which `grey` and `rgb` keep.
         """
+        return self.known_dpi or 500
+
+    @property
+    def known_dpi(self) -> float | None:
+        """As `dpi`, but None where neither the user nor the file says."""
         if known := self.given_dpi or (self.stated_dpi and self.stated_dpi[0]):
             return known
         with pixels.opened(self.data, self.name) as image:
-            return pixels.credible_dpi(pixels.tagged_resolution(image)) or 500
+            return pixels.credible_dpi(pixels.tagged_resolution(image))
 
     def text(self) -> str | None:
         """From UTF-8, UTF-16 or Windows-1252; None if the bytes are none of those."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 
 from biofuse.enroll import parameters
@@ -19,7 +18,6 @@ from biofuse.models.tails import chance_in
 from biofuse.search.find_all import Sought, find_all
 from biofuse.search.parameters import DEFAULT_FPIR, UNCERTAIN_FACTOR
 from biofuse.search.probe import enrolled_samples
-from biofuse.search.refusal import resized
 from biofuse.search.table import Table, Wanted
 from biofuse.storage import templates
 from biofuse.text import plural
@@ -31,8 +29,7 @@ class SampleCheck:
     def __init__(self, state: GalleryState, people: int, samples: int) -> None:
         self._state, each = state, parameters.FALSE_SUSPECT_CHANCE / max(people, 1)
         self._fpir, self._near = min(DEFAULT_FPIR, each), min(UNCERTAIN_FACTOR * DEFAULT_FPIR, each)
-        self._in_full = samples <= parameters.CHECKED_IN_FULL
-        refined = math.inf if self._in_full else parameters.MOST_REFINED
+        refined = math.inf if samples <= parameters.CHECKED_IN_FULL else parameters.MOST_REFINED
         self._wanted = Wanted(fpir=self._fpir, miss_budget=MISS_BUDGET, most_refined=refined)
         self._poor_added = 0
 
@@ -46,14 +43,6 @@ class SampleCheck:
         found = found or dict.fromkeys(
             self._near_misses(snapshot, result.search.table), "nearly match"
         )
-        if self._in_full and not found:
-            # A print that was resized matches nobody as it is.
-            readings = resized(result.search.pairing.compared)
-            again = find_all(
-                snapshot, [replace(sought, samples=r.samples) for r in readings], self._wanted
-            )
-            matches = (match.person for one in again for match in one.matches)
-            found = dict.fromkeys(matches, "would, at another resolution, match")
         self._poor_added += sum(sample.poor for sample in sought.samples)
         names = snapshot.names(list(found)[: parameters.MOST_SUSPECTS]) or {}
         applicant.suspects[:0] = [

@@ -32,7 +32,6 @@ class Extraction:
     quality: Quality | None = None
     #: Whether the matcher saw that the sample is of its kind.
     recognised: bool = False
-    other_resolutions: tuple[tuple[float, float], ...] = ()
     #: That of its vector, if a gallery has stored it.
     code: bytes | None = None
 
@@ -133,8 +132,7 @@ class TemplateExtractor:
         data, quality = storable(matcher.dump(template)), matcher.assess_quality(sample, template)
         if quality:
             quality = Quality(min(max(round(quality.value), 0), 100), quality.advice)
-        others = () if sample.given_dpi else tuple(matcher.other_resolutions(sample))
-        return Extraction(data, quality=quality, other_resolutions=others)
+        return Extraction(data, quality=quality)
 
 
 def storable(data: bytes) -> bytes:

@@ -21,7 +21,7 @@ from biofuse.search.methods import Unrefined, method_named
 from biofuse.search.options import Options, wanted_by
 from biofuse.search.pairing import Pairing, as_named, extract_pairs
 from biofuse.search.probe import Probe
-from biofuse.search.refusal import other_readings
+from biofuse.search.refusal import mirrored
 from biofuse.search.report import Outcome, Reporter
 from biofuse.search.scores import Scores
 from biofuse.search.search import Search, Stop
@@ -86,8 +86,12 @@ class Claimant:
             witnesses = Witnesses(search, self.probe, policy, wanted)
             verdict = decide(search.table, policy, witnesses.hear())
             outcome = Outcome(search, policy, stop, verdict, witnesses.searched)
-            if verdict.fault in ("stranger", "near") and method.rereads and not options.penetration:
-                self._read_again(outcome, wanted)
+            if (
+                verdict.fault in ("stranger", "near")
+                and method.tries_mirrored
+                and not options.penetration
+            ):
+                self._try_mirrored(outcome, wanted)
             answer = reporter.answer(outcome, options)
         except (ShardsUnavailable, DamagedRecord) as error:
             return Result(reporter.not_covered(error))
@@ -102,23 +106,19 @@ class Claimant:
                 return result.answer
         raise GalleryBusy("the gallery kept changing during the search; try again")
 
-    def _read_again(self, outcome: Outcome, wanted: Wanted) -> None:
+    def _try_mirrored(self, outcome: Outcome, wanted: Wanted) -> None:
         """Every stranger pays for this, so it may end after the screen, with nobody scored."""
-        first, clock = outcome.search, self._scores.clock
-        wanted = replace(wanted, miss_budget=parameters.REREADING_MISS_BUDGET, candidates=0)
-        for reading in other_readings(first.pairing):
-            with clock.timing("extraction"):
-                pairing = Pairing(first.snapshot, reading.pairs)
-            search = Search(pairing, self._scores, Unrefined(), claimed=first.table.claimed)
-            outcome.rereadings.append(search)
-            if search.possible and self._matches(search, outcome.policy, wanted):
-                outcome.reading = reading
-                return
-
-    def _matches(self, search: Search, policy: Policy, wanted: Wanted) -> bool:
-        self._look(search, policy, wanted)
-        table = search.table
-        return leader_of(table, policy)[1] or any(map(policy.passes, table.ranked(table.presented)))
+        first, policy = outcome.search, outcome.policy
+        with self._scores.clock.timing("extraction"):
+            pairing = Pairing(first.snapshot, mirrored(first.pairing.compared))
+        search = Search(pairing, self._scores, Unrefined(), claimed=first.table.claimed)
+        if search.possible:
+            budget, table = parameters.MIRRORED_MISS_BUDGET, search.table
+            self._look(search, policy, replace(wanted, miss_budget=budget, candidates=0))
+            outcome.mirrored = search
+            outcome.matches_mirrored = leader_of(table, policy)[1] or any(
+                map(policy.passes, table.ranked(table.presented))
+            )
 
     def _claimed_id(self, snapshot: Snapshot) -> int | None:
         if self._claimed is None:

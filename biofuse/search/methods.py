@@ -19,7 +19,7 @@ class Default:
     """The cascade, where a matcher has vectors or a screen, and else the paper's search."""
 
     asks_refiners: ClassVar[bool] = True
-    rereads: ClassVar[bool] = True
+    tries_mirrored: ClassVar[bool] = True
 
     def fill(self, search: Search, samples: Samples, wanted: Wanted) -> Stop:
         indexes = {q.modality: search.index_of(q.modality) for q in search.queries(samples)}

@@ -89,7 +89,7 @@ class ByLines:
     threshold: float | None
     prior: float | None
     asks_refiners: ClassVar[bool] = False
-    rereads: ClassVar[bool] = False
+    tries_mirrored: ClassVar[bool] = False
 
     def rule(self, snapshot: Snapshot, fpir: float) -> FpirRule | PosteriorRule:
         if self.threshold is None:

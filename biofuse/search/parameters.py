@@ -51,8 +51,8 @@ RIVAL_CHANCE = 0.2
 UNCERTAIN_FACTOR = 10
 #: The share of a template's evidence for itself at which another is a copy of the same capture.
 COPY_SHARE = 0.95
-#: Share of members who may lose the hint that their print is mirrored or resized.
-REREADING_MISS_BUDGET = 0.2
+#: Share of members who may lose the hint that their print is mirrored.
+MIRRORED_MISS_BUDGET = 0.2
 #: Searches of one attempt, when the people in its answer change during each.
 MOST_SEARCHES = 3
 #: Poor samples that one exchange may replace, and the share of its FPIR that is kept for that.

@@ -6,7 +6,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from biofuse.search.options import Options
 from biofuse.search.pairing import Pairing
 from biofuse.search.probe import Probe, ProbeSample
 from biofuse.search.problems import Problems
-from biofuse.search.refusal import Reading
+from biofuse.search.refusal import MIRRORED
 from biofuse.search.search import Search, Stop
 from biofuse.search.table import Assessment, Samples
 
@@ -45,9 +45,9 @@ class Outcome:
     verdict: Verdict
     #: How the search ended for each sample that was searched for alone.
     alone: Mapping[int, Stop]
-    #: The searches for other readings of the samples, and the reading that matched, if one did.
-    rereadings: list[Search] = field(default_factory=list)
-    reading: Reading | None = None
+    #: After a refusal, the search for the samples' mirror images, and whether they matched.
+    mirrored: Search | None = None
+    matches_mirrored: bool = False
 
 
 class Reporter:
@@ -92,9 +92,9 @@ class Reporter:
             Candidate(person=name[id_], id=id_, posterior=posterior, scores=search.scores_of(one))
             for id_, (one, posterior) in listed.items()
         )
-        # A full scan also asks the refiners, and reads the samples again.
+        # A full scan also asks the refiners, and tries the mirror images.
         further = sum(one.computed for own in search.refiners.values() for one in own)
-        further += sum(one.computed for again in outcome.rereadings for one in again.scores)
+        further += sum(one.computed for one in outcome.mirrored.scores) if outcome.mirrored else 0
         seconds, stages = self._times(outcome)
         answer = replace(
             self._failed(cause, reason),
@@ -166,8 +166,8 @@ class Reporter:
                 f"{own} is like that of {best}, but other records share that sample, or it is "
                 "degenerate; see `biofuse review` and `biofuse info`"
             )
-        if outcome.reading:
-            return outcome.reading.cause, outcome.reading.reason
+        if outcome.matches_mirrored:
+            return "uncertain", MIRRORED
         if self._problems.is_too_poor():
             return "poor_sample", None
         if fault == "stranger" and outcome.stop is Stop.BUDGET:
@@ -186,8 +186,8 @@ class Reporter:
 
     def _warnings(self, outcome: Outcome) -> Iterator[str]:
         table, snapshot, leader = outcome.search.table, self._snapshot, outcome.verdict.leader
-        if outcome.reading:
-            yield f"{self._probe.label}: {outcome.reading.reason}"
+        if outcome.matches_mirrored:
+            yield f"{self._probe.label}: {MIRRORED}"
         if left_out := self._not_compared(outcome):
             yield (
                 f"{left_out:,} of {snapshot.holders(snapshot.modalities):,} people were not "
@@ -202,9 +202,9 @@ class Reporter:
 
     def _times(self, outcome: Outcome) -> tuple[Seconds, Stages]:
         """Extraction that happens during the search counts as extraction."""
-        reread = [one for search in outcome.rereadings for one in search.pairing.samples]
-        extract = sum(sample.seconds for sample in self._probe.samples + reread)
-        decoding = sum(sample.decode_seconds for sample in self._probe.samples + reread)
+        mirrors = outcome.mirrored.pairing.samples if outcome.mirrored else []
+        extract = sum(sample.seconds for sample in self._probe.samples + mirrors)
+        decoding = sum(sample.decode_seconds for sample in self._probe.samples)
         outcome.search.clock.switch("engine")
         clock = outcome.search.clock.seconds
         search = {name: clock[name] for name in ("vectors", "pseudo_scores", "matcher", "engine")}
@@ -282,9 +282,9 @@ def _log_rest(search: Search, listed: Collection[int], prior: float | None) -> f
 def _log_search(answer: Identification, outcome: Outcome) -> None:
     if not _log.isEnabledFor(logging.INFO):
         return
-    for search in (outcome.search, *outcome.rereadings):
+    for search in filter(None, (outcome.search, outcome.mirrored)):
         for one in search.scores:
-            name = one.modality.name + " (another reading)" * (search is not outcome.search)
+            name = one.modality.name + " (mirrored)" * (search is not outcome.search)
             counts = one.screened, one.computed, one.modality.members.count
             _log.info("%s: screened %d and scored %d of %d", name, *counts)
     leader = outcome.verdict.leader

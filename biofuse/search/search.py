@@ -34,9 +34,9 @@ class Stop(Enum):
 class Method(Protocol):
     """A way to choose the scores that are computed."""
 
-    #: Whether refiners have a say, and whether a refused sample is read again in other ways.
+    #: Whether refiners have a say, and whether a refused sample's mirror image is tried.
     asks_refiners: ClassVar[bool]
-    rereads: ClassVar[bool]
+    tries_mirrored: ClassVar[bool]
 
     def fill(self, search: Search, samples: Samples, wanted: Wanted) -> Stop:
         """Search among everyone for these samples."""

@@ -41,6 +41,11 @@ def only(minutiae: Minutiae, kept: list[bool]) -> Minutiae:
     )
 
 
+def scaled(minutiae: Minutiae, factor: float) -> Minutiae:
+    x, y = ([round(factor * place) for place in own] for own in (minutiae.x, minutiae.y))
+    return replace(minutiae, x=x, y=y)
+
+
 def mirrored(minutiae: Minutiae) -> Minutiae:
     # Just under a whole turn would be rounded up to one, which SourceAFIS refuses.
     turned = [min((math.pi - one) % math.tau, 6.283) for one in minutiae.directions]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from biofuse import Calibration, Sample, VectorSpace
+from biofuse import Calibration, Sample, SampleError, VectorSpace
 from biofuse_fingerprint import geometry, parameters, templates
 from biofuse_fingerprint.images import scans
 from biofuse_fingerprint.java import importing
@@ -36,24 +36,33 @@ class Fingerprint(MinutiaeMatcher):
 
     def extract(self, sample: Sample) -> RidgeTemplate:
         if scans.image_of(sample) is None:
-            template = RidgeTemplate(_imported(sample))
-        else:
-            scan = scans.scan_of(sample)
-            if remark := scan.remark:
-                sample.note(remark)
-            minutiae = templates.encode(scan.features.minutiae())
-            template = RidgeTemplate(templates.with_ridges(minutiae, scan.features.ridge_map()))
-        self.check_count(sample, template.minutiae)
+            self.check_count(sample, (template := RidgeTemplate(_imported(sample))).minutiae)
+            return template
+        scan = scans.scan_of(sample)
+        if remark := scan.remark:
+            sample.note(remark)
+        self.check_count(sample, minutiae := scan.features.minutiae())
+        if scan.features.darkness < parameters.LEAST_DARKNESS:
+            raise SampleError(
+                "too faint to be told from what an earlier finger has left on the scanner; "
+                "take it again"
+            )
+        data = templates.with_ridges(
+            templates.encode(minutiae), scan.features.ridge_map(), dpi_is_known=scan.dpi_is_known
+        )
+        if self._scorer.self_likeness((template := RidgeTemplate(data)).print) > parameters.TEXTURE:
+            raise SampleError("its pattern repeats itself, as a cloth's does and no finger's")
         return template
 
     def prepare(self, template: RidgeTemplate) -> PreparedPrint:
         return PreparedPrint(template.print)
 
     def vector(self, template: RidgeTemplate) -> Singles:
-        return vector_of(template.minutiae)
+        return vector_of(template.indexed)
 
     def score(self, probe: PreparedPrint, template: RidgeTemplate) -> float:
-        score, (knee, slope) = self._scorer.score(probe, template.print), parameters.LOW_SCORES
+        score = self._scorer.score_at_any_scale(probe, template.print)
+        knee, slope = parameters.LOW_SCORES
         return max(score, knee + slope * (score - knee))
 
     def load(self, data: bytes) -> RidgeTemplate:

@@ -31,19 +31,6 @@ class MinutiaeMatcher(Matcher):
         # At the wrong resolution, which has its own note, the measures mean nothing.
         return None if scan.quality.advice and _is_misread(sample) else scan.quality
 
-    def other_resolutions(self, sample: Sample) -> list[tuple[float, float]]:
-        if scans.image_of(sample) is None:
-            return []
-        scan, (least, most) = scans.scan_of(sample), parameters.UNDOUBTED_SCALES
-        across, down = scan.features.scales()
-        if max(across / down, down / across) < parameters.UNDOUBTED_ASPECT:
-            across = down = (across + down) / 2
-            # A resolution that was only guessed from the ridges is always in doubt.
-            if least <= across <= most and scan.dpi == scan.stated_dpi:
-                return []
-        across, down = scan.dpi * across, scan.dpi * down
-        return [(round(k * across), round(k * down)) for k in parameters.READINGS]
-
     def check_count(self, sample: Sample, minutiae: Minutiae) -> None:
         if (found := len(minutiae.types)) < parameters.FEWEST_MINUTIAE:
             scan = scans.scan_of(sample) if scans.image_of(sample) else None

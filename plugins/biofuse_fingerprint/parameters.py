@@ -8,6 +8,8 @@ FEWEST_MINUTIAE = 5
 #: Square inches in one image. Four flat fingers take about ten, and SourceAFIS needs 25 MB of
 #: memory for each.
 MOST_SQUARE_INCHES = 25
+#: Images whose resolution and appearance are kept, at about 2 kB each.
+REMEMBERED_IMAGES = 10_000
 
 # Resolution. `python -m tools.benchmarks.slaps resolution` checks these.
 
@@ -18,10 +20,15 @@ USUAL_RIDGE_PERIOD, RIDGE_PERIOD_SPREAD = 9.5, 0.115
 COMMON_RIDGE_PERIOD, PLAUSIBLE_RIDGE_PERIOD = (7.6, 11.5), (6.1, 13.8)
 #: The same, for the tags that image editors and printer drivers write whatever the source was.
 PLAUSIBLE_UNDER_DEFAULT_TAG = {300: (6.1, 12.0), 600: (7.6, 13.8)}
+#: The same, for an image with no tag.
+PLAUSIBLE_WITHOUT_TAG = (6.4, 12.6)
+#: Square inches below which any other tag is believed, whatever the ridges show.
+LEAST_MEASURED_SQUARE_INCHES = 0.08
 #: Pixels above which an image is taken to come from a document scanner, whose tags are right.
 DOCUMENT_PIXELS = 4_000_000
 #: Resolutions, each with how often it is the true one, against 500. Chosen.
-SCANNERS = dict.fromkeys((150, 200, 400, 750, 1500, 2000, 2400), 0.01)
+SCANNERS = dict.fromkeys((125, 150, 200, 1500, 2000, 2400), 0.01)
+SCANNERS |= dict.fromkeys((350, 400, 700, 800), 0.02)
 SCANNERS |= {250: 0.15, 300: 0.15, 500: 1.0, 600: 0.1, 1000: 0.4, 1200: 0.1}
 #: Inches: A4 and US Letter. A resolution at which the image is such a page is this much likelier.
 PAPER_SIZES, PAPER_ODDS = ((8.27, 11.69), (8.5, 11.0)), 200
@@ -58,20 +65,19 @@ LEAST_BREADTH, LEAST_TURN = 2.0, 0.15
 TEXTURED = 0.25
 #: The least share of the largest patch of ridges that another needs.
 LEAST_PIECE = 0.1
+#: Ridges may be a residue if their contrast is below this, and below this share of the finger's. A
+#: residue of a quarter of a print's depth has up to 0.27.
+RESIDUE_CONTRAST, RESIDUE_SHARE = 0.27, 0.5
+#: Cells around a finger's outline in which pale ridges are still its own. At 6, residues match.
+PALE_EDGE = 3
+#: How dark a print's darkest ridges must be, against the ground. That residue reaches 0.25, and of
+#: 797 inked prints, one is as pale.
+LEAST_DARKNESS = 0.27
 #: How sure the network is of a block's ridges, where the block's clarity leaves 0 and reaches 1.
 SURE_RIDGES = (0.1, 0.5)
 #: A scan has marks if so many of SourceAFIS's minutiae lie over so many pixels from the print.
 #: Fewer cannot make a match. Of MINEX's prints, under 1% have as many.
 MARKS = ((4, 40), (7, 20))
-#: Clear blocks from which the ridges' period is measured.
-FEWEST_CLEAR_BLOCKS = 40
-#: Pixels: the usual period across and down, as `Features.scales` measures it.
-USUAL_PERIODS = (8.5, 9.4)
-#: The scales outside which a print may have been resized; and how much larger it may be one way
-#: than the other before it may have been stretched. About one real print in four is beyond these.
-UNDOUBTED_SCALES, UNDOUBTED_ASPECT = (0.88, 1.14), 1.22
-#: Factors on the resolution that its ridges suggest, at which such a print is read again.
-READINGS = (0.93, 1.07)
 #: The confidence that a minutia needs, and the most that are kept.
 LEAST_CONFIDENCE, MOST_FOUND = 0.2, 128
 #: A poor print keeps so many all the same, down to this confidence.
@@ -122,6 +128,17 @@ PROMISING_SCORE = 0.0
 #: Below this score of `fingerprint`, scores are drawn together by this factor, so that impostors
 #: thin out at one rate and a small gallery can extrapolate their tail. Measured on MINEX.
 LOW_SCORES = (4.0, 0.5)
+#: The logarithm of the ratio of two prints' ridge periods, between which one is also scaled to fit
+#: the other. And what that second try costs the score, and the score from which it counts, so that
+#: impostors gain nothing by it. Of mates at one resolution, 2% differ by more than the first.
+RESCALED, RESCALING_COST, LEAST_RESCALED_SCORE = (0.12, 0.6), 3.0, 8.0
+#: Pixels: the median period of a ridge map. And the differences of a print's from it, as
+#: logarithms, at which the print starts to be scaled for the index, and is scaled in full. The
+#: index itself copes with a difference of 0.15.
+USUAL_MAP_PERIOD, SCALED_FOR_INDEX = 9.7, (0.08, 0.24)
+#: Pixels by which two parts of one image must be apart for their likeness to be a repetition, and
+#: the score from which that makes it a texture. Of 900 real prints, the highest scored 12.
+LEAST_REPETITION, TEXTURE = 16, 14.0
 #: The score of a pair that cannot be aligned. Chosen: below that of almost every impostor.
 LEAST_SCORE = -10.0
 
@@ -147,14 +164,14 @@ LIGHT_GREY, COLOURLESS = 165, 6.0
 NETWORK_AREA, NETWORK_SHARE, NETWORK_MINUTIAE, NETWORK_CONFIDENCE = 20_000, 0.3, 15, 0.4
 #: Confident minutiae times the ridges' sureness, and the quality that each gives.
 QUALITY_GRADES = ((0, 8, 15, 26), (0, 35, 60, 100))
+#: The minutiae's mean confidence, and the most quality that each allows.
+CONFIDENCE_GRADES = ((0.5, 0.74), (60, 100))
 #: Grey levels of contrast below which a print is poor.
 LEAST_CONTRAST = 6.0
 #: Below this textured area a print is too small.
 SMALL_AREA = 30_000
 #: Fine detail over contrast, below which a print is blurred.
 BLURRED_DETAIL = 0.37
-#: Grey levels: the median below which a poor print is too dark, and above which it is too faint.
-DARK_GREY, FAINT_GREY = 120, 195
 #: The quality below which advice is given, which is where biofuse calls a sample poor.
 ADVICE_BELOW = 35
 

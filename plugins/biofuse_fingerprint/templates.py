@@ -23,7 +23,9 @@ LAYOUT = "3.18.1"
 FIELDS = ("width", "height", "positionsX", "positionsY", "directions", "types")
 #: Our own field, which SourceAFIS does not read.
 CONFIDENCES = "confidences"
-_TRAILER, _RIDGES = struct.Struct("<I4s"), b"RDG1"
+_TRAILER = struct.Struct("<I4s")
+#: How a template with a ridge map ends: if its image's resolution was known, and if it was not.
+_RIDGES, _RIDGES_OF_UNKNOWN_DPI = b"RDG1", b"RDG?"
 
 
 def decode(data: bytes) -> Minutiae:
@@ -43,15 +45,20 @@ def from_fields(fields: dict[str, Any]) -> Minutiae:
     return Minutiae(width, height, x, y, directions, types, fields.get(CONFIDENCES, ()))
 
 
-def with_ridges(template: bytes, ridges: RidgeMap | None) -> bytes:
+def with_ridges(template: bytes, ridges: RidgeMap | None, *, dpi_is_known: bool = True) -> bytes:
     """The scorer's template: the minutiae, then any ridge map, then that map's length."""
     data = ridges.to_bytes() if ridges else b""
-    return template + (data and data + _TRAILER.pack(len(data), _RIDGES))
+    ending = _RIDGES if dpi_is_known else _RIDGES_OF_UNKNOWN_DPI
+    return template + (data and data + _TRAILER.pack(len(data), ending))
+
+
+def is_of_unknown_dpi(data: bytes) -> bool:
+    return data.endswith(_RIDGES_OF_UNKNOWN_DPI)
 
 
 def split_native(data: bytes) -> tuple[bytes, RidgeMap | None]:
     """The inverse of `with_ridges`."""
-    if not data.endswith(_RIDGES):
+    if not data.endswith((_RIDGES, _RIDGES_OF_UNKNOWN_DPI)):
         return data, None
     end = len(data) - _TRAILER.size
     start = end - _TRAILER.unpack_from(data, end)[0]

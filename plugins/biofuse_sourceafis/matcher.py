@@ -31,6 +31,10 @@ class Template:
         return templates.decode(self.data)
 
     @property
+    def indexed(self) -> Minutiae:
+        return self.minutiae
+
+    @property
     def java(self) -> Any:
         if self._java is None:
             HEAP.collect_if_due()

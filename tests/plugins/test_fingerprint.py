@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -12,8 +13,10 @@ import biofuse
 from biofuse import Gallery, Sample
 from biofuse.storage import modalities
 from biofuse_fingerprint.images.network import Features
+from biofuse_fingerprint.images.scans import scan_of
 from biofuse_fingerprint.learned import Fingerprint
 from tools.benchmarks import damaged
+from tools.data import spoiled
 
 pytestmark = pytest.mark.slow
 
@@ -106,13 +109,88 @@ def test_a_cards_second_portrait_does_not_hide_its_owner(gallery, data, face_mod
     assert sum(name == first.stem for name, (first, _) in zip(found, pairs, strict=True)) >= 18
 
 
-@pytest.mark.parametrize("damage", list(damaged.PRINTS)[2:5])
-def test_a_resized_print_is_found_or_called_poor(gallery, scans, damage):
-    gallery.enroll({str(n): damaged.saved(first) for n, (first, _) in enumerate(scans)})
-    answers = [gallery.identify(damaged.PRINTS[damage](second)) for _, second in scans]
-    assert all(answer.person in (None, str(n)) for n, answer in enumerate(answers))
-    assert sum(answer.cause == "stranger" for answer in answers) <= 1
-    assert any("resized" in (answer.reason or "") for answer in answers)
+@pytest.fixture
+def six_enrolled(gallery, scans):
+    gallery.enroll({str(n): Sample.of(first, dpi=500) for n, (first, _) in enumerate(scans[:6])})
+    return [np.asarray(second) for _, second in scans]
+
+
+def named(gallery, images):
+    return [gallery.identify({"fingerprint": image}).person for image in images]
+
+
+SIX = [*"012345", *[None] * 6]
+
+
+@pytest.mark.parametrize("scale", [0.3, 0.5, 0.76, 1.3, 1.6, 2])
+def test_a_resized_print_with_no_tag_is_found(gallery, six_enrolled, scale):
+    """One of these fingers has ridges so narrow that its scale can be misjudged by a third."""
+    found = named(gallery, (spoiled.resized(grey, scale) for grey in six_enrolled))
+    assert found in (SIX, [*"01234", *[None] * 7])
+
+
+def test_a_small_live_scan_and_a_stretched_print_are_found(gallery, six_enrolled, scans):
+    assert named(gallery, map(spoiled.small_live_scan, six_enrolled)) == SIX
+    assert named(gallery, (damaged.squared(second) for _, second in scans)) == SIX
+
+
+def test_a_small_crop_keeps_its_tag(scans):
+    for _, second in scans:
+        crop = damaged.saved(
+            Image.fromarray(spoiled.central_crop(np.asarray(second), 100, 30)), dpi=(500, 500)
+        )
+        assert scan_of(crop).dpi == 500
+
+
+@pytest.mark.parametrize("contrast", [0.03, 0.1, 0.25])
+def test_a_residue_beside_a_finger_names_nobody_but_the_fingers_owner(
+    gallery, six_enrolled, contrast
+):
+    pairs = zip(six_enrolled, np.roll(six_enrolled, 6, axis=0), strict=True)
+    assert named(gallery, (spoiled.with_residue(*pair, contrast, 70) for pair in pairs)) == SIX
+
+
+def test_an_enrolled_residue_lets_its_owner_in_as_nobody(gallery, scans):
+    firsts, seconds = np.array([[np.asarray(image) for image in pair] for pair in scans]).swapaxes(
+        0, 1
+    )
+    people = {str(n): spoiled.with_residue(firsts[n], firsts[n + 6], 0.1, 70) for n in range(6)}
+    gallery.enroll(people)
+    assert named(gallery, seconds) == SIX
+
+
+@pytest.mark.parametrize("contrast", [0.05, 0.25])
+def test_a_residue_alone_is_too_poor(gallery, six_enrolled, contrast):
+    answers = (gallery.identify(spoiled.residue_alone(grey, contrast)) for grey in six_enrolled)
+    assert {answer.cause for answer in answers} == {"poor_sample"}
+
+
+def test_a_pale_print_keeps_its_minutiae_and_so_does_a_pale_edge(scans):
+    grey = np.asarray(scans[0][0])
+    from_edge = cv2.distanceTransform(
+        (cv2.blur(grey, (21, 21)) < 245).astype(np.uint8), cv2.DIST_L2, 3
+    )
+    whole = len(Features.of(grey, 500).peaks)
+    for depth in (0.4, np.interp(from_edge, (12, 30), (0.15, 1))):
+        pale = np.rint(255 - depth * (255 - grey)).astype(np.uint8)
+        assert len(Features.of(pale, 500).peaks) > 0.9 * whole
+
+
+@pytest.mark.parametrize("kind", spoiled.TEXTURES)
+def test_no_picture_of_a_texture_matches_another(gallery, six_enrolled, kind):
+    rng = np.random.default_rng(0)
+    cloths = {f"cloth {n}": {"fingerprint": spoiled.texture(kind, rng)} for n in range(6)}
+    assert any("repeats itself" in one.reason for one in gallery.enroll(cloths).failures)
+    assert named(gallery, (spoiled.texture(kind, rng) for _ in range(12))) == [None] * 12
+
+
+@pytest.mark.parametrize("colour", [0, 255])
+def test_ridges_that_lie_in_the_alpha_channel_are_read(gallery, six_enrolled, colour):
+    pictures = (
+        np.dstack([np.full_like(grey, colour)] * 3 + [grey if colour else ~grey])
+        for grey in six_enrolled
+    )
+    assert named(gallery, pictures) == SIX
 
 
 @pytest.mark.parametrize("damage", ["dark glasses", "100 px, JPEG quality 8", "tilted by 45°"])

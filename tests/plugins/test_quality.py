@@ -46,8 +46,7 @@ def test_the_command_prints_the_fixed_keys(cli, fixtures, tmp_path):
     [
         (lambda image: image.filter(ImageFilter.GaussianBlur(3)), "blurred"),
         (lambda image: image.crop((177, 165, 327, 315)), "too small"),
-        (lambda image: image.point(lambda grey: 230 + grey // 12), "too faint"),
-        (lambda image: image.point(lambda grey: grey // 12), "too dark"),
+        (lambda image: image.point(lambda grey: grey // 12), "little contrast"),
     ],
 )
 def test_a_poor_print_is_enrolled_with_its_cause(scan, gallery, spoil, advice):

@@ -61,9 +61,10 @@ def on_a_card(image: Image.Image) -> Sample:
 PRINTS: dict[str, Damage] = {
     "as it is": saved,
     "with a caption": captioned,
-    "enlarged 1.35 times": lambda image: saved(scaled(image, 1.35)),
+    "enlarged 1.35 times, with its tag of 500 dpi": lambda image: saved(
+        scaled(image, 1.35), dpi=(500, 500)
+    ),
     "256 × 360, resized to 400 × 400": squared,
-    "380 dpi, with no tag": lambda image: saved(scaled(image, 0.76)),
     "200 dpi, with a tag": lambda image: saved(scaled(image, 0.4), dpi=(200, 200)),
 }
 FACES: dict[str, Damage] = {

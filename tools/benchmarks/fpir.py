@@ -41,6 +41,8 @@ LAWS = {
 SIZES = {
     "MINEX": (5, 50, 300),
     "CrossMatch": (5, 30),
+    corpora.RESIZED: (30,),
+    corpora.WITH_RESIDUES: (30,),
     "FVC2002 DB1": (5,),
     "FVC2002 DB2": (5,),
     "LFW": (5, 30, 150),

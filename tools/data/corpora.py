@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from biofuse import read_scores
+from biofuse import Sample, read_scores
 from biofuse.enroll.assignment import Assignment
 from biofuse.enroll.planning import Plan
 from biofuse.evaluation.corpus import Corpus, Modality, from_tables
@@ -20,6 +21,7 @@ from biofuse.matchers.registry import registry
 from biofuse.matchers.runner import Runners
 from biofuse.samples.folders import list_samples
 from biofuse.storage import cache
+from tools.data import spoiled
 from tools.data.datasets import FOUR_FINGERS, data_folder
 
 #: Each set's folder, pattern and resolution. Every finger counts as a person.
@@ -31,13 +33,14 @@ SETS = {
     "LFW": ("faces/lfw", "{person}/{sample}.jpg", None),
     "ORL": ("faces/orl", "{person}/{sample}.pgm", None),
 }
+RESIZED, WITH_RESIDUES = "CrossMatch, resized", "CrossMatch, with residues"
 FINGERPRINT_SETS = list(SETS)[:4]
 
 
 def corpus(name: str, work: Path, matchers: Sequence[str] = ()) -> Corpus:
     kept = work / f"{'-'.join(['corpus', name, *matchers])}.pickle"
     if not kept.exists():
-        folder, pattern, dpi = SETS[name]
+        folder, pattern, dpi = SETS.get(name) or _spoiled(name, work)
         assignment, runners = Assignment(matchers), Runners()
         listing = list_samples(
             data_folder() / folder, pattern, assignment.suffixes(), registry().traits
@@ -49,6 +52,23 @@ def corpus(name: str, work: Path, matchers: Sequence[str] = ()) -> Corpus:
         work.mkdir(parents=True, exist_ok=True)
         kept.write_bytes(pickle.dumps(scored))
     return pickle.loads(kept.read_bytes())
+
+
+def _spoiled(name: str, work: Path) -> tuple[str, str, None]:
+    """CrossMatch with no tags, and each scan but a finger's first spoiled as `name` says."""
+    rng, folder = np.random.default_rng(0), (work / name).resolve()
+    files = sorted((data_folder() / SETS["CrossMatch"][0]).glob("*_[1-4].tif"))
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        grey, is_first = Sample.read(file).grey(), file.stem.endswith("_1")
+        if name == RESIZED and not is_first:
+            grey = spoiled.resized(grey, 2 ** rng.uniform(-1, 1))
+        elif not is_first:
+            earlier = Sample.read(files[rng.integers(len(files))]).grey()
+            shift = rng.uniform(0, 100) * np.exp(1j * rng.uniform(0, 2 * np.pi))
+            grey = spoiled.with_residue(grey, earlier, rng.uniform(0.03, 0.25), shift)
+        Image.fromarray(grey).save(folder / f"{file.stem}.png")
+    return str(folder), "{person}_{sample}.png", None
 
 
 def hands(minex: Corpus) -> Corpus:

@@ -9,7 +9,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from biofuse import Matcher, Sample, workers
+from biofuse import Matcher, Sample, SampleError, workers
 from biofuse_fingerprint.learned import Fingerprint
 from biofuse_sourceafis.matcher import SourceAfis
 from tools.data import datasets
@@ -80,7 +80,7 @@ class Builder:
             partial = folder.with_suffix(".partial")
             partial.mkdir(exist_ok=True)
             stems = sorted(file.stem for file in self.split(fingers).enroll.iterdir())
-            stems = stems[: people * fingers]
+            stems = [stem for stem in stems if f"a/{stem}" in self.enrolled][: people * fingers]
             for stem in stems:
                 (partial / f"{stem}.cbor").write_bytes(self.enrolled[f"a/{stem}"])
             real_people = len({stem[:3] for stem in stems}) if fingers == 4 else len(stems)
@@ -92,6 +92,7 @@ class Builder:
         return folder
 
     def _extracted(self, work: Path, matcher: Matcher) -> dict[str, bytes]:
+        """Of the MINEX prints that the matcher takes."""
         root = datasets.data_folder() / "fingerprints" / "minex"
 
         def template(image: Path) -> tuple[str, bytes]:
@@ -99,7 +100,11 @@ class Builder:
             kept = work / matcher.name / f"{name}.cbor"
             if not kept.exists():
                 kept.parent.mkdir(parents=True, exist_ok=True)
-                kept.write_bytes(matcher.dump(matcher.extract(Sample.read(image))))
+                try:
+                    kept.write_bytes(matcher.dump(matcher.extract(Sample.read(image))))
+                except SampleError:
+                    kept.touch()
             return name, kept.read_bytes()
 
-        return dict(workers.POOL.map(template, sorted(root.glob("*/*.png"))))
+        made = workers.POOL.map(template, sorted(root.glob("*/*.png")))
+        return {name: data for name, data in made if data}

@@ -61,7 +61,7 @@ class Crops:
             if self._chance(0.7):
                 ink *= cv2.resize(maps[..., 1], (SIDE, SIDE)) < 64
             grey += ink * (rng.uniform(0, 110) - grey)
-        return network_input(self._scanned(grey)), _targets(maps, minutiae)
+        return network_input(self._scanned(grey))[0], _targets(maps, minutiae)
 
     def _moved_print(self) -> tuple[Any, Any, Floats]:
         rng = self._rng

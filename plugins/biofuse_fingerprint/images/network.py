@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from biofuse import InstancePool, Minutiae
 from biofuse_fingerprint import parameters
+from biofuse_fingerprint.images import contact
 from biofuse_fingerprint.images.lazy import lazy
 from biofuse_fingerprint.matching.ridge_map import CELL, RidgeMap
 
@@ -42,6 +43,10 @@ class Features:
     #: By cell, the network's outputs: a minutia's log odds, the cosine and sine of its direction,
     #: and the log odds of an ending, of the print's area, and of a ridge in each quarter.
     maps: Image
+    #: By cell, the mean and the standard deviation of the grey levels around it.
+    levels: Image
+    #: The network's input at 250 dpi.
+    normalised: Image
 
     @classmethod
     def of(cls, pixels: Pixels, dpi: float) -> Features:
@@ -49,7 +54,7 @@ class Features:
         method = cv2.INTER_AREA if dpi > 500 else cv2.INTER_CUBIC
         grey = cv2.resize(pixels, (width, height), interpolation=method)
         grey = cv2.copyMakeBorder(grey, 0, -height % BLOCK, 0, -width % BLOCK, cv2.BORDER_REPLICATE)
-        cells = network_input(np.asarray(grey, np.uint8))
+        cells, levels = network_input(np.asarray(grey, np.uint8))
         textured = cv2.blur(np.abs(cells[::5]).mean(axis=0), (3, 3)) > parameters.TEXTURED
         x, y, across, down = cv2.boundingRect(textured.astype(np.uint8))
         step = BLOCK // STRIDE
@@ -58,14 +63,34 @@ class Features:
             step * top : step * math.ceil((y + down + 1) / step),
             step * left : step * math.ceil((x + across + 1) / step),
         ]
-        return cls((width, height), (left, top), _run(cells[:, part[0], part[1]]))
+        cells, levels = cells[:, part[0], part[1]], levels[:, part[0], part[1]]
+        return cls((width, height), (left, top), _run(cells), levels, _halved(cells))
+
+    @lazy
+    def ridged(self) -> NDArray[np.bool_]:
+        """By cell, where friction ridges are, however faint."""
+        return contact.large_pieces(self.maps[4] > 0)
 
     @lazy
     def area(self) -> NDArray[np.bool_]:
-        """By cell, where friction ridges are. Small patches beside a large one are left out."""
-        _, labels, sizes, _ = cv2.connectedComponentsWithStats((self.maps[4] > 0).astype(np.uint8))
-        cells = np.r_[0, sizes[1:, cv2.CC_STAT_AREA]]
-        return np.asarray((cells > parameters.LEAST_PIECE * cells.max())[labels])
+        """By cell, where the presented finger's ridges are."""
+        return contact.finger_area(self.maps[4] > 0, self.levels[0], self.depths)
+
+    @lazy
+    def depths(self) -> Image:
+        """By cell, the grey levels from valley to ridge. Writing and blots add little to that."""
+        together = cv2.blur(_by_block(-self.normalised * np.sign(self.ridges), 2), (5, 5))
+        return np.asarray(
+            4 * together.clip(0) * np.hypot(self.levels[1], _NOISE_LEVELS), np.float32
+        )
+
+    @property
+    def darkness(self) -> float:
+        """How much darker than the ground the darkest ridges are, from 0 to 1."""
+        mean, spread = (cv2.resize(level, None, None, 2, 2) for level in self.levels)
+        grey = mean + self.normalised * np.hypot(spread, _NOISE_LEVELS)
+        within = grey[::2, ::2][self.area]
+        return float(1 - np.quantile(within, 0.005) / max(np.quantile(mean, 0.98), 1))
 
     @lazy
     def ridges(self) -> Image:
@@ -108,22 +133,10 @@ class Features:
         """Of the ridges within the print's area, from 0 to 1."""
         return float(_by_block(np.abs(self.ridges), 2)[self.area].sum() / (self.area.sum() + 1))
 
-    def scales(self) -> tuple[float, float]:
-        """The ridges' period over the usual one, measured across and down."""
-        signs, clear = np.sign(self.ridges), self.clarity > 0.5
-        crossings = (np.abs(np.diff(signs, axis=a, append=signs.take([-1], a))) / 2 for a in (1, 0))
-        # Each block's squared cycles a pixel, across and down. They lie on an ellipse.
-        squares = np.array([(_by_block(one, CELL)[clear] / 4) ** 2 for one in crossings]).T
-        if len(squares) < parameters.FEWEST_CLEAR_BLOCKS:
-            return 1.0, 1.0
-        axes = np.linalg.lstsq(squares, np.ones(len(squares)))[0]
-        across, down = (np.sqrt(axes.clip(25, 400)) / parameters.USUAL_PERIODS).tolist()
-        return across, down
-
     def are_outside(self, x: Ints, y: Ints, margin: int) -> NDArray[np.bool_]:
-        """Whether each of these places is over `margin` pixels from the print's area."""
+        """Whether each of these places is over `margin` pixels from any ridge."""
         reach = 2 * margin // STRIDE + 1
-        near = cv2.dilate(self.area.astype(np.uint8), np.ones((reach, reach), np.uint8))
+        near = cv2.dilate(self.ridged.astype(np.uint8), np.ones((reach, reach), np.uint8))
         left, top = (BLOCK * blocks for blocks in self.corner)
         down = ((y - top) // STRIDE).clip(0, near.shape[0] - 1)
         across = ((x - left) // STRIDE).clip(0, near.shape[1] - 1)
@@ -141,13 +154,26 @@ class Features:
         return RidgeMap.of(self.ridges > 0, doubled, self.clarity, *self.corner)
 
 
-def network_input(grey: Pixels) -> Image:
-    """With the local mean and contrast taken out, and each pixel of a cell as a channel."""
-    varying = grey - cv2.boxFilter(grey, cv2.CV_32F, _WINDOW)
-    varying /= cv2.sqrt(cv2.blur(varying * varying, _WINDOW) + _NOISE_LEVELS**2)
+def network_input(grey: Pixels) -> tuple[Image, Image]:
+    """With the local mean and contrast taken out, and each pixel of a cell as a channel.
+
+    That mean and contrast are returned too, by cell.
+    """
+    varying = grey - (mean := cv2.boxFilter(grey, cv2.CV_32F, _WINDOW))
+    variance = cv2.blur(varying * varying, _WINDOW)
+    varying /= cv2.sqrt(variance + _NOISE_LEVELS**2)
     rows, columns = (side // STRIDE for side in grey.shape)
     cells = varying.reshape(rows, STRIDE, columns, STRIDE).transpose(1, 3, 0, 2)
-    return np.asarray(cells.reshape(-1, rows, columns), np.float32)
+    centres = np.s_[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
+    levels = np.array([mean[centres], np.sqrt(np.abs(variance[centres]))], np.float32)
+    return np.asarray(cells.reshape(-1, rows, columns), np.float32), levels
+
+
+def _halved(cells: Image) -> Image:
+    """The network's input as an image again, at 250 dpi."""
+    rows, columns = cells.shape[1:]
+    quarters = cells.reshape(2, 2, 2, 2, rows, columns).mean(axis=(1, 3))
+    return np.ascontiguousarray(quarters.transpose(2, 0, 3, 1).reshape(2 * rows, 2 * columns))
 
 
 def _run(cells: Image) -> Image:

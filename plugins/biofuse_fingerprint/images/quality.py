@@ -144,9 +144,13 @@ def is_smudged_print(seen: Appearance, found: Features, rgb: Callable[[], Pixels
 
 
 def quality(seen: Appearance, found: Features) -> Quality:
-    """It rises with the number of confident minutiae, and with how sure the ridges are."""
+    """It rises with the number and the share of confident minutiae, and with sure ridges."""
     sure = np.clip((found.peaks[:, 4] - 0.4) / 0.4, 0, 1).sum() * found.sureness
-    value = round(float(np.interp(sure, *parameters.QUALITY_GRADES)))
+    # A rolled print has many good minutiae even if much of it is smudged.
+    most = np.interp(
+        found.peaks[:, 4].sum() / max(len(found.peaks), 1), *parameters.CONFIDENCE_GRADES
+    )
+    value = round(float(min(np.interp(sure, *parameters.QUALITY_GRADES), most)))
     poor = min(value, parameters.ADVICE_BELOW - 1)
     if seen.detail < parameters.BLURRED_DETAIL or seen.featureless:
         return Quality(poor, "blurred; clean the scanner, and hold the finger still")
@@ -156,11 +160,9 @@ def quality(seen: Appearance, found: Features) -> Quality:
         )
     if value >= parameters.ADVICE_BELOW and seen.contrast >= parameters.LEAST_CONTRAST:
         return Quality(value)
-    if seen.grey < parameters.DARK_GREY:
-        return Quality(poor, "too dark; dry the finger, and press less")
-    if seen.grey > parameters.FAINT_GREY or seen.contrast < parameters.LEAST_CONTRAST:
-        return Quality(poor, "too faint; moisten the finger, and press harder")
-    return Quality(poor, "the ridges are smudged or broken; clean the finger, and take it again")
+    if seen.contrast < parameters.LEAST_CONTRAST:
+        return Quality(poor, "its ridges have little contrast; take it again")
+    return Quality(poor, "few of its ridges are clear; take it again")
 
 
 def _colourless(rgb: Pixels) -> bool:

@@ -33,9 +33,13 @@ class Survey:
     places: Table
 
 
-def survey(grey: NDArray[np.uint8], stated: float) -> Survey:
-    small = grey.size < parameters.DOCUMENT_PIXELS
+def survey(grey: NDArray[np.uint8], known: float | None) -> Survey:
+    """`known` is the resolution that the user or the file states. Without one, 500 is likeliest."""
+    stated, small = known or 500, grey.size < parameters.DOCUMENT_PIXELS
     doubted = parameters.PLAUSIBLE_UNDER_DEFAULT_TAG.get(round(stated)) if small else None
+    # A small part of a finger says too little of its ridges' spacing to overrule a tag.
+    if known and not doubted and grey.size < parameters.LEAST_MEASURED_SQUARE_INCHES * known**2:
+        return Survey(stated, np.empty((0, 2)))
     # Most prints have the stated resolution, and a few blocks are enough to show it.
     if small and not doubted and min(grey.shape) >= _BLOCK:
         few, (least, most) = _blocks(grey, math.sqrt(grey.size) / 4), parameters.COMMON_RIDGE_PERIOD
@@ -51,7 +55,8 @@ def survey(grey: NDArray[np.uint8], stated: float) -> Survey:
     if weights.sum() < parameters.FEWEST_RIDGE_BLOCKS:
         return Survey(stated, blocks[:, :2])
     period = float(np.quantile(blocks[:, 2], 0.5, weights=weights, method="inverted_cdf"))
-    plausible = doubted or parameters.PLAUSIBLE_RIDGE_PERIOD
+    usual = parameters.PLAUSIBLE_RIDGE_PERIOD if known else parameters.PLAUSIBLE_WITHOUT_TAG
+    plausible = doubted or usual
     return Survey(_likely_dpi(period, grey.shape, stated, plausible), blocks[:, :2])
 
 
@@ -84,9 +89,9 @@ def _is_page(shape: tuple[int, ...], dpi: float) -> bool:
 
 def _blocks_at_every_scale(grey: NDArray[np.uint8]) -> Table:
     image, scale, found = Image.fromarray(grey), 1.0, [np.empty((0, 4))]
-    if grey.size < (4.5 * _BLOCK) ** 2:
+    while image.width * image.height < (4.5 * _BLOCK) ** 2 and scale > 1 / 4:
         # At a low resolution, the ridges curve too much within a block.
-        image, scale = image.resize((2 * image.width, 2 * image.height)), 0.5
+        image, scale = image.resize((2 * image.width, 2 * image.height)), scale / 2
     while scale <= 4 and min(image.size) >= _BLOCK:
         # A document gets many blocks, so that several fall on a print.
         side = math.sqrt(image.width * image.height)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 import struct
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -25,6 +26,14 @@ if TYPE_CHECKING:
 _WSQ, _WSQ_FRAME = b"\xff\xa0", b"\xff\xa2"
 _DAMAGED_WSQ = "the WSQ image is truncated or damaged"
 _SCANS: WeakKeyDictionary[Sample, Scan] = WeakKeyDictionary()
+# A folder that names no traits is sorted by kind before it is extracted. Both steps need these.
+_MEASURED: dict[object, _Measured] = {}
+
+
+@dataclass(frozen=True)
+class _Measured:
+    survey: resolution.Survey
+    appearances: dict[float, Appearance] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,10 @@ class Scan:
     stated_dpi: float
     dpi: float
     survey: resolution.Survey
+    #: False if nothing states it, or if the ridges have overruled what does.
+    dpi_is_known: bool
+    #: Those that have been measured of this image, by the resolution that it was read at.
+    _appearances: dict[float, Appearance]
 
     @lazy
     def reduced(self) -> tuple[NDArray[np.uint8], float]:
@@ -51,11 +64,13 @@ class Scan:
 
         return Features.of(*self.reduced)
 
-    @lazy
+    @property
     def appearance(self) -> Appearance:
         from biofuse_fingerprint.images.quality import appearance
 
-        return appearance(*self.reduced)
+        if self.dpi not in self._appearances:
+            self._appearances[self.dpi] = appearance(*self.reduced)
+        return self._appearances[self.dpi]
 
     @lazy
     def quality(self) -> Quality:
@@ -98,12 +113,17 @@ def image_of(sample: Sample) -> tuple[NDArray[np.uint8], float] | None:
 def scan_of(sample: Sample) -> Scan:
     """The matcher, the refiner and the readers all take an image's resolution from here."""
     if sample not in _SCANS:
-        grey, stated = _wsq(sample) if is_wsq(sample) else (sample.grey(), sample.dpi)
-        survey = resolution.survey(grey, stated)
+        grey, known = _wsq(sample) if is_wsq(sample) else (sample.grey(), sample.known_dpi)
+        key, stated = (hashlib.sha256(sample.data).digest(), sample.stated_dpi, known), known or 500
+        if len(_MEASURED) >= parameters.REMEMBERED_IMAGES:
+            _MEASURED.clear()
+        measured = _MEASURED.get(key) or _Measured(resolution.survey(grey, known))
+        survey = _MEASURED.setdefault(key, measured).survey
         if sample.box:
             # It was cut from a larger image, whose resolution was measured on more ridges.
             survey = replace(survey, dpi=stated)
-        _SCANS[sample] = Scan(grey, stated, sample.given_dpi or survey.dpi, survey)
+        dpi = sample.given_dpi or survey.dpi
+        _SCANS[sample] = Scan(grey, stated, dpi, survey, dpi == known, measured.appearances)
     return _SCANS[sample]
 
 

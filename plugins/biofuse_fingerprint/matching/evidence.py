@@ -50,6 +50,8 @@ class Print:
     directions: NDArray[np.complex128]
     keys: sketch.Words
     ridges: RidgeMap | None
+    #: How much larger all but the ridge map has been made.
+    scale: float = 1.0
 
     @classmethod
     def of(cls, minutiae: Minutiae, ridges: RidgeMap | None) -> Print:
@@ -60,6 +62,13 @@ class Print:
         if ridges:
             places -= _CELL_AT_500_DPI * complex(ridges.left, ridges.top)
         return cls(points, places, np.exp(1j * points[:, 2]), edges.keys(points), ridges)
+
+    def enlarged(self, scale: float) -> Print:
+        from biofuse_fingerprint.matching import edges
+
+        points = self.points * (scale, scale, 1, 1)
+        places = self.places * scale
+        return Print(points, places, self.directions, edges.keys(points), self.ridges, scale)
 
 
 class Alignment(NamedTuple):
@@ -78,7 +87,7 @@ class PreparedPrint:
     def __init__(self, print_: Print) -> None:
         from biofuse_fingerprint.matching import edges
 
-        self._print, self.has_ridges = print_, print_.ridges is not None
+        self._print, self.ridges = print_, print_.ridges
         self._table = np.zeros((sketch.NO_EDGE + 1, len(print_.points)), np.uint8)
         edges.fill_table(self._table, print_.points)
         if print_.ridges:
@@ -106,19 +115,24 @@ class PreparedPrint:
 
     def measures(self, other: Print) -> list[tuple[float, ...]]:
         """For each likely alignment: `MEASURES`, without `RIDGES` unless both have a map."""
-        ridges = other.ridges if self.has_ridges else None
         return [
-            found.measures + (self.ridge_measures(found, ridges) if ridges else ())
+            found.measures
+            + (self.ridge_measures(found, other) if self.ridges and other.ridges else ())
             for found in self.alignments(other)
         ]
 
-    def ridge_measures(self, found: Alignment, other: RidgeMap) -> tuple[float, ...]:
+    def ridge_measures(self, found: Alignment, other: Print) -> tuple[float, ...]:
         from biofuse_fingerprint.matching import alignment, texture
 
+        assert other.ridges
         moved, (centres, kernels, *_) = np.empty_like(self._centres), found.scratch
         alignment.warp(self._centres, found.turn, found.shift, centres, kernels, found.pairs, moved)
-        maps, sums = (other.normal, other.clarity, other.bits), texture.empty_sums(self._grid)
-        return tuple(texture.compare(moved, found.turn, self._cells, self._columns, *maps, sums))
+        maps = other.ridges.normal, other.ridges.clarity, other.ridges.bits
+        motion, sums = (
+            (moved / other.scale, found.turn / other.scale),
+            texture.empty_sums(self._grid),
+        )
+        return tuple(texture.compare(*motion, self._cells, self._columns, *maps, sums))
 
     def pairs(self, other: Print) -> list[tuple[int, int]]:
         """The minutiae that the best alignment rests on, as rows of each print's `points`."""
@@ -132,11 +146,29 @@ class PreparedPrint:
 
     def alignments(self, other: Print) -> Iterator[Alignment]:
         """The best supported first."""
+        return self._aligned(other, self._similarity(other))
+
+    def repetitions(self) -> Iterator[Alignment]:
+        """The print's alignments with another part of itself."""
+        own, least = self._print, parameters.LEAST_REPETITION
+        is_apart = np.abs(own.places - own.places[:, None]) > least
+        for found in self._aligned(own, self._similarity(own) * is_apart):
+            # The warp can bend a wrong start until minutiae are paired with themselves.
+            centres, _, targets = found.scratch[:3, : found.pairs]
+            if np.count_nonzero(np.abs(centres - targets) < least) <= 1:
+                yield found
+
+    def _similarity(self, other: Print) -> NDArray[np.uint8]:
+        from biofuse_fingerprint.matching import alignment
+
+        similarity = np.zeros((len(other.keys), len(self._print.keys)), np.uint8)
+        alignment.fill_similarity(self._table, other.keys, similarity)
+        return similarity
+
+    def _aligned(self, other: Print, similarity: NDArray[np.uint8]) -> Iterator[Alignment]:
         from biofuse_fingerprint.matching import agreement, alignment
 
         own = self._print
-        similarity = np.zeros((len(other.keys), len(own.keys)), np.uint8)
-        alignment.fill_similarity(self._table, other.keys, similarity)
         seeds = np.argsort(similarity, axis=None, kind="stable")[-alignment.SEEDS :]
         theirs, ours = np.divmod(seeds, len(own.keys))
         turns = other.directions[theirs] * own.directions[ours].conj()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biofuse_fingerprint import parameters
+from biofuse_fingerprint.images.lazy import lazy
 from biofuse_fingerprint.matching.sketch import Floats
 
 if TYPE_CHECKING:
@@ -50,6 +51,18 @@ class RidgeMap:
             np.rint(doubled[cells] * (128 / np.pi)).astype(np.int64).astype(np.uint8),
             (255 * clarity[cells]).astype(np.uint8),
         )
+
+    @lazy
+    def period(self) -> float:
+        """Pixels at 500 dpi from ridge to ridge, where they are clear."""
+        rows, columns = self.clarity.shape
+        edges = np.zeros((2, *self.bits.shape), np.uint8)
+        np.bitwise_xor(self.bits[1:], self.bits[:-1], out=edges[0, 1:])
+        np.bitwise_xor(self.bits[:, 1:], self.bits[:, :-1], out=edges[1, :, 1:])
+        by_row = edges.reshape(2, rows, CELL, -1).sum(axis=2, dtype=np.uint8)
+        down, across = by_row.reshape(2, rows, columns, CELL) @ np.ones(CELL, np.float32)
+        weights = self.clarity.astype(np.float32) ** 2
+        return float(4 * CELL**2 * weights.sum() / (1 + (weights * np.hypot(down, across)).sum()))
 
     def to_bytes(self) -> bytes:
         header = _HEADER.pack(self.left, self.top, *self.clarity.shape)

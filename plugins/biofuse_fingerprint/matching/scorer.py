@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterable
 from importlib.resources import files
 from operator import mul
 from typing import Any
 
+import numpy as np
+
 from biofuse import Minutiae
-from biofuse_fingerprint import parameters, templates
-from biofuse_fingerprint.matching.evidence import MEASURES, PreparedPrint, Print
+from biofuse_fingerprint import geometry, parameters, templates
+from biofuse_fingerprint.matching.evidence import MEASURES, Alignment, PreparedPrint, Print
 
 #: By matcher. Written by `python -m tools.training.train_scorer`.
 WEIGHTS_FILE = files("biofuse_fingerprint.matching") / "weights.json"
@@ -31,6 +34,18 @@ class RidgeTemplate:
         return templates.decode(self.data)
 
     @property
+    def indexed(self) -> Minutiae:
+        """For the vector and the screen, which cope only with small errors of scale.
+
+        A print of unknown resolution is scaled until its ridges' period is about the usual one, so
+        that it is listed near its mate even if it was resized.
+        """
+        ridges = templates.is_of_unknown_dpi(self.data) and templates.split_native(self.data)[1]
+        excess = math.log(ridges.period / parameters.USUAL_MAP_PERIOD) if ridges else 0.0
+        share = float(np.interp(abs(excess), parameters.SCALED_FOR_INDEX, (0, 1)))
+        return geometry.scaled(self.minutiae, math.exp(-share * excess)) if share else self.minutiae
+
+    @property
     def print(self) -> Print:
         """Unpacked by the thread that first scores it."""
         if self._print is None:
@@ -49,16 +64,35 @@ class Scorer:
         )
         self._promising = promising
 
+    def score_at_any_scale(self, probe: PreparedPrint, template: Print) -> float:
+        """Mates' ridges are equally far apart. If these are not, one may have been resized."""
+        score = self.score(probe, template)
+        if not (probe.ridges and template.ridges):
+            return score
+        scale, (least, most) = probe.ridges.period / template.ridges.period, parameters.RESCALED
+        if not least < abs(math.log(scale)) < most:
+            return score
+        again = self.score(probe, template.enlarged(scale)) - parameters.RESCALING_COST
+        return max(score, again) if again > parameters.LEAST_RESCALED_SCORE else score
+
+    def self_likeness(self, template: Print) -> float:
+        """One part of a print against another. For a finger it is as low as an impostor's score."""
+        probe = PreparedPrint(template)
+        return self._best(probe, template, probe.repetitions())
+
     def score(self, probe: PreparedPrint, template: Print) -> float:
+        return self._best(probe, template, probe.alignments(template))
+
+    def _best(self, probe: PreparedPrint, template: Print, tried: Iterable[Alignment]) -> float:
         """Badly stretched skin can spoil the ridges' correlation, so the minutiae alone keep a
         small share of the false-match rate."""
         best, share = parameters.LEAST_SCORE, parameters.MINUTIAE_SHARE
-        for found in probe.alignments(template):
+        for found in tried:
             score = alone = _line(self._few, found.measures)
-            if probe.has_ridges and template.ridges:
+            if probe.ridges and template.ridges:
                 score += math.log(share)
                 if alone >= self._promising:
-                    measures = found.measures + probe.ridge_measures(found, template.ridges)
+                    measures = found.measures + probe.ridge_measures(found, template)
                     score = max(score, _line(self._every, measures) + math.log1p(-share))
             best = max(best, score)
             if alone < self._promising:

@@ -24,7 +24,7 @@ class Template(Protocol):
     screen_probe: Any
 
     @property
-    def minutiae(self) -> Minutiae: ...
+    def indexed(self) -> Minutiae: ...
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class MinutiaScreen(Screen):
     )
 
     def sketch(self, template: Template) -> bytes:
-        return sketch.sketch(sketch.points(template.minutiae))
+        return sketch.sketch(sketch.points(template.indexed))
 
     def pack(self, sketches: Sequence[bytes]) -> Packed:
         return self.pack_joined(b"".join(sketches), np.cumsum([len(one) for one in sketches]))
@@ -115,7 +115,7 @@ class MinutiaScreen(Screen):
     def warm_up(self) -> None:
         one_minutia = np.array([sketch.MARK, *[0] * sketch.NEIGHBOURS], "<u2").tobytes()
         minutiae = Minutiae(1, 1, [0], [0], [0.0], "E")
-        self.values(SimpleNamespace(minutiae=minutiae, screen_probe=None), self.pack([one_minutia]))
+        self.values(SimpleNamespace(indexed=minutiae, screen_probe=None), self.pack([one_minutia]))
 
 
 class TwoStageScreen(MinutiaScreen):
@@ -142,7 +142,7 @@ class TwoStageScreen(MinutiaScreen):
 
 def _tables(template: Template) -> Tables:
     if template.screen_probe is None:
-        template.screen_probe = Tables(sketch.points(template.minutiae))
+        template.screen_probe = Tables(sketch.points(template.indexed))
     return template.screen_probe
 
 
