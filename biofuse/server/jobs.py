@@ -36,15 +36,15 @@ class DuplicatesJob:
         self._job, self._cancelled, self._lock = Job(), False, threading.Lock()
 
     def status(self) -> Job:
-        """Those who have been erased or renamed since are left out."""
+        """Those who have been erased or merged since are left out."""
         job = self._job
         names = self._gallery.records.names_of(
             i for p in job.pairs for i in (p.first_id, p.second_id)
         )
         current = [
-            pair
+            replace(pair, first=names[pair.first_id], second=names[pair.second_id])
             for pair in job.pairs
-            if (names.get(pair.first_id), names.get(pair.second_id)) == (pair.first, pair.second)
+            if pair.first_id in names and pair.second_id in names
         ]
         return replace(job, pairs=current)
 
