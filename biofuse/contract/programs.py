@@ -1,4 +1,4 @@
-"""Temporary folders and other programs. Neither outlives this process, even if it is killed."""
+"""Temporary folders and other programs. Both are cleared away even if this process is killed."""
 
 from __future__ import annotations
 
@@ -42,8 +42,8 @@ def run_program(words: Sequence[str], folder: Path, timeout: float) -> bytes:
     is killed with all that it has started. It raises `MatcherError` unless its status is 0.
     """
     name, pipe = Path(words[0]).name, subprocess.PIPE
-    with (
-        subprocess.Popen(
+    try:
+        process = subprocess.Popen(
             words,
             cwd=folder,
             env=_without_secrets(),
@@ -51,9 +51,10 @@ def run_program(words: Sequence[str], folder: Path, timeout: float) -> bytes:
             stdout=pipe,
             stderr=pipe,
             start_new_session=True,
-        ) as process,
-        _watched("program", process.pid),
-    ):
+        )
+    except OSError as error:
+        raise MatcherError(f"cannot run {name}: {error.strerror}") from None
+    with process, _watched("program", process.pid):
         try:
             printed, complaint = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
