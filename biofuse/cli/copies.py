@@ -13,7 +13,15 @@ import biofuse
 from biofuse import Gallery, InputError
 from biofuse.cli import options
 from biofuse.cli.keys import KEY_FILE, given_key, open_gallery, read_key
-from biofuse.cli.output import INCOMPLETE, complain, say, say_either, say_json, say_table
+from biofuse.cli.output import (
+    INCOMPLETE,
+    complain,
+    report_emptied,
+    say,
+    say_either,
+    say_json,
+    say_table,
+)
 from biofuse.records.export import FORMATS
 from biofuse.records.restoring import Restoration
 from biofuse.text import plural
@@ -84,10 +92,11 @@ def _show_losses(plan: Restoration, say: Callable[[str], None]) -> None:
         counts = ", ".join(f"{action} ({count:,})" for action, count in plan.lost_changes.items())
         say(f"These changes since the backup will be lost: {counts}.")
     if plan.not_carried:
-        say(
-            f"The gallery cannot be read, so its {', '.join(plan.not_carried)} cannot be carried "
-            "over. Any token revoked and anyone erased since the backup will be back."
-        )
+        parts = ", ".join(plan.not_carried)
+        say(f"The gallery is damaged or gone, so its {parts} cannot be carried over.")
+        for part, fate in (("tokens", "A token that was revoked"), ("erasures", "Someone erased")):
+            if part in plan.not_carried:
+                say(f"{fate} since the backup may be back.")
     elif not (plan.lost_people or plan.losing_samples or plan.lost_changes):
         say("No change will be lost.")
 
@@ -111,6 +120,7 @@ def export(gallery: Path, folder: Path, format: str, as_json: bool) -> None:
     """
     with open_gallery(gallery) as opened:
         report = opened.export(folder, format=format)
+        report_emptied(opened, "and so no row in the export")
     if as_json:
         say_json(report.as_dict())
         return

@@ -6,7 +6,7 @@ import click
 
 from biofuse.cli import options
 from biofuse.cli.keys import open_gallery
-from biofuse.cli.output import say_either
+from biofuse.cli.output import report_emptied, say_either
 
 
 @click.command("drop")
@@ -21,4 +21,5 @@ def command(gallery: Path, name: str, with_samples: bool, as_json: bool) -> None
     """
     with open_gallery(gallery) as opened:
         dropped = opened.drop(name, with_samples=with_samples)
+        report_emptied(opened)
     say_either(as_json, {"dropped": dropped}, f"Dropped {', '.join(dropped)}.")

@@ -12,6 +12,7 @@ import click
 from tqdm import tqdm
 
 from biofuse import InputError
+from biofuse.gallery import Gallery
 from biofuse.samples.folders import Remark
 from biofuse.text import plural, printable
 
@@ -66,3 +67,9 @@ def report_passed_over(passed_over: Sequence[Remark], *, listed: bool) -> None:
             complain(f"Passed over {remark.path}: {remark.reason}")
     elif passed_over:
         complain(f"Passed over {plural(len(passed_over), 'file')}; --list-passed-over names them.")
+
+
+def report_emptied(gallery: Gallery, consequence: str = "and so cannot be found") -> None:
+    if names := gallery.records.without_samples():
+        count = plural(len(names), "record has", "records have")
+        complain(f"Warning: {count} no sample, {consequence}: {', '.join(names)}")

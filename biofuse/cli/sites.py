@@ -11,7 +11,7 @@ import click
 
 from biofuse.cli import options
 from biofuse.cli.keys import KEY_FILE, given_key, open_gallery, read_key
-from biofuse.cli.output import INCOMPLETE, complain, say, say_either
+from biofuse.cli.output import INCOMPLETE, complain, report_emptied, say, say_either
 from biofuse.errors import InputError
 from biofuse.records.sync.deliveries import Sync
 from biofuse.text import plural
@@ -91,6 +91,7 @@ def sync(gallery: Path, other: Path, dry_run: bool, key: str | None, as_json: bo
     with open_gallery(gallery, create=is_new) as opened:
         name_losses = partial(_name_losses, complain if as_json else say)
         report = opened.sync(other, key=key, dry_run=dry_run, confirm=name_losses)
+        report_emptied(opened)
     if dry_run:
         name_losses(report)
     if is_new:

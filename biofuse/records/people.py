@@ -102,6 +102,11 @@ class Records:
         with self._state.store.reading() as db:
             return people.names(db, set(ids), enrolled=False)
 
+    def without_samples(self) -> list[str]:
+        """The names of those who have lost their last sample. No search finds them."""
+        with self._state.store.reading() as db:
+            return people.emptied(db)
+
     def claimed(self, person: Person) -> Person:
         """The name of the one person who has this one but for case, accents or punctuation.
 
@@ -174,7 +179,8 @@ class Records:
             chosen = [one.id for one in own if one.trait == trait or one.id == sample]
             if not chosen:
                 held = ", ".join(f"{one.trait} (sample {one.id})" for one in own)
-                raise NotFound(f"{whose} has no {trait or f'sample {sample}'}, only {held}")
+                rest = f"only {held}" if held else "and no other sample"
+                raise NotFound(f"{whose} has no {trait or f'sample {sample}'}, {rest}")
             if all(one.id in chosen for one in [one for one in own if one.enrolled] or own):
                 raise InputError(
                     f"that would leave {whose} with no sample; enroll another first, or remove "

@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from biofuse.errors import InputError
+from biofuse.errors import InputError, WrongKey
 from biofuse.records.sync.samples import SampleCopier
 from biofuse.records.sync.state import Shared
 from biofuse.records.sync.writing import Joiner, Tally
 from biofuse.storage import audit, connection, copies, erasure, files, people, sites, uids
-from biofuse.storage.carrying import Replaced
+from biofuse.storage.carrying import Replaced, Uids
 from biofuse.storage.parameters import WRITER_WAIT_SECONDS
 from biofuse.storage.queries import Transaction
 from biofuse.storage.store import Store
@@ -50,10 +50,8 @@ def restore(
 ) -> Restoration:
     """All or nothing. `confirm` is told what will happen, and may raise to prevent it."""
     with files.locked(path, WRITER_WAIT_SECONDS), ExitStack() as stack:
-        with connection.translated(backup):
-            probe, encrypted = connection.connect(backup, backup_key)
-            probe.close()
-        today = Replaced(path, key, key_is_known=encrypted and backup_key == key)
+        encrypted = _is_encrypted(backup, backup_key)
+        today = Replaced(path, key)
         stack.callback(today.close)
         if encrypted and not key:
             raise InputError(f"{backup} is encrypted, so also give the key for {path}")
@@ -63,6 +61,10 @@ def restore(
         with closing(Store(draft, key=key)) as store:
             with store.writing() as db:
                 copies.refuse_damage(db, backup, "nothing was restored")
+                if sites.header(db):
+                    raise InputError(
+                        f"{backup} is a file of changes; bring it in with `biofuse sync`"
+                    )
                 report = _plan(today, db, backup, format_)
                 sites.give_up(db)
             confirm(report)
@@ -76,6 +78,19 @@ def restore(
     return report
 
 
+def _is_encrypted(backup: Path, key: str | None) -> bool:
+    try:
+        with connection.translated(backup):
+            db, encrypted = connection.connect(backup, key)
+    except WrongKey:
+        raise WrongKey(
+            f"{backup} is encrypted under another key, or is no gallery; give its own key with "
+            "--backup-key-file"
+        ) from None
+    db.close()
+    return encrypted
+
+
 def _plan(today: Replaced, db: Transaction, backup: Path, backup_format: int) -> Restoration:
     """Carry today's erasures into the backup's copy, and say who loses what."""
     tally, changes = Tally(), dict[str, int]()
@@ -83,13 +98,17 @@ def _plan(today: Replaced, db: Transaction, backup: Path, backup_format: int) ->
     losing: list[tuple[int, str]] = []
     today.carry_ids(db)
     today.carry_tokens(db)
-    with today.part("erasures", "audit trail"):
+    today.check_trail()
+    known: Uids = {}
+    with today.part("erasures"):
+        known = today.uids()
+    with today.part("audit trail", *["erasures"] * (backup_format < 3)):
         today.relate_to(db, backup)
         changes = today.later_changes()
-        if backup_format < 3:
-            _erase_by_trail(today, db, tally)
+        if backup_format < 3 or not known:
+            _erase_by_trail(today, db, known, tally)
     with today.part("erasures"):
-        _erase_by_uids(today, db, tally)
+        _erase_by_uids(today, db, known, tally)
     with today.part():
         lost, losing = _compare(today, db)
     # People are named as they are today, if they are in both.
@@ -110,12 +129,13 @@ def _plan(today: Replaced, db: Transaction, backup: Path, backup_format: int) ->
     )
 
 
-def _erase_by_uids(today: Replaced, db: Transaction, tally: Tally) -> None:
+def _erase_by_uids(today: Replaced, db: Transaction, known: Uids, tally: Tally) -> None:
     """As a sync would, so a merge with someone who was erased is undone.
 
     Those whom the backup never had are recorded too, so that no sync brings them back.
     """
-    joiner, known = Joiner(db, SampleCopier(db, db), tally), today.uids()
+    ids = {uid: person for uid, (person, _, _) in known.items()}
+    joiner = Joiner(db, SampleCopier(db, db), tally, ids)
     erased = {uid: person for uid, (person, _, is_erased) in known.items() if is_erased}
     for uid in erased.keys() - uids.erased_among(db, erased):
         if not uids.holders(db, [uid]):
@@ -141,9 +161,9 @@ def _name_again(today: Replaced, db: Transaction, survivors: dict[str, int]) -> 
             people.rename(db, own, names[person])
 
 
-def _erase_by_trail(today: Replaced, db: Transaction, tally: Tally) -> None:
-    """For what was erased before format 3 gave each record a uid, and each removed sample a key."""
-    known, (erased, erased_in_part) = today.uids(), today.erased_by_trail()
+def _erase_by_trail(today: Replaced, db: Transaction, known: Uids, tally: Tally) -> None:
+    """For erasures from before format 3 gave each record a uid, or whose uids are damaged."""
+    erased, erased_in_part = today.erased_by_trail()
     for person, name in people.names(db, erased, enrolled=False).items():
         if uids.founder(db, person) not in known:
             tally.erased[person] = name

@@ -125,7 +125,7 @@ class Claimant:
             return None
         if (person := snapshot.person(self._claimed)) is None:
             raise InputError(
-                f"{self._claimed} is not enrolled; `biofuse info --people` lists who is"
+                f"{self._claimed} is not enrolled, or has no sample left; see `biofuse people`"
             )
         return person
 

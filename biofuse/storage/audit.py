@@ -90,10 +90,14 @@ def latest(db: Transaction, only: Filter, offset: int, limit: int) -> tuple[list
 
 
 def merged(db: Transaction, person: int, *, onward: bool = False) -> list[int]:
-    """The records that were merged into this one; or `onward`, those that it went into."""
+    """The records that were merged into this one; or `onward`, those that it went into.
+
+    A merge that has been undone does not count. The other record then has its uid again.
+    """
     known, other = ("other", "person") if onward else ("person", "other")
     query = f"""WITH RECURSIVE found (id) AS (VALUES (?1) UNION SELECT {other} FROM audit, found
-                WHERE {known} = found.id AND action = 'merge')
+                WHERE {known} = found.id AND action = 'merge'
+                AND NOT EXISTS (SELECT 1 FROM uids WHERE uids.person = audit.other))
                 SELECT id FROM found WHERE id != ?1"""
     return [id_ for (id_,) in db.execute(query, (person,))] if 0 < person < 2**63 else []
 

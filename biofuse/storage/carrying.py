@@ -11,19 +11,22 @@ from typing import Any
 from biofuse.errors import DamagedGallery, InputError, WrongKey
 from biofuse.storage import audit, connection
 from biofuse.storage.queries import IN_LIST, Transaction, format_of, listed
+from biofuse.storage.schema import APPLICATION_ID, FORMAT
 
 _CHANGES = (
     *("enroll", "calibrate", "set", "rename", "merge", "review"),
     *("reextract", "drop", "restore", "sync"),
 )
 _KEPT = ("tokens", "erasures", "audit trail", "ids in use")
+#: Each one's record, its site, and whether it is erased.
+Uids = dict[str, tuple[int, str, bool]]
 
 
 class Replaced:
     """Today's gallery, of any format, as far as it can be read. It may be damaged or gone."""
 
-    def __init__(self, path: Path, key: str | None, *, key_is_known: bool) -> None:
-        """A file that may only lack its key is refused, and so is one that is busy."""
+    def __init__(self, path: Path, key: str | None) -> None:
+        """A file that may only lack its key is refused, as is a busy, foreign or newer one."""
         self._path = path
         self._db: Transaction | None = None
         self._failed: set[str] = set()
@@ -34,11 +37,20 @@ class Replaced:
         try:
             with suppress(DamagedGallery), connection.translated(path):
                 self._db = connection.connect(path, key)[0]
+                self._refuse_another_format(self._db)
         except WrongKey as error:
             with path.open("rb") as file:
                 start = file.read(2**16)
-            if not key_is_known and len(zlib.compress(start)) > len(start):
+            # Encrypted pages do not compress.
+            if len(zlib.compress(start)) > len(start):
                 raise WrongKey(f"{error}; if it is damaged instead, delete it first") from None
+
+    def _refuse_another_format(self, db: Transaction) -> None:
+        is_ours = db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
+        if not is_ours or format_of(db) > FORMAT:
+            self.close()
+            what = "a newer biofuse's gallery" if is_ours else "no biofuse gallery"
+            raise InputError(f"{self._path} is {what}; restore under another name, or delete it")
 
     def close(self) -> None:
         if self._db:
@@ -87,8 +99,7 @@ class Replaced:
         query = "SELECT digest, trait FROM samples WHERE person = ?"
         return self._rows(query, person, since_format=1)
 
-    def uids(self) -> dict[str, tuple[int, str, bool]]:
-        """Each one's record, its site, and whether it is erased."""
+    def uids(self) -> Uids:
         rows = self._rows("SELECT uid, person, site, erased FROM uids", since_format=3)
         return {uid: tuple(rest) for uid, *rest in rows}
 
@@ -122,6 +133,12 @@ class Replaced:
                 query = "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?"
                 if not db.execute(query, (last, name)).rowcount:
                     db.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last))
+
+    def check_trail(self) -> None:
+        """So that damage to it is known before anyone is asked to agree."""
+        with self.part("audit trail"):
+            self._rows("SELECT audit_entries, audit_hash FROM state")
+            self._rows("SELECT sum(length(result)) FROM audit")
 
     def carry_tokens(self, db: Transaction) -> None:
         with self.part("tokens"):

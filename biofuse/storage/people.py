@@ -62,6 +62,12 @@ def names(
     return {row[0]: _checked_name(*row) for row in _name_rows(db, *only)}
 
 
+def emptied(db: Transaction) -> list[str]:
+    """The names of the members who have no sample left."""
+    rows = _name_rows(db, "id IN (SELECT person FROM emptied WHERE member)")
+    return sorted(_checked_name(*row) for row in rows)
+
+
 def named(db: Transaction, name: str) -> dict[int, bool]:
     """The ids of everyone with this name, and whether each is a member."""
     if not is_text(name):
@@ -191,12 +197,13 @@ def samples_lacking(db: Transaction, *, having: list[int], lacking: int) -> list
     )
 
 
-def add(db: Transaction, name: str, uid: str | None = None) -> int:
-    """Without `uid`, the record starts at this site."""
+def add(db: Transaction, name: str, uid: str | None = None, id_: int | None = None) -> int:
+    """Without `uid`, the record starts at this site. Without `id_`, it gets a new one."""
     bucket, now, own = contents.name_bucket(name), times.now(), uid or secrets.token_hex(16)
     added = db.execute(
-        "INSERT INTO person_rows (name, bucket, created, changed, uid) VALUES (?, ?, ?, ?, ?)",
-        (_put_name(db, name, bucket), bucket, now, now, own),
+        """INSERT INTO person_rows (id, name, bucket, created, changed, uid)
+           VALUES (?, ?, ?, ?, ?, ?)""",
+        (id_, _put_name(db, name, bucket), bucket, now, now, own),
     )
     if uid is None:
         uids.assign(db, added.lastrowid or 0, {own: sites.own(db)})

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -173,3 +175,74 @@ def test_each_formats_delivery_arrives_whole(site, fixtures, format_):
     assert (report.added, report.samples, report.gaps) == (2, 4, ())
     assert hq.records.show("ada").fields == {"born": "1980"}
     assert hq.identify(fixtures / "prints/probes/ada/left_index.png").person == "ada"
+
+
+@pytest.fixture
+def erased_since(site, tmp_path):
+    """A gallery, and a backup from before Bob was erased."""
+    here = site("here")
+    for name in ("ann", "bob"):
+        enroll(here, name)
+    here.backup(tmp_path / "backup")
+    here.remove("bob")
+    return here, tmp_path / "backup"
+
+
+def test_a_gallery_under_a_later_key_is_not_taken_for_a_damaged_one(erased_since, tmp_path):
+    (here, _), backup = erased_since, tmp_path / "under the first"
+    here.encrypt("the first key")
+    here.backup(backup)
+    here.encrypt("the second key")
+    with pytest.raises(biofuse.GalleryError, match="--backup-key-file"):
+        biofuse.restore(here.path, backup, key="the second key")
+    with pytest.raises(biofuse.GalleryError, match="key does not open"):
+        biofuse.restore(here.path, backup, key="the first key")
+
+
+@pytest.mark.parametrize("pragma", ["application_id = 7", "user_version = 99"])
+def test_another_programs_file_or_a_newer_gallery_is_not_replaced(erased_since, pragma):
+    here, backup = erased_since
+    with closing(sqlite3.connect(here.path)) as db:
+        db.execute(f"PRAGMA {pragma}")
+    with pytest.raises(biofuse.InputError, match="another name"):
+        biofuse.restore(here.path, backup)
+
+
+@pytest.mark.parametrize("table", ["uids", "tokens", "audit", "state"])
+def test_one_damaged_table_brings_no_erased_person_back(erased_since, table):
+    (here, backup), plans = erased_since, []
+    here.close()
+    with closing(sqlite3.connect(here.path)) as db:
+        query = "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE tbl_name = ?"
+        pages = db.execute(f"{query} AND rootpage", (table,)).fetchall()
+    with here.path.open("r+b") as file:
+        for page, size in pages:
+            file.seek((page - 1) * size)
+            file.write(b"\xff" * size)
+    report = biofuse.restore(here.path, backup, confirm=plans.append)
+    assert (report.erased_people, report.people) == (("bob",), 1)
+    assert report.not_carried == plans[0].not_carried != ()
+
+
+def test_a_merge_that_a_restore_undid_no_longer_joins_two_trails(site, tmp_path):
+    here = site("here")
+    ann, bob = (enroll(here, name) for name in ("ann", "bob"))
+    here.backup(tmp_path / "apart")
+    here.records.merge(ann, bob)
+    here.backup(tmp_path / "merged")
+    assert here.records.merged_into(bob) == ann
+    biofuse.restore(here.path, tmp_path / "apart")
+    assert bob not in {entry.person for entry in here.audit.entries(person=ann)}
+    assert here.records.merged_into(bob) is None
+    here.remove(ann)
+    biofuse.restore(here.path, tmp_path / "merged")
+    assert (here.records.show(bob).name, found(here, "bob")) == ("bob", "bob")
+
+
+def test_commands_name_a_record_that_has_no_sample(site, cli, tmp_path):
+    here = site("here")
+    enroll(here, "ann", matcher="twin", traits="c")
+    enroll(here, "bob")
+    for command in (("drop", "twin", "--with-samples"), ("export", tmp_path / "out")):
+        warning = cli(command[0], here.path, *command[1:]).stderr
+        assert ("1 record has no sample" in warning, warning.split()[-1]) == (True, "ann")

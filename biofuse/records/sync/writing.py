@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from biofuse.records.sync import reading
@@ -42,9 +42,12 @@ class Tally:
 
 
 class Joiner:
-    """In one transaction."""
+    """In one transaction. `ids` are by uid, for records that come back under a former id."""
 
-    def __init__(self, db: Transaction, copier: SampleCopier, tally: Tally) -> None:
+    def __init__(
+        self, db: Transaction, copier: SampleCopier, tally: Tally, ids: Mapping[str, int] = {}
+    ) -> None:
+        self._ids = ids
         self._db, self._copier, self._tally, self.counts = db, copier, tally, tally.counts
 
     def join(self, incoming: Shared) -> None:
@@ -143,7 +146,9 @@ class Joiner:
         for uid in (first, *record.uids):
             if uid in own:
                 return own[uid]
-        return people.add(db, _name(record), first)
+        former = self._ids.get(first)
+        is_free = former and not (people.exists(db, former) or uids.of_person(db, former))
+        return people.add(db, _name(record), first, former if is_free else None)
 
     def _write_samples(
         self,

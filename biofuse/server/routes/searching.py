@@ -63,7 +63,7 @@ Chosen = Annotated[Options, Depends(_options)]
 
 def _enrolled_name(gallery: Served, person: str) -> str:
     if (name := str(gallery.records.claimed(person))) not in gallery:
-        raise HTTPException(404, f"{person} is not enrolled")
+        raise HTTPException(404, f"{person} is not enrolled, or has no sample left")
     return name
 
 
