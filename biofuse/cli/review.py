@@ -78,11 +78,11 @@ def _list(page: Page[Review], as_json: bool) -> None:
         [
             str(one.id),
             one.created[:10],
-            one.person,
+            _named(one, one.person, one.person_id),
             (
                 _lost(one.lost)
                 if one.lost
-                else f"{_CAUSES.get(one.cause, one.cause)} {one.other or ''}"
+                else f"{_CAUSES.get(one.cause, one.cause)} {_named(one, one.other, one.other_id)}"
             )
             + f"({len(one.held)} held)" * bool(one.held),
         ]
@@ -91,6 +91,11 @@ def _list(page: Page[Review], as_json: bool) -> None:
     if rows:
         say_table([["number", "since", "person", "why"], *rows])
     say(f"{plural(page.total, 'entry', 'entries')} to review.")
+
+
+def _named(entry: Review, name: str | None, id_: int | None) -> str:
+    """Namesakes are told apart by their ids."""
+    return f"{name} (#{id_})" if entry.person == entry.other else name or ""
 
 
 def _lost(lost: dict[str, str | None]) -> str:

@@ -58,6 +58,7 @@ def test_a_name_may_be_corrected_to_a_namesakes(held, cli):
     assert cli("rename", held.path, "p0001", "p0002").exit_code == 0
     assert {one.id for one in held.records.page("p0002") if one.name == "p0002"} == ids
     assert [one.cause for one in held.review.pending()] == ["similar_name"]
+    assert all(f"p0002 (#{id_})" in cli("review", held.path).stdout for id_ in ids)
 
 
 def test_two_spellings_of_a_field_never_overwrite_one_another(held, cli, tmp_path):
