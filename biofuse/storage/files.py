@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ from biofuse.errors import GalleryBusy, GalleryError
 def locked(path: Path, wait_seconds: float) -> Iterator[None]:
     from filelock import FileLock, Timeout  # Searches need not pay for this import.
 
-    lock_path = Path(f"{path.resolve()}.lock")
+    lock_path = _lock_of(path)
     lock = FileLock(lock_path, mode=0o600)
     try:
         lock.acquire(timeout=wait_seconds)
@@ -27,11 +28,29 @@ def locked(path: Path, wait_seconds: float) -> Iterator[None]:
         raise GalleryError(f"cannot write beside {path}: {error.strerror}") from None
     try:
         discard_draft(path)
+        with suppress(OSError):
+            os.utime(lock_path, (0, 0))
         yield
     finally:
         with suppress(OSError):
             lock_path.unlink()
         lock.release()
+
+
+def ask_for_turn(path: Path) -> None:
+    """Tell the writer, if there is one, that another process needs the gallery for a moment."""
+    with suppress(OSError):
+        os.utime(_lock_of(path))
+
+
+def was_asked_for_turn(path: Path, within_seconds: float) -> bool:
+    with suppress(OSError):
+        return time.time() - _lock_of(path).stat().st_mtime < within_seconds
+    return False
+
+
+def _lock_of(path: Path) -> Path:
+    return Path(f"{path.resolve()}.lock")
 
 
 @contextmanager

@@ -147,10 +147,9 @@ class Store:
         """
         started = time.monotonic()
         yield
-        if (now := time.monotonic()) - self._shared < parameters.IN_USE_SECONDS:
-            time.sleep(
-                min(parameters.PAUSE_PER_STEP * (now - started), parameters.IN_USE_SECONDS / 4)
-            )
+        now, lately = time.monotonic(), parameters.IN_USE_SECONDS
+        if now - self._shared < lately or files.was_asked_for_turn(self._absolute, lately):
+            time.sleep(min(parameters.PAUSE_PER_STEP * (now - started), lately / 4))
 
     @contextmanager
     def sole_writer(self, *, at_once: bool = False, encrypting: bool = False) -> Iterator[None]:
@@ -187,6 +186,7 @@ class Store:
         It needs no `sole_writer`, so it goes on during another process's enrollment.
         """
         with self._turn():
+            files.ask_for_turn(self._absolute)
             try:
                 while True:
                     self._follow_file()

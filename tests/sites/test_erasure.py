@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -246,3 +247,17 @@ def test_commands_name_a_record_that_has_no_sample(site, cli, tmp_path):
     for command in (("drop", "twin", "--with-samples"), ("export", tmp_path / "out")):
         warning = cli(command[0], here.path, *command[1:]).stderr
         assert ("1 record has no sample" in warning, warning.split()[-1]) == (True, "ann")
+
+
+def test_a_long_job_pauses_once_another_process_waits_to_write(site, monkeypatch):
+    here, pauses = site("here"), []
+    store = here._state.store
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    with Gallery(here.path) as other, store.sole_writer():
+        with store.giving_way():
+            pass
+        assert not pauses
+        # It asks before it waits, so the job knows even if the write never gets through.
+        with store.giving_way(), other._state.store.recording():
+            pass
+        assert len(pauses) == 1
