@@ -58,7 +58,7 @@ def _post_changes(seconds: float, address: str) -> None:
 @click.option("--people", default=100_000, show_default=True)
 @click.option("--new", default=5000, show_default=True, help="The people whom a sync brings.")
 @click.option("--work", type=click.Path(path_type=Path), help="Keep the galleries here for reuse.")
-@click.option("--most-seconds", default=60.0, show_default=True, help="Stop a job after so long.")
+@click.option("--most-seconds", default=45.0, show_default=True, help="Stop a job after so long.")
 def main(people: int, new: int, work: Path | None, most_seconds: float) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         central, field, file = (Path(scratch, name) for name in ("central", "field", "changes"))
