@@ -167,7 +167,7 @@ def _fit_refiner(refiner: RefinerScores, base: Model | None) -> Model | None:
     compared = refiner.compared[np.unique(refiner.probes, return_index=True)[1]]
     pairs, templates = int(compared.sum()), int(compared.max(initial=1))
     decay = scores.ratio.slope * start.impostor_decay
-    kept = joint[~shortlisted_mates(joint, pairs, templates, decay)]
+    kept = joint[~shortlisted_mates(joint, pairs, templates, decay, start.tail)]
     tail = fit_shortlisted_tail(kept, pairs, start.tail)
     return Model(
         scores, base.error_rate, len(genuine), len(kept), {frozenset([refiner.name]): tail}

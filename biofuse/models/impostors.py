@@ -8,6 +8,7 @@ import numpy as np
 
 from biofuse.arrays import Bools, Floats, Ints
 from biofuse.models import parameters
+from biofuse.models.tails import Tail
 
 
 def unknown_mates(ratios: Floats, compared: int, templates: int, decay: float = 0.0) -> Bools:
@@ -30,19 +31,28 @@ def unknown_mates(ratios: Floats, compared: int, templates: int, decay: float = 
     return _in_proportion(order, chances)
 
 
-def shortlisted_mates(ratios: Floats, compared: int, templates: int, decay: float) -> Bools:
+def shortlisted_mates(
+    ratios: Floats, compared: int, templates: int, decay: float, stated: Tail | None
+) -> Bools:
     """The same, for the few pairs that shortlists held out of `compared`.
 
     Shortlists hold fewer and fewer of the lower scores, which then seem to thin out slowly. So the
-    decay is taken from them only if none is stated.
+    decay is taken from them only if none is stated, or if they contradict the `stated` tail.
     """
     if not decay or len(ratios) < parameters.FEWEST_IMPOSTORS:
         return unknown_mates(ratios, compared, templates)
-    order, most = (
-        np.argsort(-ratios, kind="stable"),
-        parameters.MOST_UNKNOWN_MATES * compared / templates,
-    )
+    order = np.argsort(-ratios, kind="stable")
+    most = parameters.MOST_UNKNOWN_MATES * compared / templates
+    rank = _below_the_mates(most, len(ratios))
+    believed = math.log(compared / rank) + parameters.UNDERSTATED_TAIL
+    if stated and stated.neg_log_fmr(float(ratios[order[rank]])) > believed:
+        return unknown_mates(ratios, compared, templates)
     return _in_proportion(order, _mate_chances(ratios[order], compared, most, decay, 0.0))
+
+
+def _below_the_mates(most: float, count: int) -> int:
+    """A rank among so many scores that `most` mates hardly touch."""
+    return int(min(max(2 * most, parameters.TOP_SCORES_FOR_LEVEL), count // 4))
 
 
 def _in_proportion(order: Ints, chances: Floats) -> Bools:
@@ -59,7 +69,7 @@ def _mate_chances(
 
     A stated `decay` is raised to the share `least` of the one that the lower scores show.
     """
-    rank = int(min(max(2 * most, parameters.TOP_SCORES_FOR_LEVEL), len(ordered) // 4))
+    rank = _below_the_mates(most, len(ordered))
     lower = min(4 * rank, 3 * len(ordered) // 4)
     seen = float(ordered[rank] - ordered[lower]) / math.log(lower / rank)
     decay = max(decay, least * seen) if decay else seen

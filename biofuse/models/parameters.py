@@ -134,3 +134,6 @@ FEWEST_FOR_REFERENCE = 16
 UNCHECKED_MARGIN = 1.5
 #: The false-match rate at which a plugin states its `impostor_level`. Part of the contract.
 STATED_FMR = 1e-4
+#: Nats by which a refiner's stated tail may make ordinary impostors rarer than they are, before it
+#: is no longer used to tell duplicates from them. Chosen.
+UNDERSTATED_TAIL = 3.0
