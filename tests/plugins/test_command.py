@@ -130,14 +130,16 @@ def test_a_program_is_given_no_secret(program, monkeypatch):
 def lingering(program, tmp_path):
     """A program whose child holds a named pipe open. Reading it ends when that child has died."""
     os.mkfifo(pipe := tmp_path / "pipe")
-    return program("score", f"sleep 600 > {pipe} & wait") + " {probe} {template}", pipe
+    # It first fills its output, so it goes on only once biofuse has noted it and is reading.
+    script = f"head -c 1000000 /dev/zero; sleep 60 > {pipe} & wait"
+    return program("score", script) + " {probe} {template}", pipe
 
 
 def test_a_timeout_ends_the_programs_children(lingering):
     command, pipe = lingering
     with subprocess.Popen(["cat", pipe]) as reader:
         with pytest.raises(MatcherError, match="timeout"):
-            Command(score=command, timeout="0.5").score(b"a", b"b")
+            Command(score=command, timeout="2").score(b"a", b"b")
         assert reader.wait(30) == 0
 
 
