@@ -76,4 +76,4 @@ def reason(data: bytes, name: str, readable: Collection[str]) -> str:
         return _CARD
     if (suffix := next((suffix for suffix in _REASONS if suffix in found), named)) in _REASONS:
         return _REASONS[suffix].format(suffix[1:].upper())
-    return "not an image or a record in any format that biofuse reads; ask for the picture as PNG"
+    return "not an image or a record in any format that biofuse reads"

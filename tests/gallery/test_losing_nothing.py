@@ -55,7 +55,7 @@ def test_a_refused_or_failed_command_changes_nothing(cli, original, names, data)
         ["enroll", [(one, later)], "--matcher", "unknown"],
         ["calibrate", [(one, "junk.vec")]],
         ["remove", one, "--sample", 999],
-        ["rename", one, two],
+        ["rename", one, " "],
         ["merge", one, "nobody"],
         ["set", one, "phone=2", "note=" + "x" * 3000],
         ["review", "accept", 99],

@@ -42,7 +42,7 @@ def test_enrolling(visit, gallery, prints, tmp_path, width):
     page.choose(shutil.copy(prints("enroll/ada", "left_index"), tmp_path / "second.png"))
     page.shows("Left index. Quality")
     page.choose(broken)
-    page.shows("This file is not a picture")
+    page.shows("This file cannot be read")
     assert len(page.all("li.card")) == 3
     page.click("Add a field")
     page.press("note", Keys.TAB, FIELD)

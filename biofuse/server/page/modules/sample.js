@@ -123,6 +123,8 @@ function shown(file, { kind, trait, quality, advice, cause, preview }) {
   const usable = kind && quality !== 0;
   const name = trait ? traitName(trait) : capitalised(kind ?? "");
   const todo = inPageTerms(advice) || (isPoor(quality) && "take it again");
+  // A picture that no matcher takes for its kind shows nothing, whatever the first one made of it.
+  const why = { cause: cause === "poor_sample" && !kind ? "wrong_kind" : cause, message: advice };
   const meter = { min: 0, max: 100, low: POOR_QUALITY, high: 60, optimum: 100, value: quality };
   return h(
     "div.part",
@@ -131,10 +133,7 @@ function shown(file, { kind, trait, quality, advice, cause, preview }) {
       "div",
       usable ? h("p", `${name}. Quality ${qualityInWords(quality)}.`) : h("p.bad", "Not usable."),
       usable && quality !== null && h("meter", { ...meter, "aria-label": "Quality" }),
-      todo &&
-        (usable
-          ? h("p.warn", sentence(todo))
-          : h("p", unusableInWords(file, { cause, message: advice }))),
+      todo && (usable ? h("p.warn", sentence(todo)) : h("p", unusableInWords(file, why))),
     ),
   );
 }
