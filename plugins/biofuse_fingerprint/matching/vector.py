@@ -39,9 +39,10 @@ class Model(NamedTuple):
 
     def for_probe(self, vector: Singles) -> Singles:
         """Agreement in what is common says little, so most of that is taken out."""
-        weighted = vector * self.weights
-        shares = np.einsum("i,ki", weighted, self.common)
-        return weighted - np.einsum("k,ki", shares, self.common)
+        from biofuse_fingerprint.matching import harmonics
+
+        harmonics.take_out(weighted := vector * self.weights, self.common)
+        return weighted
 
 
 @cache
