@@ -9,7 +9,7 @@ from biofuse_fingerprint.java import importing
 from biofuse_fingerprint.matcher import MinutiaeMatcher
 from biofuse_fingerprint.matching.evidence import PreparedPrint
 from biofuse_fingerprint.matching.scorer import RidgeTemplate, Scorer
-from biofuse_fingerprint.matching.screen import MinutiaScreen
+from biofuse_fingerprint.matching.screen import MinutiaScreen, tables_of
 from biofuse_fingerprint.matching.vector import LENGTH, Singles, model
 
 
@@ -53,7 +53,7 @@ class Fingerprint(MinutiaeMatcher):
         return RidgeTemplate(templates.with_ridges(encoded, ridges, dpi_is_known=scan.dpi_is_known))
 
     def prepare(self, template: RidgeTemplate) -> PreparedPrint:
-        return PreparedPrint(template.print)
+        return PreparedPrint(template.print, tables_of(template))
 
     def vector(self, template: RidgeTemplate) -> Singles:
         return model().vector(template.indexed)

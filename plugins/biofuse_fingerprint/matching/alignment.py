@@ -9,11 +9,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from biofuse_fingerprint.matching import lanes
 from biofuse_fingerprint.matching.compiling import compiled
-from biofuse_fingerprint.matching.sketch import NEIGHBOURS, Floats, Words
+from biofuse_fingerprint.matching.lanes import LANES
+from biofuse_fingerprint.matching.sketch import KEY_SHIFT, NEIGHBOURS, Floats, Words
 
 Places = NDArray[np.complex128]
 Ints = NDArray[np.int64]
+#: The screen's, for a probe's central minutiae and for the rest.
+Tables = tuple[NDArray[np.uint8], NDArray[np.uint8]]
 
 #: The most similar pairs of minutiae, among which alignments are sought.
 _SEEDS = 64
@@ -44,14 +48,19 @@ def _kernel(step: complex) -> float:
 
 
 @compiled
-def _fill_similarity(table: NDArray[np.uint8], rows: Words, similarity: NDArray[np.uint8]) -> None:
-    """Add the screen's likeness of each template minutia (row) to each probe minutia (column)."""
+def _fill_similarity(tables: Tables, rows: Words, similarity: NDArray[np.uint8]) -> None:
+    """The screen's likeness of each template minutia (row) to each probe minutia (column)."""
+    sums, words = np.zeros(2 * LANES, np.uint8), np.empty(NEIGHBOURS, np.uint16)
     for row in range(len(rows)):
-        sums = similarity[row]
         for neighbour in range(NEIGHBOURS):
-            cells = table[rows[row, neighbour]]
-            for lane in range(len(cells)):
-                sums[lane] += cells[lane]
+            words[neighbour] = rows[row, neighbour] << KEY_SHIFT
+        for part in range(1 + (similarity.shape[1] > LANES)):
+            into = sums.ctypes.data + part * LANES
+            lanes.fill(into, 0)
+            lanes.raise_to_similarity(tables[part].ctypes.data, words.ctypes.data, 1, into)
+        for lane in range(similarity.shape[1]):
+            similarity[row, lane] = sums[lane]
+    words[0] = 0  # Keeps it allocated while its address is in use.
 
 
 @compiled
@@ -115,7 +124,7 @@ def _fill_groups(p: Places, t: Places, turns: Places, likeness: Floats, groups: 
 
 @compiled
 def seed(
-    table: NDArray[np.uint8],
+    tables: Tables,
     keys: Words,
     p: Places,
     p_dir: Places,
@@ -123,13 +132,13 @@ def seed(
     t_dir: Places,
     most: int,
 ) -> tuple[NDArray[np.uint8], Ints, Ints, Floats]:
-    """What `align` starts from, given the probe's table and the template's keys.
+    """What `align` starts from, given the probe's tables and the template's keys.
 
     Returns the likeness of all pairs of minutiae, each print's minutia in each seed pair, and the
     weights of at most `most` groups of seeds.
     """
     similarity = np.zeros((len(t), len(p)), np.uint8)
-    _fill_similarity(table, keys, similarity)
+    _fill_similarity(tables, keys, similarity)
     seeds = _most_similar(similarity.reshape(similarity.size))
     count = len(seeds)
     own, other = np.empty(count, np.int64), np.empty(count, np.int64)

@@ -123,7 +123,7 @@ def encode(keys: Words, points: Floats) -> Words:
 
 
 @compiled
-def _bell(weights: Floats, bins: NDArray[np.int64], centre: float, width: float) -> int:
+def _bell(weights: Floats, bins: NDArray[np.uint32], centre: float, width: float) -> int:
     """A normal curve over `len(bins)` bins around a circle, cut off at three widths.
 
     Units are bins. Returns the number of bins that it covers.
@@ -131,56 +131,69 @@ def _bell(weights: Floats, bins: NDArray[np.int64], centre: float, width: float)
     last = math.floor(centre + 3 * width)
     first = max(math.ceil(centre - 3 * width), last + 1 - len(bins))
     for step in range(first, last + 1):
-        bins[step - first] = step % len(bins)
-        weights[step - first] = math.exp(-0.5 * ((step - centre) / width) ** 2)
+        bins[step - first] = step + len(bins) * ((step < 0) - (step >= len(bins)))
+        weights[step - first] = _normal((step - centre) / width)
     return last + 1 - first
 
 
 @compiled
-def fill_table(table: NDArray[np.uint8], points: Floats) -> None:
-    """For as many of the first points as the zeroed table has lanes."""
-    lanes = min(table.shape[1], len(points))
-    odds, cells = np.empty(NO_EDGE, np.float32), np.empty((lanes, NO_EDGE), np.uint8)
-    bits, lengths = odds.view(np.int32), np.empty(len(points))
-    around, sectors = np.empty(BEARINGS, np.float32), np.empty(BEARINGS, np.int64)
-    along, twists = np.empty(TURNS, np.float32), np.empty(TURNS, np.int64)
-    per_sector, per_twist = BEARINGS / _TURN, TURNS / _TURN
+def _normal(deviations: float) -> float:
+    return math.exp(-0.5 * deviations * deviations)
+
+
+@compiled
+def _fill_odds(odds: Floats, points: Floats, own: int) -> None:
+    """For each key: 1 plus the odds that this minutia's mate has such an edge."""
+    around, sectors = np.empty(BEARINGS, np.float32), np.empty(BEARINGS, np.uint32)
+    along, twists = np.empty(TURNS, np.float32), np.empty(TURNS, np.uint32)
+    per_sector, per_twist, lengths = BEARINGS / _TURN, TURNS / _TURN, np.empty(len(points))
+    for key in range(NO_EDGE):
+        odds[key] = 1
+    crowding = 2.0
+    for other in range(len(points)):
+        across, down = points[other, 0] - points[own, 0], points[other, 1] - points[own, 1]
+        lengths[other] = length = math.sqrt(across * across + down * down)
+        crowding += _normal(length * (2**0.5 / 80)) if SHORTEST <= length < _REACH else 0
+    for other in range(len(points)):
+        distance = lengths[other]
+        if distance < SHORTEST or distance >= _REACH:
+            continue
+        bearing, turn = _angles(points, own, other)
+        # Skin stretches, so far neighbours stray more.
+        radial = 4 + 0.03 * distance
+        angular = math.sqrt(0.1**2 + (radial / distance) ** 2)
+        # Near minutiae share the ridge flow: parallel ones are common and prove less.
+        commonness = 1 + 0.5 * math.exp(-distance / 150) * math.cos(2 * turn)
+        peak = 6500 / (crowding * commonness * radial * angular * distance)
+        twist_count = _bell(along, twists, turn * per_twist, 0.2 * per_twist)
+        sector_count = _bell(around, sectors, bearing * per_sector - 0.5, angular * per_sector)
+        middle, reach = (distance - SHORTEST) / LENGTH_STEP - 0.5, 3 * radial / LENGTH_STEP
+        for ring in range(
+            max(math.floor(middle - reach) + 1, 0), min(math.ceil(middle + reach), LENGTHS)
+        ):
+            weight = np.float32(peak * _normal((ring - middle) * LENGTH_STEP / radial))
+            for s in range(sector_count):
+                first, share = (ring * BEARINGS + sectors[s]) * TURNS, weight * around[s]
+                for t in range(twist_count):
+                    odds[np.uint64(first + twists[t])] += share * along[t]
+
+
+@compiled
+def fill_table(table: NDArray[np.uint8], points: Floats, start: int) -> None:
+    """For as many of the points from `start` on as the zeroed table has lanes."""
+    lanes, words = min(table.shape[1], len(points) - start), table.view(np.uint32)
+    # Four lanes' cells are gathered in a word, so that a row of the table is written less often.
+    odds, cells = np.empty(NO_EDGE, np.float32), np.zeros((-(-lanes // 4), NO_EDGE), np.uint32)
+    bits = odds.view(np.int32)
     for lane in range(lanes):
-        for key in range(NO_EDGE):
-            odds[key] = 1
-        crowding = 2.0
-        for other in range(len(points)):
-            across, down = points[other, 0] - points[lane, 0], points[other, 1] - points[lane, 1]
-            lengths[other] = math.sqrt(across * across + down * down)
-            if SHORTEST <= lengths[other] < _REACH:
-                crowding += math.exp(-((lengths[other] / 80) ** 2))
-        for other in range(len(points)):
-            distance = lengths[other]
-            if distance < SHORTEST or distance >= _REACH:
-                continue
-            bearing, turn = _angles(points, lane, other)
-            # Skin stretches, so far neighbours stray more.
-            radial = 4 + 0.03 * distance
-            angular = math.sqrt(0.1**2 + (radial / distance) ** 2)
-            # Near minutiae share the ridge flow: parallel ones are common and prove less.
-            commonness = 1 + 0.5 * math.exp(-distance / 150) * math.cos(2 * turn)
-            peak = 6500 / (crowding * commonness * radial * angular * distance)
-            twist_count = _bell(along, twists, turn * per_twist, 0.2 * per_twist)
-            sector_count = _bell(around, sectors, bearing * per_sector - 0.5, angular * per_sector)
-            for ring in range(LENGTHS):
-                stretch = (SHORTEST + (ring + 0.5) * LENGTH_STEP - distance) / radial
-                if abs(stretch) < 3:
-                    weight = np.float32(peak * math.exp(-0.5 * stretch**2))
-                    for s in range(sector_count):
-                        first = (ring * BEARINGS + sectors[s]) * TURNS
-                        for t in range(twist_count):
-                            odds[np.uint64(first + twists[t])] += weight * around[s] * along[t]
+        _fill_odds(odds, points, start + lane)
         for key in range(NO_EDGE):
             log2 = np.float32(np.int32(bits[key] - _BITS_OF_ONE)) * np.float32(2.0**-23)
-            cells[lane, key] = np.int32(min(log2 * _CELL_SCALE + np.float32(0.8), _CELL_MOST))
+            cell = np.int32(min(log2 * _CELL_SCALE + np.float32(0.8), _CELL_MOST))
+            cells[lane // 4, key] |= np.uint32(cell << 8 * (lane % 4))
     for key in range(NO_EDGE):
-        for lane in range(lanes):
-            table[key, lane] = cells[lane, key]
+        for word in range(len(cells)):
+            words[key, word] = cells[word, key]
 
 
 @compiled

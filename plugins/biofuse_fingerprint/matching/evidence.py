@@ -13,6 +13,7 @@ from biofuse import Minutiae
 from biofuse_fingerprint import parameters
 from biofuse_fingerprint.matching import sketch
 from biofuse_fingerprint.matching.ridge_map import CELL, RidgeMap
+from biofuse_fingerprint.matching.screen import Tables
 from biofuse_fingerprint.matching.sketch import Floats
 
 PAIRED = (
@@ -84,35 +85,19 @@ class Alignment(NamedTuple):
 class PreparedPrint:
     """A probe. Threads may share it."""
 
-    def __init__(self, print_: Print) -> None:
-        from biofuse_fingerprint.matching import edges
+    def __init__(self, print_: Print, screened: Tables | None = None) -> None:
+        """The tables that were made for the screen are used again, unless it scaled the print."""
+        from biofuse_fingerprint.matching import texture
 
         self._print, self.ridges = print_, print_.ridges
-        self._table = np.zeros((sketch.NO_EDGE + 1, len(print_.points)), np.uint8)
-        edges.fill_table(self._table, print_.points)
-        if print_.ridges:
-            self._describe_cells(print_.ridges)
-
-    def _describe_cells(self, ridges: RidgeMap) -> None:
-        """For each clear cell: its place in a grid with a border, its direction, its clarity, its
-        bits as one word, and its number of minutiae."""
-        shape, places = ridges.clarity.shape, self._print.places
-        down, across = np.nonzero(ridges.clarity)
-        words = np.packbits(ridges.bits, axis=1).reshape(shape[0], CELL, shape[1])[down, :, across]
-        rows, columns = (np.array([places.imag, places.real]) // _CELL_AT_500_DPI).astype(np.int64)
-        minutiae = np.zeros((shape[0] + 2, shape[1] + 2), np.int64)
-        np.add.at(minutiae, (rows.clip(-1, shape[0]) + 1, columns.clip(-1, shape[1]) + 1), 1)
-        self._columns, self._grid = minutiae.shape[1], minutiae.size
-        self._centres = _CELL_AT_500_DPI * (across + 0.5 + 1j * (down + 0.5))
-        self._cells = np.column_stack(
-            [
-                (down + 1) * self._columns + across + 1,
-                ridges.normal[down, across],
-                ridges.clarity[down, across],
-                np.ascontiguousarray(words).view(">i8").ravel().astype(np.int64),
-                minutiae[down + 1, across + 1],
-            ]
-        )
+        if not (screened and np.array_equal(screened.points, print_.points)):
+            screened = Tables(print_.points)
+        self._tables = screened.table, screened.outer
+        if ridges := print_.ridges:
+            self._columns = ridges.clarity.shape[1] + 2
+            self._grid = (len(ridges.clarity) + 2) * self._columns
+            maps = ridges.normal, ridges.clarity, ridges.words
+            self._cells, self._centres = texture.clear_cells(*maps, print_.places)
 
     def measures(self, other: Print) -> list[tuple[float, ...]]:
         """For each likely alignment: `MEASURES`, without `RIDGES` unless both have a map."""
@@ -152,7 +137,7 @@ class PreparedPrint:
         own = self._print
         minutiae = (own.places, own.directions, other.places, other.directions)
         similarity, ours, theirs, groups = alignment.seed(
-            self._table, other.keys, *minutiae, parameters.ALIGNMENTS
+            self._tables, other.keys, *minutiae, parameters.ALIGNMENTS
         )
         scratch = np.empty((7, sketch.MOST_MINUTIAE), complex)
         for weights in groups:

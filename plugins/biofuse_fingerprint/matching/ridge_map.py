@@ -58,17 +58,17 @@ class RidgeMap:
             (255 * clarity[cells]).astype(np.uint8),
         )
 
+    @property
+    def words(self) -> NDArray[np.int64]:
+        """The bits, with a word for each row of each cell."""
+        return np.ascontiguousarray(self.bits).view(np.int64)
+
     @lazy
     def period(self) -> float:
         """Pixels at 500 dpi from ridge to ridge, where they are clear."""
-        rows, columns = self.clarity.shape
-        edges = np.zeros((2, *self.bits.shape), np.uint8)
-        np.bitwise_xor(self.bits[1:], self.bits[:-1], out=edges[0, 1:])
-        np.bitwise_xor(self.bits[:, 1:], self.bits[:, :-1], out=edges[1, :, 1:])
-        by_row = edges.reshape(2, rows, CELL, -1).sum(axis=2, dtype=np.uint8)
-        down, across = by_row.reshape(2, rows, columns, CELL) @ np.ones(CELL, np.float32)
-        weights = self.clarity.astype(np.float32) ** 2
-        return float(4 * CELL**2 * weights.sum() / (1 + (weights * np.hypot(down, across)).sum()))
+        from biofuse_fingerprint.matching import texture  # Importing numba takes half a second.
+
+        return texture.period(self.words, self.clarity)
 
     def to_bytes(self) -> bytes:
         header = _HEADER.pack(self.left, self.top, *self.clarity.shape)

@@ -20,7 +20,7 @@ from biofuse_fingerprint.matching.sketch import Floats
 class Template(Protocol):
     """What the screen needs of a matcher's template."""
 
-    #: The screen keeps a probe's tables here, for every trait that it is screened against.
+    #: A probe's tables are kept here, for every trait that it is compared with.
     screen_probe: Any
 
     @property
@@ -42,13 +42,15 @@ class Tables:
     """A probe's minutiae, and how likely each kind of neighbour is around each one's mate."""
 
     def __init__(self, points: Floats) -> None:
-        from biofuse_fingerprint.matching import (  # Importing numba takes half a second.
-            edges,
-            lanes,
-        )
+        self.points = points
+        #: For the central minutiae, which are all that the screen compares.
+        self.table = _filled_table(points, 0)
 
-        self.points, self.table = points, _empty_table(lanes.LANES)
-        edges.fill_table(self.table, points)
+    @lazy
+    def outer(self) -> NDArray[np.uint8]:
+        """The same for any other minutiae."""
+        lanes = self.table.shape[1]
+        return _filled_table(self.points, lanes) if len(self.points) > lanes else self.table
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tables, (self.points,)
@@ -110,7 +112,9 @@ class MinutiaScreen(Screen):
         return Packed(words, starts)
 
     def values(self, template: Any, packed: Packed) -> Floats:
-        return _tables(template).second_stage(packed, np.arange(len(packed)), np.empty(len(packed)))
+        return tables_of(template).second_stage(
+            packed, np.arange(len(packed)), np.empty(len(packed))
+        )
 
     def warm_up(self) -> None:
         one_minutia = np.array([sketch.MARK, *[0] * sketch.NEIGHBOURS], "<u2").tobytes()
@@ -127,7 +131,7 @@ class TwoStageScreen(MinutiaScreen):
 
     def prepare_probe(self, template: Template, reference: Packed, templates: int) -> TwoStageProbe:
         """The floor is what the second stage's share of the gallery is expected to reach."""
-        tables, share = _tables(template), parameters.SECOND_STAGE_PER_ROOT / templates**0.5
+        tables, share = tables_of(template), parameters.SECOND_STAGE_PER_ROOT / templates**0.5
         sums = np.sort(tables.first_stage(reference))[::-1]
         return TwoStageProbe(tables, float(sums[int(share * len(sums))]) if share < 1 else 0.0)
 
@@ -140,10 +144,17 @@ class TwoStageScreen(MinutiaScreen):
         return probe.tables.second_stage(packed, np.flatnonzero(sums >= probe.floor), usual)
 
 
-def _tables(template: Template) -> Tables:
+def tables_of(template: Template) -> Tables:
     if template.screen_probe is None:
         template.screen_probe = Tables(sketch.points(template.indexed))
     return template.screen_probe
+
+
+def _filled_table(points: Floats, start: int) -> NDArray[np.uint8]:
+    from biofuse_fingerprint.matching import edges, lanes  # Importing numba takes half a second.
+
+    edges.fill_table(table := _empty_table(lanes.LANES), points, start)
+    return table
 
 
 def _empty_table(width: int) -> NDArray[np.uint8]:
