@@ -28,10 +28,12 @@ def cascade(search: Search, samples: Samples, wanted: Wanted) -> Stop:
 
     for round_ in count():
         size = parameters.FIRST_ROUND * parameters.ROUND_GROWTH**round_
-        least = wanted.candidates if round_ else wanted.scored_at_least
+        least = 0 if round_ else wanted.scored_at_least
         batch = unscreened.take(size, at_least=least)
         screen(search, candidates, batch, wanted)
         unscored.add(batch)
+        if round_ and not unscreened:
+            least = wanted.candidates  # A refusal lists the best of everyone who was screened.
         best = unscored.take(size // parameters.SCREENED_PER_SCORED, at_least=least)
         score(search, candidates, best, wanted)
         if wanted.is_met(search.table, samples):
@@ -51,8 +53,8 @@ def screen(search: Search, candidates: CandidateList, places: Ints, wanted: Want
         modality = query.modality
         if modality.screen and search.index_of(modality) is modality.vectors:
             with search.clock.timing(modality.screen.stage):
-                people = candidates.worth_comparing(query, places)
-                screened[query] = modality.screen.among(query, people, reach)
+                if len(people := candidates.worth_comparing(query, places)):
+                    screened[query] = modality.screen.among(query, people, reach)
     if screened:
         candidates.revise(screened)
 

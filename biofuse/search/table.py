@@ -140,7 +140,7 @@ class Wanted:
 
     fpir: float
     miss_budget: float
-    #: The best of each round who are scored in any case, so that an answer has runners-up.
+    #: The best of the first and the last round who are scored in any case, as runners-up.
     candidates: int = 0
     #: If those must be the true best, this many of the likeliest people are scored.
     depth: int = 0
