@@ -65,7 +65,11 @@ class TemplateSource:
         return self.runner.batch(loaded)
 
     def sketches(self, ids: Ints) -> list[bytes | None]:
-        return self._sketches.get(ids, lambda own: self._read(own, self._code_bytes, None))
+        return self._read(ids, self._code_bytes, None)
+
+    def kept_sketches(self, ids: Ints) -> list[bytes | None]:
+        """For a gallery so small that a sketch is likely to be wanted again."""
+        return self._sketches.get(ids, self.sketches)
 
     def codes(self, ids: Ints) -> list[bytes | None]:
         return self._read(ids, 0, self._code_bytes)
@@ -112,7 +116,8 @@ class TemplateSource:
         with self._store.reading() as db:
             if not self._same_file:
                 return [None] * len(ids)
-            return templates.read_sketches(db, ids, start, stop)
+            stored = templates.read_sketches(db, ids)
+        return stored.cut(start, stop)
 
     @property
     def _same_file(self) -> bool:

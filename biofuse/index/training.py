@@ -67,7 +67,7 @@ def _screen_values(
     probes, mates = pairs.probes[chosen], pairs.mates[chosen]
     ids = np.union1d(mates, gallery.ids[:: 1 + len(gallery.ids) // parameters.SCREEN_IMPOSTORS])
     with store.reading() as db:
-        sketches = templates.read_sketches(db, ids, runner.sketcher.code_bytes)
+        sketches = templates.read_sketches(db, ids).cut(runner.sketcher.code_bytes)
         stored = templates.read(db, probes)
     packed = runner.sketcher.pack(JoinedSketches.of(sketches))
     all_ids = np.concatenate([gallery.ids, labelled.ids])

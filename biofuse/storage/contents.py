@@ -14,10 +14,13 @@ from __future__ import annotations
 
 import unicodedata
 import zlib
+from collections.abc import Iterable, Iterator
 
 from biofuse.errors import DamagedRecord
 from biofuse.samples.names import folded
 from biofuse.storage.queries import Transaction
+
+CHECKSUM_BYTES = 4
 
 
 def put(db: Transaction, data: bytes | None, label: object = "") -> int | None:
@@ -49,11 +52,20 @@ def get(db: Transaction, id_: int | None, label: object, what: str) -> bytes | N
 
 
 def checksum(data: bytes, label: object = "") -> bytes:
-    return zlib.crc32(data, zlib.crc32(str(label).encode())).to_bytes(4, "big")
+    return zlib.crc32(data, zlib.crc32(str(label).encode())).to_bytes(CHECKSUM_BYTES, "big")
 
 
 def is_sound(data: object, stored: object, label: object = "") -> bool:
     return isinstance(data, bytes) and stored == checksum(data, label)
+
+
+def sound_values(joined: bytes, sizes: Iterable[int]) -> Iterator[bytes | None]:
+    """From unlabelled values end to end, each after its checksum. A damaged one gives None."""
+    end = 0
+    for size in sizes:
+        start = end + CHECKSUM_BYTES
+        stored, data, end = joined[end:start], joined[start : start + size], start + size
+        yield data if zlib.crc32(data) == int.from_bytes(stored, "big") else None
 
 
 def sample_label(person: int, trait: str) -> str:

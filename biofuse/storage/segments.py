@@ -60,7 +60,7 @@ def read_sketches(
 ) -> JoinedSketches:
     """Of these templates, or their codes. `segment`, if it still exists, holds no others."""
     if segment is None or (row := _read(db, segment)) is None:
-        return JoinedSketches.of(templates.read_sketches(db, ids, 0, code_bytes or None))
+        return JoinedSketches.of(templates.read_sketches(db, ids).cut(0, code_bytes or None))
     slots, data = np.frombuffer(row[0], _SLOT), row[1]
     sizes = np.diff(slots["end"], prepend=0)
     kept = (slots["id"] > 0) & (sizes > 0)
@@ -121,7 +121,9 @@ def pack(db: Transaction, modality: int, most: int) -> int:
 
 def _add(db: Transaction, modality: int, first: int, last: int, rows: TemplateRows) -> None:
     (stop,) = db.execute("SELECT code_bytes FROM modalities WHERE id = ?", (modality,)).fetchone()
-    sketches = [sketch or b"" for sketch in templates.read_sketches(db, rows.ids, 0, stop or None)]
+    sketches = [
+        sketch or b"" for sketch in templates.read_sketches(db, rows.ids).cut(0, stop or None)
+    ]
     slots = np.empty(len(rows.ids), _SLOT)
     slots["id"], slots["sample"], slots["person"] = rows.ids, rows.samples, rows.people
     slots["end"] = np.cumsum([len(sketch) for sketch in sketches])

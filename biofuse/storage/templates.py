@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -153,16 +154,32 @@ def read(db: Transaction, ids: Ints) -> list[bytes | Fault | None]:
     return [found.get(id_) for id_ in wanted]
 
 
-def read_sketches(
-    db: Transaction, ids: Ints, start: int = 0, stop: int | None = None
-) -> list[bytes | None]:
-    """These bytes of each. A damaged one is left out, so every search scores its template."""
+@dataclass(frozen=True, repr=False)
+class StoredSketches:
+    """As they were read. They are checked outside the transaction, which others wait for."""
+
+    wanted: list[int]
+    #: JSON lists, of the templates that have one and of the sizes. And each after its checksum.
+    ids: str
+    sizes: str
+    joined: bytes
+
+    def cut(self, start: int = 0, stop: int | None = None) -> list[bytes | None]:
+        """These bytes of each. A damaged one is left out, so every search scores its template."""
+        values = contents.sound_values(self.joined, json.loads(self.sizes))
+        found = dict(zip(json.loads(self.ids), values, strict=True))
+        return [data and data[start:stop] for data in map(found.get, self.wanted)]
+
+
+def read_sketches(db: Transaction, ids: Ints) -> StoredSketches:
+    """As one row, since the binding waits for Python's global lock after each row."""
+    query = f"""SELECT json_group_array(t.id), json_group_array(length(c.data)),
+                CAST(group_concat(checksum || c.data, '') AS BLOB)
+                FROM template_rows t CROSS JOIN contents c ON c.id = t.sketch
+                WHERE t.id {IN_LIST} AND typeof(c.data) = 'blob'
+                AND typeof(checksum) = 'blob' AND length(checksum) = {contents.CHECKSUM_BYTES}"""
     wanted = ids.tolist()
-    query = f"""SELECT t.id, c.data, checksum FROM template_rows t
-                CROSS JOIN contents c ON c.id = t.sketch WHERE t.id {IN_LIST}"""
-    rows = db.execute(query, listed(wanted))
-    found = {id_: data[start:stop] for id_, data, stored in rows if contents.is_sound(data, stored)}
-    return [found.get(id_) for id_ in wanted]
+    return StoredSketches(wanted, *db.execute(query, listed(wanted)).fetchone())
 
 
 def damaged(db: Transaction) -> Iterator[str]:

@@ -37,7 +37,7 @@ def stored(path, folder):
         result = gallery.enroll(folder, pattern="{person}.cbor", check=False)
         with gallery._state.store.reading() as db:
             ids = np.arange(1, result.added + 1)
-            rows = templates.read(db, ids), templates.read_sketches(db, ids)
+            rows = templates.read(db, ids), templates.read_sketches(db, ids).cut()
         return gallery.people(), result.failures, *rows
 
 
