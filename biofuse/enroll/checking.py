@@ -15,7 +15,7 @@ from biofuse.index.snapshot import Snapshot
 from biofuse.index.state import GalleryState
 from biofuse.models.parameters import POOR_QUALITY
 from biofuse.models.tails import chance_in
-from biofuse.search.find_all import Sought, find_all
+from biofuse.search.find_all import find_all
 from biofuse.search.parameters import DEFAULT_FPIR, UNCERTAIN_FACTOR
 from biofuse.search.probe import enrolled_samples
 from biofuse.search.table import Table, Wanted
@@ -37,12 +37,11 @@ class SampleCheck:
         """For other records of them. Returns why it is not complete, if it is not."""
         snapshot, name = self._state.snapshot(), applicant.name
         own = snapshot.person(applicant.record) if applicant.record else None
-        sought = Sought(list(applicant.probes), (own,) if own else ())
-        (result,) = find_all(snapshot, [sought], self._wanted)
+        result = find_all(snapshot, list(applicant.probes), self._wanted, (own,) if own else ())
         table = result.search.table
         found = dict.fromkeys((one.person for one in result.matches), "match")
         found = found or dict.fromkeys(self._near_misses(snapshot, table), "nearly match")
-        self._poor_added += sum(sample.poor for sample in sought.samples)
+        self._poor_added += sum(sample.poor for sample in applicant.probes)
         names = snapshot.names(list(found)[: parameters.MOST_SUSPECTS]) or {}
         applicant.suspects[:0] = [
             Suspect(

@@ -11,14 +11,15 @@ from contextlib import contextmanager, suppress
 import numpy as np
 
 from biofuse import progress, workers
-from biofuse.arrays import Bools, Ints
+from biofuse.arrays import Ints
 from biofuse.enroll import parameters
 from biofuse.enroll.results import Duplicate, Duplicates
-from biofuse.errors import GalleryBusy, MatcherError
+from biofuse.errors import GalleryBusy, MatcherError, ShardsUnavailable
 from biofuse.index.state import GalleryState
 from biofuse.index.update import bring_up_to_date
 from biofuse.matchers.runner import Runners
-from biofuse.search.find_all import Found, Sought, find_all
+from biofuse.search.find_all import Found, find_all
+from biofuse.search.nearby import Lists, Nearby, Neighbourhoods
 from biofuse.search.originals import presented_anew
 from biofuse.search.pairing import as_any_trait
 from biofuse.search.parameters import DEFAULT_FPIR
@@ -48,7 +49,7 @@ class DuplicateSearch:
     """One run. It keeps what it has done, so the next looks only at what has changed since.
 
     `fpir` is the chance of even one false pair. By default each search is as `identify`'s.
-    `tell` is given each person's id and what their search has found.
+    `tell` is given each person's id and what their search has found, if they needed one.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class DuplicateSearch:
         state: GalleryState,
         fpir: float | None,
         miss_budget: float,
-        tell: Callable[[int, Found], None] = lambda *_: None,
+        tell: Callable[[int, Found | None], None] = lambda *_: None,
     ) -> None:
         self._tell = tell
         self._state, self._store, self._snapshot = state, state.store, state.snapshot()
@@ -91,17 +92,15 @@ class DuplicateSearch:
         )
         is_due = np.zeros(self._everyone.max(initial=0) + 1, bool)
         is_due[due] = True
+        nearby = Nearby(self._snapshot, self._wanted, is_due)
         # Only vectors gain by large blocks, and an interruption loses the blocks under way.
-        opened = [self._snapshot.opened(modality) for modality in self._snapshot.modalities]
-        by_vectors = all(one.calibrated and one.index is one.vectors for one in opened)
-        step = (
-            parameters.BLOCK if by_vectors else parameters.BLOCK_WITHOUT_VECTORS
-        ) * workers.CORES
+        block = parameters.BLOCK if nearby.lists_all else parameters.BLOCK_WITHOUT_VECTORS
+        step = block * workers.CORES
         with progress.bar("Searching", len(due), "people") as bar, self._saving() as save:
             for start in range(0, len(due), step):
                 if watch:
                     watch(start, len(due))
-                save(self._search(people := due[start : start + step], is_due))
+                save(self._search(people := due[start : start + step], nearby))
                 bar.update(len(people))
         return self._report(len(due), only)
 
@@ -116,30 +115,37 @@ class DuplicateSearch:
                 duplicates.start_again(db, self._settings)
         return np.empty(0, np.int64)
 
-    def _search(self, people: Ints, is_due: Bools) -> dict[int, Found]:
-        """A block of them on each core."""
+    def _search(self, people: Ints, nearby: Nearby) -> dict[int, Found | None]:
+        """A block of them on each core. None is for someone whom the vectors have cleared."""
         snapshot, blocks = self._snapshot, np.array_split(people, workers.CORES)
-        results: dict[int, Found] = {}
+        results: dict[int, Found | None] = dict.fromkeys(people.tolist())
 
         def search(at: int) -> None:
-            block = blocks[at].tolist()
-            found = find_all(snapshot, list(map(self._sought, block)), self._wanted, is_due)
-            results.update(zip(block, found, strict=True))
+            near = Neighbourhoods()
+            # Each person's own search meets the same error, and reports it.
+            with suppress(ShardsUnavailable):
+                near = nearby.of(blocks[at])
+            for person in blocks[at].tolist():
+                if person not in near.cleared:
+                    results[person] = self._find(person, near.lists.get(person, {}))
 
         safe = all(snapshot.opened(m).runner.matcher.thread_safe for m in snapshot.modalities)
         workers.share_out(search, len(blocks), wanted=safe)
-        return dict(sorted(results.items()))
+        return results
 
-    def _sought(self, person: int) -> Sought:
+    def _find(self, person: int, lists: Lists) -> Found:
         """A sample that lacks a matcher of its kind is extracted anew, to reach its people."""
-        samples = enrolled_samples(self._snapshot, person)
+        snapshot = self._snapshot
+        samples = enrolled_samples(snapshot, person)
         for id_, sample in samples.items():
-            if any(not sample.template(m.spec) for _, m in as_any_trait(self._snapshot, [sample])):
+            if any(not sample.template(m.spec) for _, m in as_any_trait(snapshot, [sample])):
                 sample.sample = presented_anew(self._state, id_, sample)
-        return Sought(list(samples.values()), (person, *self._snapshot.told_apart(person)))
+        listed = {(samples[id_], m): own for (id_, m), own in lists.items() if id_ in samples}
+        excluded = (person, *snapshot.told_apart(person))
+        return find_all(snapshot, list(samples.values()), self._wanted, excluded, listed)
 
     @contextmanager
-    def _saving(self) -> Iterator[Callable[[dict[int, Found]], None]]:
+    def _saving(self) -> Iterator[Callable[[dict[int, Found | None]], None]]:
         """What has been found is written every so often, and when the run ends in any way."""
         searched, saved, since = list[int](), len(self._pairs), time.monotonic()
 
@@ -150,7 +156,7 @@ class DuplicateSearch:
             searched.clear()
             saved, since = len(self._pairs), time.monotonic()
 
-        def save(results: dict[int, Found]) -> None:
+        def save(results: dict[int, Found | None]) -> None:
             searched.extend(person for person, one in results.items() if self._take(person, one))
             if time.monotonic() - since > parameters.COMMIT_SECONDS:
                 write()
@@ -160,9 +166,11 @@ class DuplicateSearch:
         finally:
             write(last=True)
 
-    def _take(self, person: int, found: Found) -> bool:
+    def _take(self, person: int, found: Found | None) -> bool:
         """False if the search failed or lacked a score, so that the next run tries again."""
         self._tell(person, found)
+        if not found:
+            return True
         for match in found.matches:
             first, second = sorted((person, match.person))
             scores = found.search.scores_of(match)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from biofuse.contract.programs import private_folder
@@ -20,6 +21,7 @@ from biofuse.enroll.planning import Plan
 from biofuse.enroll.results import Enrollment
 from biofuse.enroll.run import Enroller
 from biofuse.errors import InputError, SampleError
+from biofuse.index.snapshot import Snapshot
 from biofuse.index.state import GalleryState
 from biofuse.index.update import bring_up_to_date
 from biofuse.samples import workbooks
@@ -30,6 +32,7 @@ from biofuse.search.decision import says
 from biofuse.search.find_all import Found
 from biofuse.search.options import Options
 from biofuse.search.parameters import DEFAULT_FPIR
+from biofuse.search.probe import enrolled_samples
 
 COLUMNS = ["duplicate_group", "duplicate_of", "stranger_chance", "checked", "problem"]
 #: A file of several samples gives them names that begin with its own.
@@ -173,7 +176,8 @@ class _Marker:
         if report.records:
             names = state.snapshot().names(report.records) or {}
             self._by_record = {id_: self._people[name] for id_, name in names.items()}
-            warnings += DuplicateSearch(state, fpir, miss_budget, self._take).run().warnings
+            take = partial(self._take, state.snapshot())
+            warnings += DuplicateSearch(state, fpir, miss_budget, take).run().warnings
         return warnings
 
     def marked(self) -> Iterable[MarkedRow]:
@@ -249,8 +253,14 @@ class _Marker:
         assert found
         return self._people[found[1]]
 
-    def _take(self, record: int, found: Found) -> None:
-        person, table = self._by_record[record], found.search.table
+    def _take(self, snapshot: Snapshot, record: int, found: Found | None) -> None:
+        person = self._by_record[record]
+        if not found:
+            person.is_searched = not all(
+                s.poor for s in enrolled_samples(snapshot, record).values()
+            )
+            return
+        table = found.search.table
         gap = found.error or found.problems.unscored(found.search)
         person.problems += [gap] if gap else []
         person.is_searched = not gap and any(not sample.poor for sample in table.samples)

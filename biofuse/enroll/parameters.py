@@ -54,7 +54,7 @@ SAME_PERSON_MARGIN = 2.5
 DUPLICATES_MISS_BUDGET = 0.005
 #: People whom one core searches for between two reports of progress: where their codes pass over
 #: the gallery together, and elsewhere.
-BLOCK, BLOCK_WITHOUT_VECTORS = 64, 8
+BLOCK, BLOCK_WITHOUT_VECTORS = 256, 8
 #: People below which every run searches for everyone, since their thresholds still change.
 SEARCHED_ANEW_BELOW = 256
 #: Candidates refined for each person of a larger run. On MINEX, `duplicates` then finds as many

@@ -24,7 +24,7 @@ from biofuse.samples.delimited import Frame
 from biofuse.samples.folders import Remark
 from biofuse.search.answers import Answers, Identification
 from biofuse.search.exchange import Exchange
-from biofuse.search.find_all import Sought, find_all
+from biofuse.search.find_all import find_all
 from biofuse.search.identify import Claimant, answer_each
 from biofuse.search.options import DEFAULT_OPTIONS, Options, wanted_by
 from biofuse.search.probe import Probe, enrolled_samples
@@ -151,7 +151,7 @@ class Searching(GalleryBase):
                 own = [sample for sample in samples if sample.trait == modality.trait][:1]
                 Claimant(Probe("enrolled", own)).answer(snapshot, DEFAULT_OPTIONS)
                 # Without their own templates the probe is a stranger, so the refiners run too.
-                list(find_all(snapshot, [Sought(own, [person])], wanted_by(DEFAULT_OPTIONS)))
+                find_all(snapshot, own, wanted_by(DEFAULT_OPTIONS), [person])
 
     def _answers(
         self,

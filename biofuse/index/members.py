@@ -95,10 +95,16 @@ class Members:
 
     def rows_of(self, people: Ints) -> Ints:
         """The rows of these people's templates, a person's side by side."""
-        starts = np.searchsorted(self.rows.people, people)
-        counts = np.searchsorted(self.rows.people, people, side="right") - starts
+        starts = self.rows.people.searchsorted(people)
+        if self.holders == self.count:
+            return starts[self.hold(people)]
+        counts = self.rows.people.searchsorted(people + 1) - starts
         offsets = np.cumsum(counts) - counts
         return np.repeat(starts - offsets, counts) + np.arange(counts.sum())
+
+    def counts(self, people: Ints) -> Ints:
+        """Of each one's templates."""
+        return self.rows.people.searchsorted(people + 1) - self.rows.people.searchsorted(people)
 
     def hold(self, people: Ints) -> Bools:
         return self._holds.take(people, mode="clip")

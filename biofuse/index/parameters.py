@@ -17,8 +17,13 @@ VECTORS_FROM = 256
 LISTED, LISTED_PER_ROOT = 1024, 8
 #: Times that number which the radius around a probe's code is meant to hold.
 RADIUS_MARGIN = 1.5
-#: The share of the codes that are read beyond their heads: at least, and for each share listed.
-FEWEST_READ_WHOLE, READ_WHOLE_PER_LISTED = 0.03, 16
+#: Miss budgets, and the share of a code's bits that one sample is compared on at each. Measured on
+#: MINEX: the strongest 10%, 25% and 37.5% keep 65%, 84% and 90% of a mate's lead.
+BITS_BY_MISS_BUDGET = ((0.001, 0.2), (0.375, 0.1))
+#: The fewest bits; and the share beyond which the weak bits add more noise than evidence.
+FEWEST_BITS, MOST_BITS_SHARE = 160, 0.55
+#: Bits of a gallery's codes that a search may read in any case. They take about 0.4 ms.
+BITS_ALWAYS_READ = 10**8
 #: Templates that they list for a slow matcher with no screen. It scores them all for a stranger.
 LISTED_FOR_SLOW_MATCHER = 100
 #: Weak vectors list more, so that they leave out at most this many miss budgets of the mates.
@@ -52,7 +57,7 @@ SEGMENTS_A_COMMIT = 4
 #: Loaded templates that a modality keeps, and that a refiner's keeps. SourceAFIS's take 16 kB each,
 #: and those of `fingerprint` and `ridges` 50 kB.
 MOST_LOADED, MOST_LOADED_REFINED = 2048, 512
-#: Sketches that a modality keeps of those that it has read singly. A sketch takes 1 kB.
+#: Templates up to which a modality keeps the sketches that it has read. A sketch takes 1 kB.
 MOST_SKETCHES_KEPT = 16_384
 #: Templates in an index's reference sample, at most about. It has at least half as many.
 REFERENCE_TEMPLATES = 1500

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,10 +54,8 @@ class Pivots:
         if index := self.index():
             index.whitened_guide(math.inf)
 
-    def search(self, queries: Sequence[Query], reach: Reach) -> list[Candidates]:
-        return [self._candidates(query, query.scores_left / reach.lists) for query in queries]
-
-    def _candidates(self, query: Query, budget: float) -> Candidates:
+    def search(self, query: Query, reach: Reach) -> Candidates:
+        budget = query.scores_left / reach.lists
         index = self.index()
         if not (guide := index.whitened_guide(budget) if index else None):
             return self._members.as_candidates()

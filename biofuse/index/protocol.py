@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -75,5 +74,5 @@ class Index(Protocol):
     def load(self) -> None:
         """Do the work that is needed once a process, if it has not been done."""
 
-    def search(self, queries: Sequence[Query], reach: Reach) -> list[Candidates]:
-        """The candidates for each query."""
+    def search(self, query: Query, reach: Reach) -> Candidates:
+        """Whoever the sample may be of."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -29,13 +28,10 @@ class Scan:
     def load(self) -> None:
         self._shards.load(self._source, self._members.segments, _TEMPLATES)
 
-    def search(self, queries: Sequence[Query], reach: Reach) -> list[Candidates]:
+    def search(self, query: Query, reach: Reach) -> Candidates:
         """A missing score counts as no evidence."""
-        people = self._members.rows.people
-        return [
-            Candidates.of_templates(people, np.nan_to_num(self._ratio(query.scan()), copy=False))
-            for query in queries
-        ]
+        ratios = np.nan_to_num(self._ratio(query.scan()), copy=False)
+        return Candidates.of_templates(self._members.rows.people, ratios)
 
     def scores(self, probe: LoadedProbe) -> Values:
         """Of every template. They are not counted here, so a search asks its query for them."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -44,19 +43,16 @@ class Screen:
         self._shards.load(self._source, self._members.segments, _SKETCHES)
         _reference(self._source, self._members)
 
-    def search(self, queries: Sequence[Query], reach: Reach) -> list[Candidates]:
-        return [self._of_everyone(query, reach) for query in queries]
-
     def among(self, query: Query, people: Ints, reach: Reach) -> Candidates:
         """Of these people alone."""
-        rows = self._members.rows.take(self._members.rows_of(people))
+        rows = self._members.rows.take(self._members.rows_of(np.sort(people)))
         # Reading the reference sample would take longer than a first search.
         prepares = self._source.runner.sketcher.prepares
         prepared = self._prepared(query) if prepares else query.probe.template
-        values = screen_some(self._source, rows.ids, prepared)
+        values = screen_some(self._source, self._members, rows.ids, prepared)
         return Candidates.of_templates(rows.people, self._log_ratios(query, values, reach))
 
-    def _of_everyone(self, query: Query, reach: Reach) -> Candidates:
+    def search(self, query: Query, reach: Reach) -> Candidates:
         found = screen_all(
             self._source, self._members, self._shards, query.probe, self._prepared(query)
         )
@@ -91,12 +87,15 @@ def prepare(source: TemplateSource, members: Members, probe: LoadedProbe) -> Any
     )
 
 
-def screen_some(source: TemplateSource, ids: Ints, prepared: Any) -> Scores:
+def screen_some(source: TemplateSource, members: Members, ids: Ints, prepared: Any) -> Scores:
     """The screen's values of these templates. One core reads sketches while another screens."""
     sketcher, size = source.runner.sketcher, parameters.SKETCHES_A_READ
+    read = (
+        source.sketches if members.count > parameters.MOST_SKETCHES_KEPT else source.kept_sketches
+    )
 
     def screen(start: int) -> Scores:
-        sketches = JoinedSketches.of(source.sketches(ids[start : start + size]))
+        sketches = JoinedSketches.of(read(ids[start : start + size]))
         return sketcher.values(prepared, sketcher.pack(sketches))
 
     return Scores.joined(source.runner.map(screen, range(0, len(ids), size)))

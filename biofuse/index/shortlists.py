@@ -11,6 +11,7 @@ import numpy as np
 
 from biofuse.arrays import Floats, Ints, positions
 from biofuse.index.members import Members
+from biofuse.index.protocol import Reach
 from biofuse.index.screen import prepare, screen_all, screen_some
 from biofuse.index.shards import LocalShards
 from biofuse.index.templates import TemplateSource
@@ -89,11 +90,16 @@ def _screened(
             values = screen_all(source, members, shards, probe, prepared).in_order_of(ids)
             best = np.argsort(-values)[:_SCREENED]
             yield row, best, values[best], True
-        elif (code := probe.code) is not None:
-            ((nearest, *_),) = Vectors(source, members, shards, _SCREENED).nearest(
-                [code], _SCREENED
+        elif (vector := probe.values) is not None:
+            index = Vectors(source, members, shards, _SCREENED)
+            bits = index.bits(Reach(fpir=0, miss_budget=0))
+            nearest = index.nearest(vector[None], bits, _SCREENED)[0].ids
+            yield (
+                row,
+                positions(ids, nearest),
+                screen_some(source, members, nearest, prepared).values,
+                True,
             )
-            yield row, positions(ids, nearest), screen_some(source, nearest, prepared).values, True
 
 
 def _scored_by_pivots(

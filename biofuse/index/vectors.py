@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from functools import partial
 from statistics import NormalDist
 
 import numpy as np
 
-from biofuse.arrays import Floats, Ints
+from biofuse.arrays import Floats
 from biofuse.contract.matcher import VectorSpace
 from biofuse.index import parameters
-from biofuse.index.hamming import Codes, Hits, Radii, within_radii
-from biofuse.index.members import Members, Segment
+from biofuse.index.hamming import MOST_BITS, Codes, Hits, strongest, within_radii
+from biofuse.index.members import Members
 from biofuse.index.parts import Layout
 from biofuse.index.protocol import Candidates, Query, Reach
 from biofuse.index.shards import Shards
 from biofuse.index.templates import TemplateSource
-from biofuse.matchers.codes import WeightedCode
 from biofuse.matchers.runner import Runner
 from biofuse.matchers.sketching import JoinedSketches, Sketches
 
@@ -37,59 +35,70 @@ class Vectors:
 
     def load(self) -> None:
         self._shards.load(self._source, self._members.segments, _CODES)
-        self._impostors(np.empty((0, 3, 0), np.uint64))  # The loops are compiled now.
+        # The loops are compiled now.
+        queries, none = strongest(np.empty((0, 0), np.float32), 1)[0], np.empty(0, np.int64)
+        self._reference.near(queries, none, none > 0, none, none)
+        self._reference.usual_distances(queries)
         self._source.runner.sketcher.warm_up()
 
-    def search(
-        self, queries: Sequence[Query], reach: Reach, among: Sequence[Segment] | None = None
-    ) -> list[Candidates]:
-        """All the queries share one pass over the codes: of every segment, or of those `among`."""
-        members, codes = self._members, {query: query.probe.code for query in queries}
-        coded = {query: code for query, code in codes.items() if isinstance(code, np.ndarray)}
-        needed = members.count * share_to_list(self._space, reach.miss_budget)
-        count = max(self._listed // reach.lists, reach.fewest, math.ceil(needed))
-        found = {}
-        for query, hits in zip(
-            coded, self.nearest(list(coded.values()), count, among), strict=True
-        ):
-            found[query], query.screened = Candidates.of_templates(*hits[1:]), members.count
-        # A probe that has no vector may be anyone's.
-        return [found[query] if query in found else members.as_candidates() for query in queries]
+    def search(self, query: Query, reach: Reach) -> Candidates:
+        if (values := query.probe.values) is None:
+            return self._members.as_candidates()  # It may be anyone's.
+        hits, ratios = self.nearest(values[None], self.bits(reach), self.count(reach))
+        query.screened = self._members.count
+        return Candidates.of_templates(hits.people, ratios)
+
+    def count(self, reach: Reach, effort: float = 1) -> int:
+        """The templates in one list. `effort` is less for a list that is unlikely to matter."""
+        needed = self._members.count * share_to_list(self._space, reach.miss_budget)
+        return max(int(effort**2 * self._listed / reach.lists), reach.fewest, math.ceil(needed))
+
+    def bits(self, reach: Reach, effort: float = 1) -> int:
+        """Those that one sample is compared on. Several samples need fewer each."""
+        budgets, shares = parameters.BITS_BY_MISS_BUDGET
+        share = np.interp(math.log(reach.miss_budget or 1e-9), np.log(budgets), shares)
+        every = 8 * self._source.runner.sketcher.code_bytes
+        wanted = effort * max(
+            every * share / math.sqrt(reach.samples),
+            parameters.BITS_ALWAYS_READ / (self._members.count * reach.lists),
+        )
+        useful = min(wanted, parameters.MOST_BITS_SHARE * every, MOST_BITS)
+        return int(max(useful, parameters.FEWEST_BITS))
 
     def nearest(
-        self, codes: Sequence[WeightedCode], count: int, among: Sequence[Segment] | None = None
-    ) -> list[tuple[Ints, Ints, Floats]]:
-        """For each code: the ids, people and log-likelihood ratios of about `count` templates."""
-        if not codes:
-            return []
-        queries = np.array(codes)
-        heads, (usual, spread) = map(_mean_and_spread, self._impostors(queries))
+        self, values: Floats, bits: int, count: int, last: int = 2**62
+    ) -> tuple[Hits, Floats]:
+        """For rows of probes' values: about `count` templates each, with log-likelihood ratios.
+
+        The probes share one pass over the codes, which may end after the template with id `last`.
+        """
+        queries, cosines = strongest(values, bits)
+        usual, spread = self._reference.usual_distances(queries)
         # The radius is an estimate, so it is drawn wide, and only the nearest within it are kept.
         share = parameters.RADIUS_MARGIN * count / self._members.count
-        read_whole = max(parameters.FEWEST_READ_WHOLE, parameters.READ_WHOLE_PER_LISTED * share)
-        radii = np.column_stack([_radii(*heads, read_whole), _radii(usual, spread, share)])
-        task = partial(within_radii, queries, radii)
-        segments = self._members.segments if among is None else among
-        hits = Hits.joined(self._shards.run(self._source, segments, _CODES, task))
-        ratios = self._log_ratios((usual[hits.queries] - hits.distances) / spread[hits.queries])
+        radii = usual + spread * (NormalDist().inv_cdf(share) if share < 1 else MOST_BITS)
+        task = partial(within_radii, queries, radii.clip(0, MOST_BITS).astype(np.int64), last)
+        segments = [segment for segment in self._members.segments if segment.ids[0] <= last]
+        hits = Hits.joined(self._shards.run(self._source, segments, _CODES, task)).nearest(count)
+        deviations = (usual[hits.queries] - hits.distances) / spread[hits.queries]
+        ratios = self._log_ratios(deviations, cosines[hits.queries])
         # A template that has no code is listed in every search, as if it were as likely as not.
         ratios[hits.distances < 0] = math.log(self._members.count)
-        return [
-            (hits.ids[own], hits.people[own], ratios[own]) for own in hits.best(len(codes), count)
-        ]
+        return hits, ratios
 
-    def _impostors(self, queries: WeightedCode) -> Ints:
-        """The distances to an even sample of the codes: to their heads, and to all of them."""
-        codes: Codes = self._source.reference(self._members, self._source.codes, _pack).packed
-        return codes.distances(queries)
+    @property
+    def _reference(self) -> Codes:
+        """An even sample of the codes, which stands for the impostors."""
+        return self._source.reference(self._members, self._source.codes, _pack).packed
 
-    def _log_ratios(self, deviations: Floats) -> Floats:
+    def _log_ratios(self, deviations: Floats, cosines: Floats) -> Floats:
         """Both the impostors' and the mates' deviations are taken to be normal."""
-        wider = parameters.VECTOR_TAIL
-        mean, spread = self._space.mate_mean / wider, max(self._space.mate_spread / wider, 1.1)
+        wider, space = parameters.VECTOR_TAIL, self._space
+        mean = space.mate_mean * cosines / wider
+        variance = np.maximum((1 + (space.mate_spread**2 - 1) * cosines**2) / wider**2, 1.2)
         # Further down, the mates' wider spread would make the ratio rise again.
-        own = np.maximum(deviations / wider, -mean / (spread**2 - 1)).astype(np.float64)
-        return (own**2 - ((own - mean) / spread) ** 2) / 2 - math.log(spread)
+        own = np.maximum(deviations / wider, -mean / (variance - 1)).astype(np.float64)
+        return (own**2 - (own - mean) ** 2 / variance - np.log(variance)) / 2
 
 
 def share_to_list(space: VectorSpace, miss_budget: float) -> float:
@@ -97,21 +106,6 @@ def share_to_list(space: VectorSpace, miss_budget: float) -> float:
     if not (unlisted := min(parameters.UNLISTED_PER_MISS_BUDGET * miss_budget, 0.5)):
         return 1.0
     return NormalDist().cdf(-space.mate_mean - space.mate_spread * NormalDist().inv_cdf(unlisted))
-
-
-def _radii(usual: Floats, spread: Floats, share: float) -> Radii:
-    """Those within which this share of the impostors lie. A code too short for a head gets 0."""
-    deviations = NormalDist().inv_cdf(share) if share < 1 else 2**10
-    return np.maximum(usual + spread * deviations, 0).astype(np.int32)
-
-
-def _mean_and_spread(table: Ints) -> tuple[Floats, Floats]:
-    """Each row's mean and standard deviation, without what a mate would add to them."""
-    own = table.astype(np.float32) if table.size else np.zeros((len(table), 1), np.float32)
-    for _ in range(2):
-        least = own.mean(axis=1) - parameters.IMPOSTOR_DEVIATIONS * own.std(axis=1)
-        np.maximum(own, least[:, None], out=own)
-    return own.mean(axis=1), np.maximum(own.std(axis=1), 1)
 
 
 def _pack(runner: Runner, codes: JoinedSketches) -> tuple[Sketches, bool]:

@@ -1,22 +1,15 @@
-"""A vector's binary code, and a probe's weights for its bits.
-
-The angle between two vectors shows in the bits that differ. A bit says more the further the probe's
-own value lies from zero, so it weighs more.
-"""
+"""A vector's binary code. The angle between two vectors shows in the bits that differ."""
 
 from __future__ import annotations
 
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from biofuse.arrays import Floats
 from biofuse.contract.matcher import VectorSpace
 from biofuse.matchers import parameters
-
-#: Three rows of words: a probe's own bits, and the ones and the twos of each bit's weight.
-WeightedCode = NDArray[np.uint64]
 
 
 def code_bytes(space: VectorSpace) -> int:
@@ -37,14 +30,6 @@ def values(space: VectorSpace, vector: ArrayLike) -> Floats:
 
 def encode(values: Floats) -> bytes:
     return np.packbits(values > 0).tobytes()
-
-
-def weighted(values: Floats) -> WeightedCode:
-    """Weights from 0 to 3 keep 95% of what the values themselves would tell."""
-    sizes = np.abs(values)
-    step = parameters.WEIGHT_STEP * sizes.sum() / max(np.count_nonzero(sizes), 1)
-    weights = np.minimum(sizes / (step or 1) + 0.5, 3).astype(np.uint8)
-    return np.packbits([values > 0, weights & 1, weights >> 1], axis=1).view(np.uint64)
 
 
 @cache

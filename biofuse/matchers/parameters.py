@@ -17,8 +17,6 @@ QUICK_EXTRACTIONS, QUICK_EXTRACTION_SECONDS = 8, 0.5e-3
 MOST_PARTS, DEEPEST_PART = 200, 4
 #: Bits in the code of a vector that is not whitened. They give a cosine to within about 0.05.
 CODE_BITS = 1024
-#: One step of a bit's weight, against the mean size of the probe's values. It suits normal ones.
-WEIGHT_STEP = 0.85
 #: Samples that `fit_calibration` scores against each other: with `score_many`, and without.
 CALIBRATED_IN_BULK, CALIBRATED_SINGLY = 1000, 240
 #: People from which it states the impostors' tail, and the fewest top scores for that.

@@ -18,7 +18,6 @@ from biofuse.contract.matcher import Matcher, Picture
 from biofuse.contract.sample import Sample
 from biofuse.errors import BiofuseError, MatcherError
 from biofuse.matchers import approvals, parameters
-from biofuse.matchers.codes import WeightedCode, weighted
 from biofuse.matchers.extraction import Extraction, TemplateExtractor
 from biofuse.matchers.faults import Fault, Guard, Scores, describe, usable
 from biofuse.matchers.registry import PLUGIN_FILE, Spec, registry
@@ -205,18 +204,18 @@ class LoadedProbe:
         self._stored = stored
         self.template, self.runner = runner.load(stored), runner
         self._prepared: Future[Any] | None = None
-        self._code: WeightedCode | None = None
+        self._values: Floats | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LoadedProbe, (self._stored, self.runner)
 
     @property
-    def code(self) -> WeightedCode | None:
-        """None if the matcher gives no vector for it."""
-        if self._code is None:
+    def values(self) -> Floats | None:
+        """One for each bit of a code. None if the matcher gives no vector for it."""
+        if self._values is None:
             values = self.runner.sketcher.probe_values(self.template)
-            self._code = weighted(values) if isinstance(values, np.ndarray) else None
-        return self._code
+            self._values = values if isinstance(values, np.ndarray) else None
+        return self._values
 
     def prepare_soon(self) -> None:
         """Have another core prepare the probe, if the matcher allows it."""

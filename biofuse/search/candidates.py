@@ -64,7 +64,7 @@ class CandidateList:
         places = self.people.searchsorted(people)
         return places[self.people.searchsorted(people, side="right") > places]
 
-    def chances(self, places: Ints) -> Floats:
+    def chances(self, places: Ints | slice) -> Floats:
         """The share of members whose mate is found by looking at each of these.
 
         It needs no prior: a likelihood ratio's mean over impostors is the share of mates that look
@@ -136,10 +136,15 @@ class CandidateList:
         logs = np.array([self._log_ratios[query][places] for query in queries], dtype=np.float64)
         return np.exp(np.minimum(logs, _LIMIT))
 
+    def _people_listed(self) -> Ints:
+        return self.people
+
     def _spread(self, query: SampleScores, listed: Candidates) -> Floats:
         if listed.people is self.people:
             return listed.log_ratio.copy()
-        ratios = np.where(query.modality.members.hold(self.people), listed.unlisted, np.nan)
+        ratios = np.where(
+            query.modality.members.hold(self._people_listed()), listed.unlisted, np.nan
+        )
         places = self.people.searchsorted(listed.people)
         kept = self.people.searchsorted(listed.people, side="right") > places
         ratios[places[kept]] = listed.log_ratio[kept]

@@ -14,6 +14,8 @@ FIRST_ROUND, ROUND_GROWTH = 8, 8
 SCREENED_PER_SCORED = 4
 #: The odds that a sample is of one other trait, against the trait that it names.
 OTHER_TRAIT_ODDS = 0.05
+#: The share of the bits that `duplicates` then reads. It lists the square of that share.
+OTHER_TRAIT_EFFORT = 0.5
 #: A sample is compared with those of a person's traits that are at least this likely, against
 #: their likeliest one.
 LIKELY_TRAIT = 0.1

@@ -36,8 +36,6 @@ class ProbeSample:
     #: Its share of the wall-clock time, since samples are extracted side by side.
     seconds: float = 0.0
     decode_seconds: float = 0.0
-    #: The matchers under which the gallery has its templates.
-    enrolled: set[Spec] = field(default_factory=set)
     _loaded: dict[Runner, LoadedProbe] = field(default_factory=dict)
 
     def loaded(self, runner: Runner) -> LoadedProbe:
@@ -138,7 +136,6 @@ def stored_samples(stored: Iterable[tuple[Modality, StoredTemplate]]) -> dict[in
         sample = samples.setdefault(one.sample, ProbeSample(modality.trait, f"sample {one.sample}"))
         quality = None if one.quality is None else Quality(one.quality)
         sample.extractions[modality.spec] = Extraction(one.data, quality=quality)
-        sample.enrolled.add(modality.spec)
     return samples
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 from typing import ClassVar, Protocol
@@ -18,6 +18,7 @@ from biofuse.models.evidence import Stage, thresholds
 from biofuse.search import parameters
 from biofuse.search.candidates import CandidateList
 from biofuse.search.pairing import Pairing
+from biofuse.search.probe import ProbeSample
 from biofuse.search.rows import RowMaker
 from biofuse.search.scores import SampleScores, Scores, score_budget
 from biofuse.search.table import Assessment, Cell, Samples, Table, Wanted
@@ -46,7 +47,10 @@ class Method(Protocol):
 
 
 class Search:
-    """`claimed` is the person whom a verification is about. `excluded` are not compared with."""
+    """`claimed` is the person whom a verification is about. `excluded` are not compared with.
+
+    `listed_ahead` is what an index has found already, for many searches at once.
+    """
 
     def __init__(
         self,
@@ -57,6 +61,7 @@ class Search:
         claimed: int | None = None,
         excluded: Sequence[int] = (),
         rows: type[RowMaker] = RowMaker,
+        listed_ahead: Mapping[tuple[ProbeSample, OpenModality], Candidates] | None = None,
     ) -> None:
         self.pairing, self.snapshot, self.method = pairing, pairing.snapshot, method
         self.budget, self.clock, self.excluded = scores.budget, scores.clock, excluded
@@ -75,8 +80,7 @@ class Search:
             people=self._enrolled(self.queries(range(len(pairing.samples)))),
             claimed=claimed,
         )
-        #: Those that an index has found already, for many searches at once.
-        self.listed_ahead: dict[SampleScores, Candidates] = {}
+        self._listed_ahead = listed_ahead or {}
         #: What the method has to tell the user.
         self.warnings: list[str] = []
         self._rows = rows(pairing, {c: own + self.refiners[c] for c, own in self.matchers.items()})
@@ -123,7 +127,8 @@ class Search:
         for query, index in indexes.items():
             self.load(query.modality, index)
             with self.clock.timing(index.stage):
-                lists[query] = self.listed_ahead.get(query) or index.search([query], reach)[0]
+                ahead = self._listed_ahead.get((query.sample, query.modality))
+                lists[query] = ahead or index.search(query, reach)
         return CandidateList(lists, self._enrolled(indexes), self.excluded)
 
     def scored(self, queries: Sequence[SampleScores]) -> CandidateList:

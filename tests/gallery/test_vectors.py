@@ -6,8 +6,7 @@ import pytest
 import biofuse
 from biofuse import Gallery, Options
 from biofuse.enroll import parameters
-from biofuse.index.hamming import Codes
-from biofuse.matchers.codes import weighted
+from biofuse.index.hamming import MOST_BITS, Codes, Hits, strongest
 from tests import toys
 
 HAND = ("right_index", "right_middle", "left_index")
@@ -112,30 +111,62 @@ def test_the_check_of_a_plugin_names_a_vector_that_does_not_fit(tmp_path, monkey
     assert "48 finite numbers" in biofuse.check_matcher("indexed", folder).failures[0]
 
 
-@pytest.mark.parametrize(("count", "words"), [(0, 16), (5, 3), (4096, 16), (9000, 32)])
-def test_the_compiled_pass_finds_exactly_the_codes_within_both_radii(count, words):
+@pytest.mark.parametrize(
+    ("count", "words", "chosen"),
+    [(0, 16, 100), (5, 3, 192), (512, 1, 17), (4096, 16, 384), (9001, 32, MOST_BITS)],
+)
+def test_the_compiled_pass_finds_exactly_the_codes_within_a_radius(count, words, chosen):
     rng = np.random.default_rng(count)
-    bits, probes = rng.random((count, 64 * words)) < 0.5, rng.normal(size=(3, 64 * words))
+    bits, probes = rng.random((count, 64 * words)) < 0.5, rng.normal(size=(5, 64 * words))
+    probes[1] = np.abs(probes[1])
+    bits[:1], bits[1:2], bits[2:3], bits[3:4] = probes[0] > 0, probes[0] < 0, True, False
     codes = Codes.of(np.packbits(bits).tobytes(), 8 * words)
-    queries = np.array([weighted(probe) for probe in probes])
-    signs, ones, twos = np.unpackbits(queries.view(np.uint8), axis=2).astype(int).swapaxes(0, 1)
-    weights, head = ones + 2 * twos, 64 * len(codes.heads)
-    heads, whole = (
-        np.array([(bits != s)[:, :end] @ w[:end] for s, w in zip(signs, weights, strict=True)])
-        for end in (head, None)
-    )
-    radii = np.column_stack([weights[:, :head].sum(axis=1), weights.sum(axis=1)]) // 2
-    rows, columns = np.nonzero((heads <= radii[:, :1]) & (whole <= radii[:, 1:]))
-    expected = np.column_stack([rows, columns, heads[rows, columns], whole[rows, columns]])
-    assert sorted(codes.near(queries, radii.astype(np.int32)).tolist()) == expected.tolist()
-    assert np.array_equal(codes.distances(queries), [heads, whole])
+    queries, _ = strongest(probes.astype(np.float32), chosen)
+    assert np.count_nonzero(queries, axis=1).tolist() == [chosen] * 5
+    distances = (chosen - queries.astype(int) @ (2 * bits.T - 1)) // 2
+    live, (ids, people) = np.arange(count) % 7 < 6, rng.integers(1, 2**40, (2, count))
+    for radii in ([chosen // 2] * 5, [0, 0, 3, chosen // 3, chosen], [MOST_BITS] * 5):
+        rows, at = np.nonzero(live & (distances <= np.array(radii)[:, None]))
+        expected = np.column_stack([rows, ids[at], people[at], distances[rows, at]])
+        for first in (count, 70):
+            found = codes.near(queries, np.array(radii), live[:first], ids[:first], people[:first])
+            assert np.array_equal(found, expected[at < first])
 
 
-def test_a_code_that_is_too_short_for_a_head_is_listed_in_a_large_gallery(gallery, monkeypatch):
+def test_a_mate_among_the_reference_codes_hardly_moves_the_impostors_distances():
+    rng = np.random.default_rng(0)
+    bits, probe = rng.random((300, 1024)) < 0.5, rng.normal(size=(1, 1024))
+    bits[7] = probe > 0
+    queries, _ = strongest(probe, 400)
+    impostors = (400 - queries.astype(int) @ (2 * np.delete(bits, 7, 0).T - 1)) / 2
+    (mean,), (spread,) = Codes.of(np.packbits(bits).tobytes(), 128).usual_distances(queries)
+    assert mean == pytest.approx(impostors.mean(), abs=0.2)
+    assert spread == pytest.approx(impostors.std(), rel=0.02)
+
+
+def test_a_probe_whose_values_are_all_of_one_size_is_still_compared():
+    values = np.array([[1, -1, 1, 1, -1, 1], [0, 0, 0, 0, 0, 0], [3, -4, 0.1, 0, 0, 0]], np.float32)
+    signs, cosines = strongest(values, 2)
+    assert signs.tolist() == [[1, -1, 0, 0, 0, 0], [0] * 6, [1, -1, 0, 0, 0, 0]]
+    assert cosines == pytest.approx([3**-0.5, 0, 0.99], abs=0.001)
+
+
+def test_each_query_keeps_its_nearest_codes_and_every_template_that_has_none():
+    rng = np.random.default_rng(0)
+    queries, distances = rng.integers(0, 30, 200), rng.integers(-1, 6, 200)
+    hits = Hits(queries, rng.permutation(200), np.zeros(200, int), distances)
+    expected = []
+    for query in range(30):
+        own = sorted(zip(distances[queries == query], hits.ids[queries == query], strict=True))
+        expected += [id_ for _, id_ in own[: 5 + sum(distance < 0 for distance, _ in own)]]
+    assert sorted(hits.nearest(5).ids) == sorted(expected)
+
+
+def test_a_short_code_is_listed_in_a_large_gallery(gallery, monkeypatch):
     space = biofuse.VectorSpace(length=toys.DIMENSIONS, whitened=True)
     monkeypatch.setattr(toys.Indexed, "vector_space", space)
-    # As among a million, only the least share of the codes is read whole.
-    monkeypatch.setattr("biofuse.index.parameters.READ_WHOLE_PER_LISTED", 0)
+    # As among a million, only the least share of the bits is read.
+    monkeypatch.setattr("biofuse.index.parameters.BITS_ALWAYS_READ", 0)
     enroll(gallery, names := toys.people(1000))
     answers = [gallery.identify({"a": toys.sample(name, "a")}) for name in names[:5]]
     assert [answer.person for answer in answers] == names[:5]
