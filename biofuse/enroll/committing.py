@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -89,13 +89,12 @@ class Committer:
         for new in (new for applicant in batch for new in applicant.samples):
             new.sketch()
         with self.store.writing() as db:
-            for applicant in batch:
-                self._admit(db, applicant)
+            audit.record_each(db, [event for one in batch for event in self._admit(db, one)])
             for modality in self._targets.values():
                 segments.pack(db, modality.id, SEGMENTS_A_COMMIT)
         self._targets = {}
 
-    def _admit(self, db: Transaction, applicant: Applicant) -> None:
+    def _admit(self, db: Transaction, applicant: Applicant) -> Iterator[audit.Event]:
         name, suspects, person = applicant.name, applicant.suspects, applicant.record
         if self.enrolled and applicant.samples and person is None:
             alike = people.named_alike(db, name).items()
@@ -110,7 +109,7 @@ class Committer:
         other = next(filter(None, others), None)
         if self.strict and suspects:
             self.refused.append(Refusal.of(suspects))
-            audit.record(db, "enroll", f"refused: {causes}", person, other)
+            yield audit.Event("enroll", f"refused: {causes}", person, other)
             return
         if applicant.samples:
             applicant.record = self._store_samples(db, applicant, person)
@@ -122,13 +121,13 @@ class Committer:
             result = f"added {plural(len(applicant.samples), 'sample')}"
             action = "enroll" if self.enrolled else "calibrate"
             result += f"; suspected: {causes}" * bool(causes)
-            audit.record(db, action, result, applicant.record, other)
+            yield audit.Event(action, result, applicant.record, other)
         if applicant.record and applicant.fields:
-            self._store_fields(db, applicant, applicant.record, is_new=person is None)
+            yield from self._store_fields(db, applicant, applicant.record, is_new=person is None)
 
     def _store_fields(
         self, db: Transaction, applicant: Applicant, person: int, *, is_new: bool
-    ) -> None:
+    ) -> Iterator[audit.Event]:
         """One that cannot be stored fails alone."""
         name, reference = applicant.who
         try:
@@ -152,7 +151,7 @@ class Committer:
         elif after != before:
             records.write_fields(db, person, after)
             if before or not applicant.samples:
-                audit.record(db, "set", "changed the fields", person)
+                yield audit.Event("set", "changed the fields", person)
 
     def _store_samples(self, db: Transaction, applicant: Applicant, person: int | None) -> int:
         is_new = person is None

@@ -142,7 +142,7 @@ class Extractor:
         sample.given_dpi, new.sample = new.dpi, sample
         new.image = sample if self._keeps_images else None
         matchers = [runner for runner in new.runners if not runner.matcher.refines]
-        return {runner: runner.submit(sample, self.executor) for runner in matchers}
+        return {runner: runner.submit_for_gallery(sample, self.executor) for runner in matchers}
 
     def _new_samples(
         self, chunk: list[PlannedSample], plan: Plan

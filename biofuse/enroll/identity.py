@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import cache
 
+from biofuse.enroll import parameters
 from biofuse.enroll.committing import Applicant
 from biofuse.enroll.own_samples import OwnSamples
 from biofuse.enroll.results import Suspect
@@ -15,10 +17,16 @@ from biofuse.storage import people, records
 
 
 class Identities:
-    """For one run. With `enrolled` false, its samples only calibrate."""
+    """For one run, of people with these names. With `enrolled` false, it only calibrates."""
 
-    def __init__(self, state: GalleryState, *, enrolled: bool) -> None:
+    def __init__(self, state: GalleryState, names: list[str], *, enrolled: bool) -> None:
         self._state, self._enrolled = state, enrolled
+        #: No other name needs looking up when its turn comes, which would take a transaction each.
+        self._may_be_taken = {name for name, count in Counter(names).items() if count > 1}
+        for start in range(0, len(names), parameters.NAMES_LOOKED_UP_TOGETHER):
+            own = names[start : start + parameters.NAMES_LOOKED_UP_TOGETHER]
+            with state.store.reading() as db:
+                self._may_be_taken.update(people.maybe_taken(db, own))
         #: By column, each record's value of it.
         self._references = cache(self._stored_references)
         self._owners = cache(lambda column: {v: id_ for id_, v in self._references(column).items()})
@@ -33,8 +41,10 @@ class Identities:
         if reference and reference.column == RECORD:
             applicant.record = int(reference.value) if reference.value else None
             return
-        with self._state.store.reading() as db:
-            namesakes = people.named(db, name)
+        namesakes: dict[int, bool] = {}
+        if name in self._may_be_taken:
+            with self._state.store.reading() as db:
+                namesakes = people.named(db, name)
         known = self._references(reference.column) if reference else {}
         value = reference.value if reference else None
         named = [id_ for id_ in namesakes if namesakes[id_]] or [*namesakes] * (not self._enrolled)

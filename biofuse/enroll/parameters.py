@@ -2,8 +2,8 @@
 
 #: Seconds between an enrollment's commits, which is about what an interruption loses.
 COMMIT_SECONDS = 1.0
-#: Samples that an enrollment looks up in one transaction.
-LOOKED_UP_TOGETHER = 16
+#: Samples that an enrollment looks up in one transaction, and names.
+LOOKED_UP_TOGETHER, NAMES_LOOKED_UP_TOGETHER = 16, 4096
 #: Samples in one commit of `reextract`.
 REEXTRACT_COMMIT = 32
 #: Files that a dry run shows.
@@ -23,7 +23,7 @@ FILES_SIZED, TEMPLATE_BYTES = 100, 20_000
 #: Processes, at most. More would only wait for the one that writes the gallery.
 MOST_PROCESSES = 2
 #: Tasks that are sent together, and those that are under way. They last through a commit.
-TASKS_A_BATCH, TASKS_AHEAD = 128, 2048
+TASKS_A_BATCH, TASKS_AHEAD = 128, 8192
 #: Seconds after which a process with no task ends.
 IDLE_PROCESS_SECONDS = 30
 

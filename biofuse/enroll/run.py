@@ -142,9 +142,10 @@ class Enroller:
         self, applicants: Iterator[Applicant], extractor: Extractor, committer: Committer
     ) -> None:
         """One who is searched for is committed at once, so that those after them find them."""
-        people = len({planned.who for planned in self.plan.samples})
+        names = [who.name for who, _ in groupby(planned.who for planned in self.plan.samples)]
+        people, searches = len(names), self._searches()
         check = SampleCheck(self.state, people, len(self.plan.samples))
-        identities, searches = Identities(self.state, enrolled=self.enrolled), self._searches()
+        identities = Identities(self.state, names, enrolled=self.enrolled)
         batch: dict[str, Applicant] = {}
         started = time.monotonic()
 

@@ -96,6 +96,10 @@ class Runner:
             return executor.submit(_extract, self, sample, base)
         return self.extractor.submit(sample, base)
 
+    def submit_for_gallery(self, sample: Sample, executor: Executor | None) -> Future[Extraction]:
+        """As `submit`, and a worker makes the stored sketch too."""
+        return executor.submit(_sketched, self, sample) if executor else self.submit(sample)
+
     def load(self, data: bytes | Fault | None) -> Any:
         return self._guard.call(self.matcher.load, data)
 
@@ -247,7 +251,11 @@ class Runners:
 
 
 def _extract(runner: Runner, sample: Sample, base: bytes | None) -> Extraction:
-    extraction = runner.extractor.extract(sample, base)
+    return runner.extractor.extract(sample, base)
+
+
+def _sketched(runner: Runner, sample: Sample) -> Extraction:
+    extraction = runner.extractor.extract(sample)
     return replace(extraction, sketch=runner.stored_sketch(extraction.template))
 
 

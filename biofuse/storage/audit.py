@@ -18,6 +18,7 @@ from biofuse.storage.queries import IN_LIST, Transaction, listed
 
 #: Who is acting, if it is not the process's user.
 ACTOR: ContextVar[str | None] = ContextVar("actor", default=None)
+_AS_JSON = json.JSONEncoder(default=repr).encode
 
 
 class AuditRow(NamedTuple):
@@ -31,21 +32,34 @@ class AuditRow(NamedTuple):
     hash: bytes
 
     def hash_after(self, previous: bytes) -> bytes:
-        text = json.dumps(self[:-1], default=repr)
+        text = _AS_JSON(self[:-1])
         return hashlib.sha256(previous + text.encode()).digest()
+
+
+class Event(NamedTuple):
+    action: str
+    result: str
+    person: int | None = None
+    other: int | None = None
 
 
 def record(
     db: Transaction, action: str, result: str, person: int | None = None, other: int | None = None
 ) -> None:
+    record_each(db, [Event(action, result, person, other)])
+
+
+def record_each(db: Transaction, events: Iterable[Event]) -> None:
     number, previous = head(db)
     # A forged entry must not stop the gallery's work. `verify` reports it.
     number = max(number, db.execute("SELECT coalesce(max(number), 0) FROM audit").fetchone()[0])
-    actor = ACTOR.get() or _user()
-    row = AuditRow(number + 1, times.now(), actor, action, person, other, result, b"")
-    row = row._replace(hash=row.hash_after(previous))
-    db.execute("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-    db.execute("UPDATE state SET audit_entries = ?, audit_hash = ?", (row.number, row.hash))
+    actor, now, rows = ACTOR.get() or _user(), times.now(), []
+    for action, result, person, other in events:
+        own = (number := number + 1), now, actor, action, person, other, result
+        rows.append((*own, previous := AuditRow(*own, b"").hash_after(previous)))
+    if rows:
+        db.executemany("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        db.execute("UPDATE state SET audit_entries = ?, audit_hash = ?", (number, previous))
 
 
 def head(db: Transaction) -> tuple[int, bytes]:

@@ -76,6 +76,14 @@ def named(db: Transaction, name: str) -> dict[int, bool]:
     return dict(db.execute(query, (contents.name_bucket(name), name)).fetchall())
 
 
+def maybe_taken(db: Transaction, names: Iterable[str]) -> list[str]:
+    """Each of them that someone has, and any other that shares its hash with someone's."""
+    buckets = {name: contents.name_bucket(name) for name in names}
+    query = f"SELECT DISTINCT bucket FROM person_rows WHERE bucket {IN_LIST}"
+    used = {bucket for (bucket,) in db.execute(query, listed(buckets.values()))}
+    return [name for name, bucket in buckets.items() if bucket in used]
+
+
 def exists(db: Transaction, person: int) -> bool:
     query = "SELECT 1 FROM people WHERE id = ?"
     return 0 < person < 2**63 and db.execute(query, (person,)).fetchone() is not None
