@@ -6,6 +6,7 @@ A task on the pool never waits for one that has yet to start: it cancels it and 
 from __future__ import annotations
 
 import os
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -42,6 +43,7 @@ FORKED = (
 forks = 0
 _started = False
 _holders: list[None] = []
+_busy: list[int] = []
 
 
 def claim_process() -> None:
@@ -122,15 +124,26 @@ def in_order(
                 future.cancel()
 
 
+@contextmanager
+def keeping_a_core_busy() -> Iterator[None]:
+    """Meanwhile `share_out` uses one core fewer for other threads' work."""
+    _busy.append(own := threading.get_ident())
+    try:
+        yield
+    finally:
+        _busy.remove(own)
+
+
 def share_out(work: Callable[[int], None], count: int, *, wanted: bool = True) -> None:
-    """Call `work(0)` to `work(count - 1)` on the caller's core and, if `wanted`, on the others."""
+    """Call `work(0)` to `work(count - 1)` on the caller's core and, if `wanted`, on idle ones."""
     indices = iter(range(count))
 
     def drain() -> None:
         for index in indices:
             work(index)
 
-    helpers = [POOL.submit(drain) for _ in range(min(CORES, count) - 1 if wanted else 0)]
+    idle = CORES - len({*_busy, threading.get_ident()}) if wanted else 0
+    helpers = [POOL.submit(drain) for _ in range(min(idle, count - 1))]
     try:
         drain()
     finally:

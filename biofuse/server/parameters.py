@@ -11,6 +11,8 @@ MOST_JSON_VALUES = 250_000
 UPLOAD_SECONDS, STALLED_SECONDS = 60, 10
 #: Requests in hand at once for each core, by default.
 REQUESTS_A_CORE = 8
+#: Seconds that a search waits for a core, before it starts all the same.
+SEARCH_WAIT_SECONDS = 0.5
 #: Exchanges open at once, and the seconds that each may last.
 MOST_EXCHANGES, EXCHANGE_SECONDS = 256, 300
 #: Characters in a token, if other machines can reach the service.

@@ -1,22 +1,28 @@
 """Identifying and verifying, at once or step by step."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
+from biofuse import workers
 from biofuse.errors import InputError
 from biofuse.search.answers import DecisionAlone, Identification
 from biofuse.search.exchange import Step
 from biofuse.search.options import Options
 from biofuse.search.parameters import DEFAULT_FPIR
-from biofuse.server import uploads
+from biofuse.server import parameters, uploads
 from biofuse.server.protocol import UNKNOWN_TRAIT
 from biofuse.server.routes.arguments import Dpi, Files, Served, for_role
 
 router = for_role("search")
 ROUTERS = (router,)
+# The one more than the cores uses the time in which the others wait for the gallery.
+_TURNS = threading.Semaphore(workers.CORES + 1)
 _REASONS = {
     "conflict": "the samples are not all of one person",
     "someone_else": "the samples are of someone else",
@@ -62,6 +68,18 @@ async def _options(
 Chosen = Annotated[Options, Depends(_options)]
 
 
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """More searches at once would slow one another. None waits long behind a slow one."""
+    has_turn = _TURNS.acquire(timeout=parameters.SEARCH_WAIT_SECONDS)
+    try:
+        with workers.keeping_a_core_busy():
+            yield
+    finally:
+        if has_turn:
+            _TURNS.release()
+
+
 def _enrolled_name(gallery: Served, person: str) -> str:
     if (name := str(gallery.records.claimed(person))) not in gallery:
         raise HTTPException(404, f"{person} is not enrolled, or has no sample left")
@@ -99,7 +117,8 @@ def identify(
 
     The role `search` gets the decision and its cause, but no candidate and no score.
     """
-    answer = gallery.identify(uploads.one_attempt(files), options, dpi=dpi)
+    with _in_turn():
+        answer = gallery.identify(uploads.one_attempt(files), options, dpi=dpi)
     return JSONResponse(_recorded(request, "identify", answer))
 
 
@@ -115,7 +134,8 @@ def verify(
 ) -> Response:
     """Whether the claimant is this person. Here `fpir` is the 1:1 false-match rate."""
     claimed = _enrolled_name(gallery, person) if record is None else gallery.records.show(record).id
-    answer = gallery.verify(claimed, uploads.one_attempt(files), options, dpi=dpi)
+    with _in_turn():
+        answer = gallery.verify(claimed, uploads.one_attempt(files), options, dpi=dpi)
     return JSONResponse(_recorded(request, "verify", answer, claimed))
 
 
