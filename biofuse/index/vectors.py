@@ -77,7 +77,8 @@ class Vectors:
         # The radius is an estimate, so it is drawn wide, and only the nearest within it are kept.
         share = parameters.RADIUS_MARGIN * count / self._members.count
         radii = usual + spread * (NormalDist().inv_cdf(share) if share < 1 else MOST_BITS)
-        task = partial(within_radii, queries, radii.clip(0, MOST_BITS).astype(np.int64), last)
+        radii = np.where(cosines > 0, radii.clip(0, MOST_BITS), -1)
+        task = partial(within_radii, queries, radii.astype(np.int64), last)
         segments = [segment for segment in self._members.segments if segment.ids[0] <= last]
         hits = Hits.joined(self._shards.run(self._source, segments, _CODES, task)).nearest(count)
         deviations = (usual[hits.queries] - hits.distances) / spread[hits.queries]

@@ -21,8 +21,8 @@ def values(space: VectorSpace, vector: ArrayLike) -> Floats:
     """One for each bit of the code, which is its sign."""
     numbers = np.asarray(vector, np.float32)
     length = space.length or numbers.size
-    if numbers.shape != (length,) or not np.isfinite(numbers).all():
-        raise ValueError(f"a vector must be {length} finite numbers")
+    if numbers.shape != (length,) or not (np.isfinite(numbers).all() and numbers.any()):
+        raise ValueError(f"a vector must be {length} finite numbers, not all zero")
     if not (space.whitened and space.length):
         return np.einsum("i,ij", numbers, _planes(length))
     return np.concatenate([numbers, np.zeros(-length % 64, np.float32)])

@@ -22,8 +22,9 @@ class CandidateList:
     """Everyone whom any sample lists, by their place in `people`.
 
     A sample is of only one of the traits that it was compared with, so its likelihood ratios are
-    averaged over those. The samples' ratios are then multiplied. One poor sample cannot rule a
-    person out, since each has `POOR_SHARE` added.
+    averaged over those. A trait that a person has not enrolled gives a ratio of 1. The samples'
+    ratios are then multiplied. One poor sample cannot rule a person out, since each has
+    `POOR_SHARE` added.
     """
 
     def __init__(
@@ -65,14 +66,15 @@ class CandidateList:
         return places[self.people.searchsorted(people, side="right") > places]
 
     def chances(self, places: Ints | slice) -> Floats:
-        """The share of members whose mate is found by looking at each of these.
+        """The share of members whose mate is found by looking at each of these. It may exceed 1.
 
         It needs no prior: a likelihood ratio's mean over impostors is the share of mates that look
-        like them. A mate whose samples are all poor would not match, and is not counted.
+        like them. A mate whose samples are all poor, or of traits that they have not enrolled,
+        would not match, and is not counted.
         """
-        ratios = np.exp(np.minimum(self.log_ratio[places], math.log(self._enrolled) + 1))
-        if len(self._alternatives) > 1:
-            ratios = np.maximum(ratios - parameters.POOR_SHARE ** self._samples_held[places], 0)
+        ratios = np.exp(np.minimum(self.log_ratio[places], _LIMIT), dtype=np.float64)
+        if len(self._log_ratios) > 1:
+            ratios = np.maximum(ratios - self._floors[:, places].prod(axis=0), 0)
         return ratios / self._enrolled
 
     def worth_comparing(self, query: SampleScores, places: Ints) -> Ints:
@@ -111,23 +113,22 @@ class CandidateList:
         return parameters.POOR_SHARE if len(self._alternatives) > 1 else math.exp(-_LIMIT)
 
     @cached_property
-    def _samples_held(self) -> Ints:
-        """For each person, the samples that they have anything to be compared with."""
-        lacking = [
-            np.isnan([self._log_ratios[query] for query in own]).all(axis=0)
-            for own in self._alternatives.values()
-        ]
-        return np.sum(~np.array(lacking), axis=0)
+    def _floors(self) -> Floats:
+        """By sample and person: the sample's ratio if it is like none of their templates."""
+        floors = []
+        for alternatives in self._alternatives.values():
+            lacking = np.array([np.isnan(self._log_ratios[query]) for query in alternatives])
+            share = _mean(lacking, alternatives)
+            floors.append(share + (1 - share) * self._least_ratio)
+        return np.array(floors)
 
     def _fused(self, places: Ints | slice) -> Floats:
         if len(self._log_ratios) == 1:
             return self._log_ratios[self.queries[0]][places]
         total = np.zeros(len(self.people[places]))
-        for alternatives in self._alternatives.values():
-            ratios, weights = self._ratios(alternatives, places), _weights(alternatives)
-            held = (weights * ~np.isnan(ratios)).sum(axis=0)
-            mean = (weights * np.fmax(ratios, 0)).sum(axis=0) / np.maximum(held, 1e-9)
-            total += np.log(mean + self._least_ratio) * (held > 0)
+        for alternatives, floor in zip(self._alternatives.values(), self._floors, strict=True):
+            ratios = np.fmax(self._ratios(alternatives, places), 0)
+            total += np.log(_mean(ratios, alternatives) + floor[places])
         return total
 
     def _ratios(self, queries: list[SampleScores], places: Ints | slice) -> Floats:
@@ -167,8 +168,8 @@ class Queue:
     def add(self, places: Ints) -> None:
         if len(places):
             waiting = np.concatenate([self._waiting, places])
-            self._waiting = waiting[np.argsort(-self._candidates.log_ratio[waiting], kind="stable")]
-            left = np.cumsum(self._candidates.chances(self._waiting[::-1]))
+            order = np.argsort(-(chances := self._candidates.chances(waiting)), kind="stable")
+            self._waiting, left = waiting[order], np.cumsum(chances[order[::-1]])
             self._worth_taking = int(np.count_nonzero(left >= self._miss_budget))
 
     def take(self, most: int, *, at_least: int) -> Ints:
@@ -188,6 +189,12 @@ def _weights(alternatives: list[SampleScores]) -> Floats:
     """A column of the odds that the sample is of each trait."""
     named = [query.sample.trait == query.modality.trait for query in alternatives]
     return np.where(named, 1.0, parameters.OTHER_TRAIT_ODDS)[:, None]
+
+
+def _mean(rows: Floats, alternatives: list[SampleScores]) -> Floats:
+    """Over the traits that a sample may be of, by their odds."""
+    weights = _weights(alternatives)
+    return (weights * rows).sum(axis=0) / weights.sum()
 
 
 def _best(values: Floats, count: int) -> Ints:

@@ -50,8 +50,14 @@ class Nearby:
     def __init__(self, snapshot: Snapshot, wanted: Wanted, due: Bools) -> None:
         self._wanted, self._due, self._others = wanted, due, len(snapshot.everyone) - 1
         opened = [snapshot.opened(modality) for modality in snapshot.modalities]
-        self._indexed = [one for one in opened if one.calibrated and one.index is one.vectors]
-        #: Whether every modality is searched by vectors.
+        reach = Reach(fpir=wanted.fpir, miss_budget=wanted.miss_budget)
+        self._indexed = [
+            one
+            for one in opened
+            if one.calibrated and one.vectors and one.index is one.vectors
+            if one.vectors.count(reach) <= parameters.MOST_LISTED_IN_BLOCKS
+        ]
+        #: Whether every modality is searched by vectors, in blocks.
         self.lists_all = self._indexed == opened
         self._may_clear = self.lists_all and len({one.spec for one in opened}) == 1
 
@@ -98,7 +104,7 @@ class Nearby:
     def _pairs(self, people: Ints, values: Floats, query: SampleScores, reach: Reach) -> Candidates:
         modality, due = query.modality, self._due
         modality.load(vectors := modality.vectors)
-        assert vectors
+        assert vectors is not None
         rows = modality.members.rows
         last = rows.ids.max(where=(rows.people < people[-1]) | ~due[rows.people], initial=0)
         effort = 1 if query.sample.trait == modality.trait else parameters.OTHER_TRAIT_EFFORT

@@ -16,6 +16,8 @@ SCREENED_PER_SCORED = 4
 OTHER_TRAIT_ODDS = 0.05
 #: The share of the bits that `duplicates` then reads. It lists the square of that share.
 OTHER_TRAIT_EFFORT = 0.5
+#: Templates in one sample's list, up to which it holds the lists of a block of people at once.
+MOST_LISTED_IN_BLOCKS = 4096
 #: A sample is compared with those of a person's traits that are at least this likely, against
 #: their likeliest one.
 LIKELY_TRAIT = 0.1

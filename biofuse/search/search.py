@@ -157,6 +157,8 @@ class Search:
 
     def compare(self, people: Collection[int], samples: Collection[int], stage: Stage) -> None:
         """Bring these people's cells of these samples up to a stage."""
+        if not samples:
+            return
         for cell, own in self.matchers.items():
             for scores in (
                 own + self.refiners[cell] * (stage == Stage.FINAL) if cell[0] in samples else ()

@@ -5,10 +5,12 @@ import pytest
 
 import biofuse
 from biofuse import Gallery, Options
-from biofuse.enroll import parameters
+from biofuse.enroll import duplicates, parameters
 from biofuse.index.hamming import MOST_BITS, Codes, Hits, strongest
+from biofuse.search.find_all import find_all
 from tests import toys
 
+FINGERS = ("thumb", "index", "middle", "ring", "little")
 HAND = ("right_index", "right_middle", "left_index")
 
 
@@ -102,6 +104,35 @@ def test_swapped_fingers_are_found_through_the_index(gallery):
     turned = zip(HAND, HAND[1:] + HAND[:1], strict=True)
     gallery.enroll({"swapped": {a: toys.sample("p0100", b) for a, b in turned}}, check=False)
     assert pairs(gallery.duplicates()) == {("p0100", "swapped")}
+
+
+@pytest.mark.slow
+def test_a_record_with_one_finger_is_found_from_a_later_one_with_many(gallery):
+    traits = [f"{hand}_{finger}" for hand in ("left", "right") for finger in FINGERS]
+    enroll(gallery, ["early"], traits[:1])
+    enroll(gallery, toys.people(300), traits)
+    enroll(gallery, ["early"], traits, as_=again, number=1)
+    assert pairs(gallery.duplicates()) == {("early", "early again")}
+
+
+@pytest.mark.slow
+def test_only_those_who_are_like_someone_get_a_search_of_their_own(gallery, monkeypatch):
+    enroll(gallery, toys.people(1000), HAND)
+    enroll(gallery, ["p0100"], HAND, as_=again, number=1)
+    searches = []
+    monkeypatch.setattr(duplicates, "find_all", lambda *a: searches.append(a) or find_all(*a))
+    found = gallery.duplicates()
+    assert (found.searched, pairs(found)) == (1001, {("p0100", "p0100 again")})
+    assert len(searches) < 200
+
+
+@pytest.mark.parametrize("factor", [0, np.nan])
+def test_a_duplicate_with_no_vector_is_still_found(gallery, monkeypatch, factor):
+    odd = toys.vector("p0100", "a", 1)
+    monkeypatch.setattr(toys.Indexed, "vector", lambda _, t: t * (factor if t[0] == odd[0] else 1))
+    enroll(gallery, toys.people(600))
+    enroll(gallery, ["p0100"], as_=again, number=1)
+    assert pairs(gallery.duplicates()) == {("p0100", "p0100 again")}
 
 
 def test_the_check_of_a_plugin_names_a_vector_that_does_not_fit(tmp_path, monkeypatch):
