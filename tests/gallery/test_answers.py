@@ -22,6 +22,7 @@ def poor(person, trait, noise=9):
     return Sample(toys.encoded(0.2 * toys.vector(person, trait, 1, noise)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["default", "exhaustive", "pi-phi-nbs-nbf"])
 @pytest.mark.parametrize("fpir", [0.001, 0.1])
 def test_a_match_is_exactly_a_stranger_chance_within_the_fpir(people, method, fpir):

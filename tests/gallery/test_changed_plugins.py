@@ -16,6 +16,7 @@ def samples(number, names=NAMES):
     return {name: toys.sample(name, number=number) for name in names}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [lambda s: 100 * s, lambda s: 1 - s, lambda s: s + 0.2])
 @pytest.mark.parametrize("people", [2, 60])
 def test_changed_scores_under_the_same_version_are_refused(gallery, monkeypatch, change, people):

@@ -59,6 +59,7 @@ MISTAKES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "samples", "cause", "other"), MISTAKES.values(), ids=MISTAKES)
 def test_a_mistake_is_refused_whole_or_else_stored_and_queued(held, name, samples, cause, other):
     before = held.records.page(limit=None), held.info()

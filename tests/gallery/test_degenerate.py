@@ -31,6 +31,7 @@ def names(count):
     return [f"bad{number}" for number in range(count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("honest", "bad"), [(0, 8), (7, 4), (25, 5), (20, 10)])
 @pytest.mark.parametrize("matcher", ["toy", "graded"])
 def test_they_are_reported_and_let_in_no_stranger_like_them(gallery, matcher, honest, bad):
@@ -79,6 +80,7 @@ def test_those_that_are_no_pivots_are_found_through_the_search_for_duplicates(
     assert gallery.identify(faulty(100)).person is None
 
 
+@pytest.mark.slow
 def test_cheap_scores_find_them_without_any_check(gallery):
     enroll(gallery, 600, matcher="graded", check=False)
     people = {name: toys.sample(name) for name in toys.people(90, first=600)}
@@ -86,6 +88,7 @@ def test_cheap_scores_find_them_without_any_check(gallery):
     assert flagged(gallery) == names(4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hubs", [1, 3])
 def test_one_that_matches_anyone_hides_nobodys_mate(gallery, hubs):
     def leaning(name, number, weight=0.4, own=1):
@@ -124,6 +127,7 @@ def test_one_person_under_many_names_is_sound_again_once_merged(gallery):
     assert (flagged(gallery), gallery.identify(faulty(100)).person) == ([], "bad0")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("honest", [8, 30, 70])
 def test_a_few_true_duplicates_are_not_degenerate(gallery, honest):
     enroll(gallery, honest, 3, "graded")

@@ -52,6 +52,7 @@ def test_one_sample_under_two_traits_or_with_the_hands_swapped_is_found(gallery)
     }
 
 
+@pytest.mark.slow
 def test_an_uncalibrated_second_matcher_is_left_out_with_a_warning(gallery):
     people = {p: toys.sample(p, number=0) for p in toys.people(130)} | {
         "again": toys.sample("p0001")

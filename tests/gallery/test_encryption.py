@@ -34,6 +34,7 @@ def everything(gallery):
     )
 
 
+@pytest.mark.slow
 def test_encrypting_changing_the_key_and_decrypting_keep_everything(gallery, tmp_path):
     enroll(gallery)
     gallery.tokens.add("desk", "search")
@@ -91,6 +92,7 @@ def test_outside_changes_are_followed_without_deriving_the_key_again(tmp_path, m
         assert first.identify(toys.sample("person-1")).person == "person-1"
 
 
+@pytest.mark.slow
 def test_the_commands_name_what_is_wrong_with_a_key(gallery, cli, tmp_path, monkeypatch):
     enroll(gallery)
     path, key, other = gallery.path, tmp_path / "key", tmp_path / "other"

@@ -37,6 +37,7 @@ def test_known_files_are_skipped_by_content(gallery, tmp_path, calls):
     assert (report.added, report.known, dict(calls)) == (0, 6, {})
 
 
+@pytest.mark.slow
 def test_more_people_cost_only_their_pivot_scores(gallery, tmp_path, calls):
     gallery.enroll(toys.write(tmp_path / "a", toys.people(200)), matchers=["toy"])
     calls.clear()

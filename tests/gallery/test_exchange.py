@@ -16,6 +16,7 @@ def hands(gallery):
     return gallery
 
 
+@pytest.mark.slow
 def test_a_clear_first_sample_ends_it(hands):
     exchange = hands.exchange()
     assert exchange.step.decision == "present_another"
@@ -25,6 +26,7 @@ def test_a_clear_first_sample_ends_it(hands):
         exchange.present("a", toys.sample("p0030", "a"))
 
 
+@pytest.mark.slow
 def test_earlier_scores_are_kept(hands, calls):
     exchange = hands.exchange()
     first = exchange.present("a", toys.sample("p0030", "a", noise=1.3))
@@ -38,6 +40,7 @@ def test_earlier_scores_are_kept(hands, calls):
     assert last.identification.scores_computed == calls["score"]
 
 
+@pytest.mark.slow
 def test_someone_removed_midway_is_not_named(hands):
     exchange = hands.exchange(most_samples=2)
     exchange.present("a", toys.sample("p0030", "a", noise=1.3))
@@ -67,6 +70,7 @@ def test_minex_a_finger_at_a_time(data, tmp_path):
     assert tally.asked_of_members <= 1.7
 
 
+@pytest.mark.slow
 def test_a_trait_that_keeps_failing_is_no_longer_asked_for(hands):
     exchange, asked = hands.exchange(), []
     while (trait := exchange.step.next_trait) and len(asked) < 99:

@@ -20,6 +20,7 @@ def enroll(gallery, *matchers):
     return gallery.enroll({name: toys.sample(name, number=0) for name in NAMES}, matchers=matchers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["score", "prepare", "load"])
 def test_a_broken_matcher_fails_with_its_own_exception(gallery, monkeypatch, cli, method):
     enroll(gallery, "toy")
@@ -40,6 +41,7 @@ def test_a_broken_matcher_fails_with_its_own_exception(gallery, monkeypatch, cli
     assert gallery.identify(probe).person == "p0009"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("marker", [7, 8, 9])
 def test_a_probe_that_gets_no_number_fails_while_others_are_found(gallery, marker):
     enroll(gallery, "faulty")
@@ -75,6 +77,7 @@ def test_a_broken_screen_is_a_warning(gallery, monkeypatch, method):
     assert CAUSE in gallery.duplicates().warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("owner", "method"), [(toys.Toy, "score"), (toys.VectorScreen, "sketch")])
 def test_what_failed_for_a_while_is_made_by_the_next_run(tmp_path, monkeypatch, owner, method):
     def state(gallery):

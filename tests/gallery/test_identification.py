@@ -22,6 +22,7 @@ def both(person):
     return {trait: toys.sample(person, trait) for trait in ("left", "right")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["default", "pi-phi-nbs-nbf", "pi-pi-nbf", "exhaustive"])
 def test_penetration_is_counted_where_the_plugin_is_called(hands, calls, method):
     answer = hands.identify(both("p0007"), Options(method=method))

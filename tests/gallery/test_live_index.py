@@ -36,6 +36,7 @@ def query(path, sql):
         return db.execute(sql).fetchall()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "changes_kept"), [(0, 1000), (1, 1000), (2, 5)])
 def test_an_index_that_follows_changes_answers_like_one_just_loaded(
     gallery, monkeypatch, seed, changes_kept
@@ -107,6 +108,7 @@ def test_the_models_are_fitted_again_once_the_gallery_has_grown(gallery):
     assert pairs[0] == pairs[1] != pairs[2]
 
 
+@pytest.mark.slow
 def test_erasure_leaves_no_byte_and_does_not_rewrite_the_file(gallery):
     rng = np.random.default_rng(0)
     names = [f"{rng.bytes(rng.integers(4, 30)).hex()}-name" for _ in range(600)]
@@ -129,6 +131,7 @@ def test_erasure_leaves_no_byte_and_does_not_rewrite_the_file(gallery):
     assert [file.name for file in gallery.path.parent.iterdir()] == [gallery.path.name]
 
 
+@pytest.mark.slow
 def test_the_space_of_the_erased_is_used_again(gallery):
     enroll(gallery, toys.people(200))
     size = gallery.path.stat().st_size
@@ -154,6 +157,7 @@ def test_only_so_many_templates_stay_loaded(gallery, monkeypatch, calls):
     assert loads("p0000") > cached == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("traits", ["a", "ab"])
 def test_listing_only_the_best_screened_decides_like_listing_everyone(gallery, monkeypatch, traits):
     enroll(gallery, toys.people(500), traits)

@@ -39,6 +39,7 @@ def filled(original, tmp_path):
         yield gallery
 
 
+@pytest.mark.slow
 @given(st.permutations(NAMES), st.data())
 def test_a_refused_or_failed_command_changes_nothing(cli, original, names, data):
     one, two = names[:2]

@@ -125,6 +125,7 @@ def test_reextract_adds_one_that_finds_more_within_the_fpir_and_drop_takes_it_ou
     assert found(gallery, fpir=0.01) == before
 
 
+@pytest.mark.slow
 def test_it_serves_verify_and_keeps_within_a_penetration(gallery, folder):
     gallery.enroll(folder, matchers=["exact"])
     answer = gallery.verify("p0001", toys.sample("p0001", noise=0.7), Options(fpir=1e-7))
@@ -134,6 +135,7 @@ def test_it_serves_verify_and_keeps_within_a_penetration(gallery, folder):
     assert "sample/exact" in answer.candidates[0].scores
 
 
+@pytest.mark.slow
 def test_a_tail_stated_for_a_shortlist_is_raised_when_more_is_refined(folder, tmp_path):
     chances, probe = [], toys.sample("p0001", noise=0.8)
     for name in ("anyshare", "shortlisted"):
@@ -149,6 +151,7 @@ def test_a_tail_stated_for_a_shortlist_is_raised_when_more_is_refined(folder, tm
     assert 2 < verifying < 1.01 / 0.3
 
 
+@pytest.mark.slow
 def test_a_broken_refiner_is_not_nobody(gallery, folder, monkeypatch):
     gallery.enroll(folder, matchers=["exact"])
     for method in ("score", "extract_from"):
@@ -169,6 +172,7 @@ def test_a_refiner_that_understates_its_impostors_is_corrected_by_the_gallery(
     assert not any(gallery.identify(toys.sample(n), Options(fpir=0.01)).person for n in range(60))
 
 
+@pytest.mark.slow
 def test_removal_erases_its_scores_too(gallery, folder):
     gallery.enroll(folder, matchers=["exact"])
     gallery.remove(*NAMES[10:])
@@ -177,6 +181,7 @@ def test_removal_erases_its_scores_too(gallery, folder):
         assert again.identify(toys.sample("p0001")).person == "p0001"
 
 
+@pytest.mark.slow
 def test_dropping_never_loses_samples_unasked(gallery, folder):
     gallery.enroll(folder, matchers=["exact"])
     with pytest.raises(InputError, match="200 samples"):
@@ -232,6 +237,7 @@ def test_it_is_renewed_with_its_matcher_even_after_an_interruption(gallery, fold
         assert later.identify(toys.sample("p0001")).person == "p0001"
 
 
+@pytest.mark.slow
 def test_an_unfinished_reextract_does_not_let_drop_erase_samples(gallery, folder, monkeypatch):
     gallery.enroll(folder, matchers=["toy"])
     (folder / "p0001/0.vec").unlink()

@@ -39,6 +39,7 @@ def overwritten(path):
     path.write_bytes(data[:8192] + b"\xab" * 16384 + data[8192 + 16384 :])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [

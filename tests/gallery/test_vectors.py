@@ -33,6 +33,7 @@ def large(gallery):
     return gallery
 
 
+@pytest.mark.slow
 def test_it_answers_as_a_full_scan_does_and_loads_few_templates(large, calls):
     probes = [{"a": toys.sample(name, "a", noise=0.6)} for name in toys.people(20, 2990)]
     answers = [large.identify(probe) for probe in probes]
@@ -44,6 +45,7 @@ def test_it_answers_as_a_full_scan_does_and_loads_few_templates(large, calls):
     assert [answer.person for answer in answers] == [*toys.people(10, 2990), *[None] * 10]
 
 
+@pytest.mark.slow
 def test_it_follows_enrollments_and_erasures(large):
     def found(name):
         return large.identify({"a": toys.sample(name, "a")}).person
@@ -54,6 +56,7 @@ def test_it_follows_enrollments_and_erasures(large):
     assert (found("p0005"), found("new")) == (None, "new")
 
 
+@pytest.mark.slow
 def test_codes_are_made_again_when_the_vectors_version_changes(large, monkeypatch):
     space = biofuse.VectorSpace(length=40, version="2")
     monkeypatch.setattr(toys.Indexed, "vector_space", space)
@@ -62,6 +65,7 @@ def test_codes_are_made_again_when_the_vectors_version_changes(large, monkeypatc
         assert opened.identify({"a": toys.sample("p2000", "a")}).person == "p2000"
 
 
+@pytest.mark.slow
 def test_a_template_with_no_vector_is_still_found(gallery, monkeypatch):
     odd = toys.vector("p2000", "a")
     monkeypatch.setattr(toys.Indexed, "vector", lambda _, t: t * (np.nan if t[0] == odd[0] else 1))
@@ -69,6 +73,7 @@ def test_a_template_with_no_vector_is_still_found(gallery, monkeypatch):
     assert gallery.identify({"a": toys.sample("p2000", "a")}).person == "p2000"
 
 
+@pytest.mark.slow
 def test_a_second_search_for_duplicates_looks_only_at_what_changed(large):
     enroll(large, ["p0001"], as_=again, number=1)
     first = large.duplicates()
@@ -81,6 +86,7 @@ def test_a_second_search_for_duplicates_looks_only_at_what_changed(large):
     assert pairs(large.duplicates()) == {("p0002", "p0002 again")}
 
 
+@pytest.mark.slow
 def test_a_search_that_was_stopped_goes_on_from_there(large, monkeypatch):
     monkeypatch.setattr(parameters, "BLOCK", 100)
     planted = toys.people(3000)[::300]
@@ -126,6 +132,7 @@ def test_only_those_who_are_like_someone_get_a_search_of_their_own(gallery, monk
     assert len(searches) < 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("factor", [0, np.nan])
 def test_a_duplicate_with_no_vector_is_still_found(gallery, monkeypatch, factor):
     odd = toys.vector("p0100", "a", 1)

@@ -151,6 +151,7 @@ def lingering(program, tmp_path):
     return program("score", script) + " {probe} {template}", pipe
 
 
+@pytest.mark.slow
 @pytest.mark.posix("shell scripts")
 def test_a_timeout_ends_the_programs_children(lingering):
     command, pipe = lingering

@@ -46,6 +46,7 @@ def test_a_face_is_found_in_a_group_photo(data, face_models, tmp_path, cli):
         assert sheet.width > 300
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("matcher", ["toy", "screened", "indexed"])
 def test_the_top_twenty_are_the_true_best(gallery, tmp_path, cli, matcher):
     names, probe = toys.people(300), toys.vector("p0007", sample=1)

@@ -25,6 +25,7 @@ def files(person, traits="ab", **options):
     return {trait: toys.sample(person, trait, **options).data for trait in traits}
 
 
+@pytest.mark.slow
 def test_identify_returns_the_command_lines_json(serve, cli, gallery, tmp_path, monkeypatch):
     (tmp_path / "x.vec").write_bytes(files("p0003")["b"])
     monkeypatch.chdir(tmp_path)
@@ -35,6 +36,7 @@ def test_identify_returns_the_command_lines_json(serve, cli, gallery, tmp_path, 
     assert answer["person"] == "p0003"
 
 
+@pytest.mark.slow
 def test_changes_are_searchable_at_once(serve, gallery):
     client = serve()
     assert client.post("/people/R%2FD%20Zoë", files=files("new", number=0)).json()["added"] == 2
@@ -61,6 +63,7 @@ def test_an_exchange(serve):
     assert client.post(path, files=files("p0030", "a")).status_code == 404
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "request_", "cause"),
     [
@@ -83,6 +86,7 @@ def test_a_bad_request_names_the_cause(serve, path, request_, cause):
     assert (response.status_code, cause in response.json()["detail"]) == (422, True), response.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "headers",
     [
@@ -99,6 +103,7 @@ def test_other_sites_cannot_drive_it(serve, headers):
     assert client.get("/people", headers={"Origin": str(client.base_url)}).status_code == 200
 
 
+@pytest.mark.slow
 def test_a_site_that_points_its_name_at_this_machine_has_no_token(serve):
     headers = {"Host": "other.example", "Origin": "http://other.example"}
     assert serve(token=None).get("/people", headers=headers).status_code == 401
@@ -216,6 +221,7 @@ def test_the_command_serves_real_prints(fixtures, cli, tmp_path):
         assert client.post("/identify", files=probe).json()["person"] == "ben"
 
 
+@pytest.mark.slow
 def test_every_route_refuses_a_parameter_that_it_does_not_know(serve, gallery):
     client = serve()
     for path, operations in client.get("/openapi.json").json()["paths"].items():
@@ -228,6 +234,7 @@ def test_every_route_refuses_a_parameter_that_it_does_not_know(serve, gallery):
     assert gallery.people() == toys.people(50)
 
 
+@pytest.mark.slow
 @pytest.mark.posix("to delete an open file")
 def test_health_follows_the_gallerys_file(serve, gallery, tmp_path):
     client = serve()
@@ -241,6 +248,7 @@ def test_health_follows_the_gallerys_file(serve, gallery, tmp_path):
     assert client.post("/identify", files=files("restored", "a")).json()["person"] == "restored"
 
 
+@pytest.mark.slow
 def test_the_traits_are_those_declared_and_the_gallerys_own(serve):
     traits = {one["name"]: one for one in serve().get("/traits").json()["traits"]}
     assert (traits["face"]["single"], traits["fingerprint"]["single"]) == (True, False)

@@ -60,6 +60,7 @@ def answers(result):
     return result.exit_code, lines
 
 
+@pytest.mark.slow
 def test_identify_and_verify_print_what_they_print_locally(cli, gallery, enrolled, serve):
     url = serve().base_url
     (enrolled / "p0000/a/1.vec").write_text("junk")
@@ -134,6 +135,7 @@ def test_what_cannot_be_asked_is_an_error_that_says_why(cli, enrolled, serve):
             assert (result.exit_code, cause in result.stderr) == (2, True), result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reply", [(307, b""), (200, b"<html>"), (200, b"{}"), (502, b"[]")])
 @pytest.mark.parametrize("command", ["identify", "enroll"])
 def test_another_kind_of_server_is_named_and_no_redirect_is_followed(
@@ -145,6 +147,7 @@ def test_another_kind_of_server_is_named_and_no_redirect_is_followed(
     assert "that `biofuse serve` prints" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_busy_service_is_asked_again_and_no_proxy_is_used(
     cli, enrolled, mock, serve, monkeypatch
 ):

@@ -33,6 +33,7 @@ def test_only_an_admin_compares_with_an_enrolled_sample(client, gallery):
     assert client.post("/compare", files=file | {"b": file["a"]}).status_code == 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["[500, 500]", "500", "[5]", '["x"]', "[NaN]"])
 def test_resolutions_must_fit_the_files(client, text):
     file = {"a": toys.sample("x", "a").data}

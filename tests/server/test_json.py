@@ -33,6 +33,7 @@ def test_every_route_that_takes_files_takes_json(serve):
     assert client.get("/people/new").json()["fields"] == {"born": "1990"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "status", "words"),
     [

@@ -175,6 +175,7 @@ class History:
             self.here.drop(name, with_samples=self.rng.random() < 0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_histories_converge_and_only_the_erased_are_missing(
     site, tmp_path, monkeypatch, seed

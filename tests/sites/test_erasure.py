@@ -97,6 +97,7 @@ def test_a_merge_across_sites_keeps_the_kept_records_site(site):
         assert [own.site[0] for own in one.records.page()] == list("nnss")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "folder",
     [
@@ -153,6 +154,7 @@ def test_an_error_late_in_a_large_sync_changes_nothing(site, large, monkeypatch)
     assert hq.count() == 0
 
 
+@pytest.mark.slow
 def test_others_write_during_a_large_sync_and_an_interrupted_one_is_finished(site, large):
     hq, seen = site("hq"), []
     giving_way = hq._state.store.giving_way
@@ -195,6 +197,7 @@ def erased_since(site, tmp_path):
     return here, tmp_path / "backup"
 
 
+@pytest.mark.slow
 def test_a_gallery_under_a_later_key_is_not_taken_for_a_damaged_one(erased_since, tmp_path):
     (here, _), backup = erased_since, tmp_path / "under the first"
     here.encrypt("the first key")

@@ -97,6 +97,7 @@ def test_deliveries_are_encrypted_small_and_a_gap_is_named(site, tmp_path):
     assert shared(hq) == shared(north)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", [KEY, None])
 def test_a_damaged_file_or_a_wrong_key_changes_nothing(site, tmp_path, key):
     hq, north = site("hq"), site("north")
@@ -152,6 +153,7 @@ def test_two_sites_that_began_as_one_file(site, tmp_path):
     assert sorted(north.people()) == ["ann", "ben", "cy"]
 
 
+@pytest.mark.slow
 @pytest.mark.posix("SIGKILL")
 def test_a_kill_at_any_point_leaves_all_or_nothing(site, tmp_path):
     hq, north = site("hq"), site("north")
@@ -200,6 +202,7 @@ def test_a_gallery_of_a_released_format_takes_part(site, fixtures, tmp_path, for
     assert hq.identify(fixtures / "prints/probes/stranger/right_index.png").person == "new"
 
 
+@pytest.mark.slow
 def test_the_fpir_holds_over_an_older_and_a_newer_matcher(site):
     hq, north = site("hq"), site("north")
     for gallery, matcher, first in ((hq, "toy", 0), (north, "graded", 100)):

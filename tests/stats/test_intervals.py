@@ -84,6 +84,7 @@ def test_the_default_covers_where_the_binomial_does_not(cell):
     assert default >= 0.92 > binomial
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cell", [Cell("FMR", 100, 0.01, "both"), Cell("FNMR", 100, 0.1, "strong")])
 def test_tests_keep_their_level(cell):
     assert coverage.rejections(cell, 300).max() <= 0.07
@@ -147,6 +148,7 @@ def normal_scores(seed, people=60):
     return stats.Scores.by_people(own + rng.normal(0, 0.68**0.5, len(own)), probes, templates)
 
 
+@pytest.mark.slow
 def test_the_eer_interval_and_the_band_cover_the_truth():
     curves = [stats.det_curve(normal_scores(seed), replicates=200) for seed in range(60)]
     assert np.mean([c.eer.low <= scipy_stats.norm.sf(1) <= c.eer.high for c in curves]) >= 0.88
