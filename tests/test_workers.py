@@ -44,3 +44,15 @@ def test_many_threads_share_few_instances_and_never_one_at_once(monkeypatch):
 
     with ThreadPoolExecutor(16) as threads:
         assert len(set(threads.map(use, range(64)))) == 2
+
+
+def test_work_is_shared_out_only_to_idle_cores(monkeypatch):
+    monkeypatch.setattr(workers, "CORES", 2)
+    helpers, submit, done = [], workers.POOL.submit, []
+    monkeypatch.setattr(workers.POOL, "submit", lambda task: helpers.append(task) or submit(task))
+    with workers.keeping_a_core_busy():
+        with ThreadPoolExecutor(1) as other_thread:
+            other_thread.submit(workers.share_out, done.append, 4).result()
+        assert (done, len(helpers)) == ([0, 1, 2, 3], 0)
+        workers.share_out(done.append, 4)
+    assert (len(done), len(helpers)) == (8, 1)

@@ -11,7 +11,7 @@ import pytest
 
 import biofuse
 from biofuse import Gallery, GalleryError, MatcherError
-from biofuse.storage import parameters, schema, store
+from biofuse.storage import parameters, schema, store, templates
 from biofuse_fingerprint.matching.screen import TwoStageScreen
 from biofuse_sourceafis.matcher import Template
 from tests import toys
@@ -204,3 +204,21 @@ def test_a_changed_screen_is_noticed_and_sketched_again(fixtures, tmp_path, monk
         after = gallery.identify(probe, biofuse.Options(penetration=0.99))
     assert (before.person, before.screened, "reextract" in before.warnings[0]) == ("ada", 0, True)
     assert (after.person, after.screened, after.warnings) == ("ada", 50, ())
+
+
+def test_sketches_are_read_byte_for_byte_and_a_damaged_one_is_left_out(gallery):
+    gallery.enroll({name: toys.sample(name) for name in toys.people(20)}, matchers=["toy"])
+    rng = np.random.default_rng(0)
+    sketches = [b"", b"\0\0\xff", b"\xef\xbb\xbf,", *map(rng.bytes, rng.integers(1, 3000, 17))]
+    damage = ["data = x'00'", "data = 'é'", "checksum = x'01'", "checksum = 'abcd'", "data = 7"]
+    with closing(sqlite3.connect(gallery.path)) as db:
+        templates.add_sketches(db, enumerate(sketches, 1))
+        for id_, change in enumerate(damage, 10):
+            own = f"SELECT sketch FROM template_rows WHERE id = {id_}"
+            db.execute(f"UPDATE contents SET {change} WHERE id = ({own})")
+            sketches[id_ - 1] = None
+        order = rng.permutation(20)
+        read = templates.read_sketches(db, np.r_[order + 1, 999])
+        assert read.cut() == [*(sketches[at] for at in order), None]
+        assert templates.read_sketches(db, np.array([2])).cut(1, 2) == [b"\0"]
+        assert templates.read_sketches(db, np.array([999])).cut() == [None]

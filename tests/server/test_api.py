@@ -143,6 +143,13 @@ def test_uploads_are_limited_and_never_reach_the_disk(serve, monkeypatch):
     assert client.post("/identify", **unannounced).status_code == 413
 
 
+def test_a_search_does_not_wait_for_slow_ones_to_end(serve, monkeypatch):
+    monkeypatch.setattr("biofuse.server.routes.searching._TURNS", taken := threading.Semaphore(0))
+    monkeypatch.setattr("biofuse.server.parameters.SEARCH_WAIT_SECONDS", 0.01)
+    assert serve().post("/identify", files=files("p0001")).json()["person"] == "p0001"
+    assert not taken.acquire(blocking=False)
+
+
 def test_overload_is_refused_while_health_still_answers(serve, monkeypatch):
     client, entered, release, extract = (
         serve(requests=1),
