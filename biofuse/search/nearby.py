@@ -59,7 +59,9 @@ class Nearby:
         ]
         #: Whether every modality is searched by vectors, in blocks.
         self.lists_all = self._indexed == opened
-        self._may_clear = self.lists_all and len({one.spec for one in opened}) == 1
+        # A refiner is asked about a shortlist however unlikely that is.
+        refined = any(map(snapshot.refiners, snapshot.modalities))
+        self._may_clear = self.lists_all and len({one.spec for one in opened}) == 1 and not refined
 
     def of(self, block: Ints) -> Neighbourhoods:
         """It raises `ShardsUnavailable`."""
