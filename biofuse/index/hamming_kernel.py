@@ -185,8 +185,9 @@ def usual_distances(
     counters, addresses = _new_counters(count), np.empty((2, len(planes) + _GROUP), np.int64)
     found, distances = np.empty((2, len(queries))), np.empty((-(-count // 64), 64), np.int32)
     in_order = distances.reshape(distances.size)[:count]
+    no_radius = 0 * count - 1  # For a literal, numba would compile `_count` a second time.
     for row in range(len(queries)):
-        _count(queries[row], planes, -1, counters, addresses)
+        _count(queries[row], planes, no_radius, counters, addresses)
         for word in range(len(distances)):
             for bit in range(64):
                 distances[word, bit] = _value(counters, word, bit)
