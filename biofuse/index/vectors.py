@@ -62,8 +62,8 @@ class Vectors:
             every * share / math.sqrt(reach.samples),
             parameters.BITS_ALWAYS_READ / (self._members.count * reach.lists),
         )
-        useful = min(wanted, parameters.MOST_BITS_SHARE * every, MOST_BITS)
-        return int(max(useful, parameters.FEWEST_BITS))
+        most = min(parameters.MOST_BITS_SHARE * every, MOST_BITS)
+        return int(min(max(wanted, parameters.FEWEST_BITS), most))
 
     def nearest(
         self, values: Floats, bits: int, count: int, last: int = 2**62
