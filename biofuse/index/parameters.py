@@ -13,8 +13,8 @@ CHEAP_SCAN_SECONDS_IN_BULK = 10e-3
 #: Templates from which vectors come before a screen. A smaller gallery is screened whole.
 VECTORS_FROM = 256
 #: Templates that the vectors list for an attempt: at most, and over the root of the gallery's size.
-#: Measured on MINEX among 1,000 and 100,000: twice as many find one more member in 300.
-LISTED, LISTED_PER_ROOT = 1024, 8
+#: Measured on MINEX among a million: of 143 mates that are found, the last is the 350th.
+LISTED, LISTED_PER_ROOT = 768, 8
 #: Times that number which the radius around a probe's code is meant to hold.
 RADIUS_MARGIN = 1.5
 #: Miss budgets, and the share of a code's bits that one sample is compared on at each. Measured on
