@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,8 @@ from platformdirs import user_cache_path
 _ROOM_BYTES = 20 * 2**20
 #: Windows allows a path 260 characters, and numba adds up to 130 to that of its folder.
 _LONGEST_ON_WINDOWS = 125
+#: numba's cache folder is one setting for the process, and two threads may import loops at once.
+_SETTING = threading.RLock()
 
 
 def compiler(sources: Sequence[Path], **options: Any) -> Callable[[Any], Any]:
@@ -27,18 +30,20 @@ def compiler(sources: Sequence[Path], **options: Any) -> Callable[[Any], Any]:
     """
     import numba  # This takes a quarter of a second.
 
-    folder = _cache_folder(sources, numba.config.CACHE_DIR)
+    with _SETTING:
+        folder = _cache_folder(sources, numba.config.CACHE_DIR)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
 
     def compiled(function: Any) -> Any:
         # The wrappers that Python needs take longer to compile than a small function's own code.
         inner = function.__name__.startswith("_")
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-        try:
-            cache = bool(folder) and not inner
-            return numba.njit(cache=cache, no_cpython_wrapper=inner, **options)(function)
-        finally:
-            numba.config.CACHE_DIR = usual
+        with _SETTING:
+            usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+            try:
+                cache = bool(folder) and not inner
+                return numba.njit(cache=cache, no_cpython_wrapper=inner, **options)(function)
+            finally:
+                numba.config.CACHE_DIR = usual
 
     return compiled
 

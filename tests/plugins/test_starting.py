@@ -6,8 +6,11 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import jpype
+import numba
 import pytest
 
 import biofuse
@@ -84,3 +87,20 @@ from biofuse_fingerprint.java import jvm
 print(len(list(ThreadPoolExecutor(8).map(lambda _: jvm.sourceafis("FingerprintImage"), range(8)))))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "8\n"
+
+
+def test_threads_that_import_loops_at_once_each_keep_their_cache_folder(tmp_path, monkeypatch):
+    def folder_in_use(**_):
+        time.sleep(0.002)
+        return lambda function: numba.config.CACHE_DIR
+
+    def folders(number):
+        (source := tmp_path / f"{number}.py").write_text(str(number))
+        return {biofuse.compiler([source])(folder_in_use) for _ in range(10)}
+
+    usual = numba.config.CACHE_DIR
+    monkeypatch.setattr(numba, "njit", folder_in_use)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(folders, range(4)))
+    assert found == [folders(number) for number in range(4)]
+    assert (len(set().union(*found)), numba.config.CACHE_DIR) == (4, usual)
