@@ -26,7 +26,7 @@ _BUSY, _LOCKED, _IOERR, _CORRUPT, _FULL, _NOTADB = 5, 6, 10, 11, 13, 26
 
 def connect(path: Path, key: str | None) -> tuple[Transaction, bool]:
     """And whether the file is encrypted. A plain file needs no key, and an empty one takes it."""
-    db = _open(path)
+    db = _connect(_uri(path))
     try:
         if db.execute("PRAGMA page_count").fetchone()[0] or key is None:
             return db, False
@@ -47,7 +47,7 @@ def with_key(path: Path, key: str | None) -> Transaction:
     """None is for a plain file. Deriving the page key takes a quarter of a second."""
     if key is not None and not key.isprintable():
         raise InputError("a key is one line of printable characters")
-    db = _open(path)
+    db = _connect(_uri(path))
     try:
         if key is not None:
             db.execute("PRAGMA key = '{}'".format(key.replace("'", "''")))
@@ -62,7 +62,7 @@ def with_key(path: Path, key: str | None) -> Transaction:
 
 
 def to_nothing() -> Transaction:
-    return sqlcipher3.connect(":memory:", uri=True, isolation_level=None, check_same_thread=False)
+    return _connect(":memory:")
 
 
 def in_memory(db: Transaction, path: Path, key: str | None) -> Transaction:
@@ -123,13 +123,14 @@ def damaged(path: Path, how: object) -> DamagedGallery:
     return DamagedGallery(f"{path} is damaged ({how}); run `biofuse restore`, or enroll again")
 
 
-def _open(path: Path) -> Transaction:
+def _connect(uri: str) -> Transaction:
     return sqlcipher3.connect(
-        _uri(path),
+        uri,
         uri=True,
         timeout=parameters.BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
+        cached_statements=parameters.STATEMENTS_KEPT,
     )
 
 

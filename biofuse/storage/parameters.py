@@ -10,6 +10,9 @@ VERIFIED_BYTES = 16 * 2**20
 PAGE_BYTES = 16 * 2**10
 #: Bytes of pages that a connection keeps. They hold a million people's indexes while enrolling.
 CACHE_BYTES = 32 * 2**20
+#: Compiled statements that a connection keeps, which must be all that we have. Once that cache is
+#: full, the binding lets new statements displace one another, and compiles each at every use.
+STATEMENTS_KEPT = 2048
 #: Templates in a segment. A removal reads one whole, and a search pays for each.
 SEGMENT_TEMPLATES = 2048
 #: Entries of the change log. A process that has missed more loads its index again.

@@ -222,3 +222,16 @@ def test_sketches_are_read_byte_for_byte_and_a_damaged_one_is_left_out(gallery):
         assert read.cut() == [*(sketches[at] for at in order), None]
         assert templates.read_sketches(db, np.array([2])).cut(1, 2) == [b"\0"]
         assert templates.read_sketches(db, np.array([999])).cut() == [None]
+
+
+def test_a_connection_that_has_run_many_statements_still_compiles_each_once(stored):
+    """SQLite asks the authorizer only while it compiles a statement."""
+    asked = []
+    with Gallery(stored) as gallery, gallery._state.store.reading() as db:
+        for number in range(500):
+            db.execute(f"SELECT {number}")
+        db.set_authorizer(lambda action, table, *_: asked.append(table) or sqlite3.SQLITE_OK)
+        for _ in range(10):
+            db.execute("SELECT hash FROM audit").fetchall()
+            db.execute("SELECT uid FROM uids").fetchall()
+    assert (asked.count("audit"), asked.count("uids")) == (1, 1)
