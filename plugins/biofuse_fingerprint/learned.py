@@ -36,8 +36,9 @@ class Fingerprint(MinutiaeMatcher):
 
     def extract(self, sample: Sample) -> RidgeTemplate:
         if scans.image_of(sample) is None:
-            self.check_count(sample, (template := RidgeTemplate(_imported(sample))).minutiae)
-            return template
+            data, minutiae = importing.minutiae_of(sample)  # A standard record starts Java.
+            self.check_count(sample, minutiae)
+            return RidgeTemplate(sample.data if sample.data.startswith(templates.NATIVE) else data)
         scan = scans.scan_of(sample)
         if remark := scan.remark:
             sample.note(remark)
@@ -72,9 +73,3 @@ class Fingerprint(MinutiaeMatcher):
     def mirror(self, template: RidgeTemplate) -> RidgeTemplate:
         """Of the minutiae alone."""
         return RidgeTemplate(templates.encode(geometry.mirrored(template.minutiae)))
-
-
-def _imported(sample: Sample) -> bytes:
-    """A standard record starts Java, whose libraries read every edition."""
-    minutiae, native = importing.minutiae_of(sample), sample.data.startswith(templates.NATIVE)
-    return sample.data if native else minutiae

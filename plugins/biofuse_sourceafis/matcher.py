@@ -82,7 +82,7 @@ class SourceAfis(MinutiaeMatcher):
 
 def _extracted(sample: Sample) -> bytes:
     if (image := scans.image_of(sample)) is None:
-        found = templates.decode(data := importing.minutiae_of(sample))
+        data, found = importing.minutiae_of(sample)
         return templates.encode(replace(found, confidences=())) if found.confidences else data
     grey, dpi = image
     if remark := scans.scan_of(sample).remark:

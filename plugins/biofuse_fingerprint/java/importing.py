@@ -7,7 +7,7 @@ from typing import Any
 
 import cbor2
 
-from biofuse import MatcherError, Sample, SampleError
+from biofuse import MatcherError, Minutiae, Sample, SampleError
 from biofuse_fingerprint import geometry, parameters, templates
 from biofuse_fingerprint.java import jars
 from biofuse_fingerprint.java.jvm import java_class, sourceafis
@@ -20,7 +20,7 @@ _SLACK_BYTES = 2**16
 _DAMAGED = "the minutiae record is truncated or damaged: its content does not fit its lengths"
 
 
-def _from_record(sample: Sample) -> bytes:
+def _from_record(sample: Sample) -> tuple[bytes, dict[str, Any]]:
     """ISO 19794-2 or ANSI 378, at the user's resolution or else at its own."""
     data, fingers = sample.data, _imported(sample.data)
     if len(fingers) > 1:
@@ -45,8 +45,7 @@ def _from_record(sample: Sample) -> bytes:
         )
     if not _is_sound(fields):
         raise SampleError("the record's image is larger than any finger's", cause="unreadable")
-    geometry.check(templates.from_fields(fields))
-    return template
+    return template, fields
 
 
 def _imported(record: bytes) -> Any:
@@ -101,13 +100,15 @@ def _spacing_fault(stated: tuple[int, ...], fields: dict[str, Any]) -> str | Non
     return "at which its minutiae are too far apart" if area > most else None
 
 
-def minutiae_of(sample: Sample) -> bytes:
-    """Of a standard record, or of a template. It raises `SampleError`."""
+def minutiae_of(sample: Sample) -> tuple[bytes, Minutiae]:
+    """Of a standard record or a template, encoded and decoded. It raises `SampleError`."""
     is_record = sample.data.startswith(templates.RECORD)
-    return _from_record(sample) if is_record else _from_native(sample.data)
+    data, fields = _from_record(sample) if is_record else _from_native(sample.data)
+    geometry.check(minutiae := templates.from_fields(fields))
+    return data, minutiae
 
 
-def _from_native(data: bytes) -> bytes:
+def _from_native(data: bytes) -> tuple[bytes, dict[str, Any]]:
     try:
         data = templates.split_native(data)[0]
     except Exception:
@@ -123,8 +124,7 @@ def _from_native(data: bytes) -> bytes:
         raise SampleError(
             f"a template of another SourceAFIS version than {jars.VERSION}", cause="unreadable"
         )
-    geometry.check(templates.from_fields(fields))
-    return data
+    return data, fields
 
 
 def _is_sound(fields: dict[str, Any]) -> bool:
