@@ -48,6 +48,8 @@ class Applicant:
     #: Whether its fields may change those that its record has; and may add to them.
     corrects: bool = True
     adds_fields: bool = True
+    #: False if nobody else has its name, nor one that differs only in case, accents or spaces.
+    name_may_be_taken: bool = True
     #: None until it has one.
     record: int | None = None
     #: Those of its samples that searches will find, as a search sees them.
@@ -96,7 +98,7 @@ class Committer:
 
     def _admit(self, db: Transaction, applicant: Applicant) -> Iterator[audit.Event]:
         name, suspects, person = applicant.name, applicant.suspects, applicant.record
-        if self.enrolled and applicant.samples and person is None:
+        if self.enrolled and applicant.samples and person is None and applicant.name_may_be_taken:
             alike = people.named_alike(db, name).items()
             suspects = suspects + [
                 _similar(name, id_, other) for id_, other in alike if other != name

@@ -21,8 +21,9 @@ class Identities:
 
     def __init__(self, state: GalleryState, names: list[str], *, enrolled: bool) -> None:
         self._state, self._enrolled = state, enrolled
-        #: No other name needs looking up when its turn comes, which would take a transaction each.
-        self._may_be_taken = {name for name, count in Counter(names).items() if count > 1}
+        alike = Counter(map(folded, names))
+        #: No other name needs looking up, since none in the gallery or in this run is like it.
+        self._may_be_taken = {name for name in names if alike[folded(name)] > 1}
         for start in range(0, len(names), parameters.NAMES_LOOKED_UP_TOGETHER):
             own = names[start : start + parameters.NAMES_LOOKED_UP_TOGETHER]
             with state.store.reading() as db:
@@ -38,11 +39,12 @@ class Identities:
         It raises `InputError` if the name is that of several people, and the samples fit none.
         """
         name, reference = applicant.who
+        applicant.name_may_be_taken = name in self._may_be_taken
         if reference and reference.column == RECORD:
             applicant.record = int(reference.value) if reference.value else None
             return
         namesakes: dict[int, bool] = {}
-        if name in self._may_be_taken:
+        if applicant.name_may_be_taken:
             with self._state.store.reading() as db:
                 namesakes = people.named(db, name)
         known = self._references(reference.column) if reference else {}
