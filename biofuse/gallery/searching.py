@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterable, Iterator, Sized
 from concurrent.futures import Executor
 
@@ -152,6 +153,8 @@ class Searching(GalleryBase):
                 Claimant(Probe("enrolled", own)).answer(snapshot, DEFAULT_OPTIONS)
                 # Without their own templates the probe is a stranger, so the refiners run too.
                 find_all(snapshot, own, wanted_by(DEFAULT_OPTIONS), [person])
+        # So much loading makes a full collection due, which takes as long as several searches.
+        gc.collect()
 
     def _answers(
         self,
