@@ -20,6 +20,7 @@ import tempfile
 import time
 from dataclasses import astuple, dataclass, field
 from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 
 import click
@@ -36,6 +37,8 @@ from tools.data.filled_galleries import Builder, Cost, command_cost
 GALLERIES = ("20x1", "100x1", "1000x1", "10000x1", "100000x1", "1000000x1", "250000x4")
 #: Templates that the baseline loads, at 16 kB each. Its time for more is extrapolated.
 MOST_SCANNED = 100_000
+#: Scores that are not timed, so that Java has compiled the baseline even for the smallest gallery.
+WARMING_SCORES = 50_000
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,11 @@ def measure(
             "members": [a for a in attempts if a.label in enrolled and int(a.label[:3]) % 2 == 0],
             "strangers": [attempt for attempt in attempts if attempt.label not in enrolled],
         }
-        for attempt in attempts[-max(1, min(50, 50_000 // (people * fingers))) :]:
+        warming = max(1, WARMING_SCORES // (people * fingers))
+        for attempt in islice(cycle(attempts[::-1]), warming):
             scan(attempt)
+        for attempt in attempts[-min(50, warming) :]:
+            extraction_seconds(_samples(attempt).values())
             gallery.identify(_samples(attempt))
         gallery.warm_up()
         timings, answers = {}, []
