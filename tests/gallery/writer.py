@@ -32,14 +32,14 @@ class _Steps:
     """Counts SQL statements and renames, and kills the process just before a chosen one."""
 
     def __init__(self, killed_at):
-        self.count, self._killed_at, opening = 0, killed_at, connection._open
+        self.count, self._killed_at, opening = 0, killed_at, connection._connect
 
         def traced(*arguments):
             db = opening(*arguments)
             db.set_trace_callback(self.step)
             return db
 
-        connection._open = traced
+        connection._connect = traced
         # With so few pages in memory, the file is written before a transaction's end.
         storage_parameters.CACHE_BYTES = 2**15
         sys.addaudithook(lambda event, _: event == "os.rename" and self.step(event))
